@@ -12,6 +12,7 @@ from banditcore.history.strata import strata
 from banditcore.inference.segments import SegmentStandings, segment_standings
 from banditcore.text.names import MAX_LISTED, listed, quoted, shortened
 from banditcore.text.numbers import percent, plural
+from banditcore.text.options import Message, Option
 from banditcore.text.rewards import mean_text
 
 UNTRIED = 0.1  # of the leader's overall share of traffic: with less in a segment, it is kept out
@@ -64,9 +65,23 @@ class Untried(Fact):
     segments: list[str]
     share: float
     served: float  # the leader's share of their pulls
+    is_alone: bool  # wherever the leader is served, no other arm is
 
     def describe(self, builder: FindingBuilder) -> Description:
         leader, rival = map(builder.name, self.arms.tolist())
+        if self.is_alone:
+            return Description(
+                "The arms cannot be told from the segments",
+                f"No segment has both {leader} and another arm. The others are served in "
+                f"{listed(self.segments, noun='segment')}. The lead could come from the visitors, "
+                "and not from the arm.",
+                Message(
+                    "Split each segment's traffic between the arms for a while. If the segments "
+                    "only describe the arms, and not the visitors, say so with ",
+                    Option("segment", ""),
+                    ".",
+                ),
+            )
         return Description(
             "The leader is untried on part of the traffic",
             f"In {listed(self.segments, noun='segment')}, {percent(self.share)} of the traffic, "
@@ -124,7 +139,8 @@ def _untried(context: CheckContext, group: int, table: SegmentStandings) -> Iter
     rival = int(np.where(np.arange(len(there)) == leader, -1, there).argmax())
     lead = context.history.sign * table.share @ (table.mean[:, leader] - table.mean[:, rival])
     error = np.sqrt(table.share**2 @ (table.sd[:, [leader, rival]] ** 2).sum(1))
-    if lead < CLEAR * error:
+    is_alone = np.count_nonzero(table.pulls[own > 0].sum(0)) == 1
+    if is_alone or lead < CLEAR * error:
         yield Untried(
             arms=context.arms_of(group)[[leader, rival]],
             kind="untried",
@@ -133,6 +149,7 @@ def _untried(context: CheckContext, group: int, table: SegmentStandings) -> Iter
             segments=[table.segments[each] for each in np.flatnonzero(kept_out).tolist()],
             share=float(share),
             served=float(there[leader] / there.sum()),
+            is_alone=bool(is_alone),
         )
 
 

@@ -74,6 +74,16 @@ def test_arms_that_never_ran_together_are_not_shipped_on_their_averages():
     assert np.isnan(analysis.arms.lift[0])
 
 
+def test_arms_with_segments_of_their_own_cannot_be_told_from_them():
+    table = pd.DataFrame(
+        days(0, 10, control=0.05, B=0.06), columns=["date", "arm", "pulls", "wins"]
+    )
+    table["device"] = table.arm.map({"control": "desktop", "B": "mobile"})
+    verdict = bc.analyze(bc.read_log(table, cumulative=False, segment="device")).verdicts[0]
+    assert (verdict.action, verdict.lift) == ("investigate", None)
+    assert "cannot be told from the segments" in verdict.advice
+
+
 def test_arms_that_ran_with_a_third_are_compared_through_it():
     analysis = analysed(days(0, 10, A=0.055, C=0.05) + days(10, 20, B=0.063, C=0.06))
     rate = analysis.arms.set_index("arm").rate

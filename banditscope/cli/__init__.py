@@ -1,6 +1,8 @@
 """The `banditscope` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -31,6 +33,10 @@ _STATUSES = (
 
 def main(arguments: Sequence[str] | None = None) -> int:
     terminal.allow_any_character()
+    if arguments is None and sys.argv[1:2] in (["analyze"], ["report"], ["what-if"]):
+        # Searching the libraries' objects for garbage would take a fifth of a short command.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         try:
             args = _parsed(list(sys.argv[1:] if arguments is None else arguments))

@@ -61,7 +61,8 @@ def test_one_group_can_be_printed_and_watched_alone(cli):
     assert re.findall("== Group (.*) ==", results[1].out) == ["banner"]
 
 
-def test_page_report_and_json_give_each_group_one_status(cli, page):
+def test_page_report_and_json_give_each_group_one_status(cli, page, monkeypatch):
+    monkeypatch.setattr("banditcore.whatif.model.MAX_RUNS", 3)  # no status rests on a what-if
     printed = json.loads(cli("analyze", TWELVE, "--json").out)
     statuses = {each["group"]: tables.LABELS[each["status"]] for each in printed["verdicts"]}
     assert {each["last_data"][10:] for each in printed["verdicts"]} == {"T00:00:00Z"}

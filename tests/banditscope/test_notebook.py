@@ -90,7 +90,8 @@ def test_a_log_of_many_arms_and_groups_is_shown_in_part():
     assert "200" in repr(analysis) and analysis._repr_html_().count("<tr") < 30
 
 
-def test_each_page_has_its_figure_from_a_log_or_a_result(log, scenario):
+def test_each_page_has_its_figure_from_a_log_or_a_result(log, scenario, monkeypatch):
+    monkeypatch.setattr("banditcore.whatif.model.MAX_RUNS", 10)  # both studies have as few
     analysis, simulation = bc.analyze(log), bc.simulate(scenario)
     for plot in (bs.plot_overview, bs.plot_paths, bs.plot_distances, bs.plot_curves):
         drawn = plot(log).to_json()

@@ -10,6 +10,13 @@ from banditscope.demos import DEMOS
 from banditscope.report import report_html
 
 
+@pytest.fixture
+def few_what_if_runs(monkeypatch):
+    """More runs would change the figures of a what-if study, and nothing else in the report."""
+    monkeypatch.setattr("banditcore.whatif.model.MAX_RUNS", 3)
+    monkeypatch.setattr("banditcore.whatif.replayed.MAX_RUNS", 3)
+
+
 def events(groups, arms, rows, name_length=1):
     random = np.random.default_rng(3)
     return pd.DataFrame(
@@ -23,7 +30,7 @@ def events(groups, arms, rows, name_length=1):
 
 
 @pytest.mark.parametrize("name", DEMOS)
-def test_the_report_says_what_the_analysis_says(name):
+def test_the_report_says_what_the_analysis_says(name, few_what_if_runs):
     analysis = bc.analyze(DEMOS[name].history())
     report = report_html(analysis)
     told = [analysis.verdicts[0].headline, analysis.history.reading.sentence]
@@ -36,7 +43,7 @@ def test_the_report_says_what_the_analysis_says(name):
     ("groups", "arms", "rows", "name_length"),
     [(1, 5000, 100_000, 1), (12, 15, 200_000, 1), (2000, 3, 30_000, 1), (30, 150, 30_000, 150)],
 )
-def test_any_report_is_under_8_mb(groups, arms, rows, name_length):
+def test_any_report_is_under_8_mb(groups, arms, rows, name_length, few_what_if_runs):
     report = report_html(bc.analyze(bc.read_log(events(groups, arms, rows, name_length))))
     assert len(report.encode()) < 8_000_000
     assert "How the log was read" in report

@@ -1,7 +1,7 @@
 """From a history to everything that the overview, the report and `analyze` say about it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -9,14 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from banditcore.checks import AgeLimit, Checkup, Finding, NotChecked, Serving, run_checks
+from banditcore.checks import AgeLimit, Checkup, Finding, NotChecked, Serving
+from banditcore.checks.context import CheckContext
+from banditcore.checks.registry import run_all
 from banditcore.decision import drivers, phrases
 from banditcore.decision.confounding import Confounding, confounding
 from banditcore.decision.control import Control
 from banditcore.decision.forecast import Forecast, Forecaster
 from banditcore.decision.gain import Gain, gain_over_equal_split
 from banditcore.decision.leaderboard import Leaderboard, rank_arms, standings_table
-from banditcore.decision.silence import unless_silent
 from banditcore.decision.stopping import check_tolerance
 from banditcore.decision.summary import Summary, summarize
 from banditcore.decision.timeline import Timeline, timeline
@@ -45,6 +46,10 @@ class _Checked:
         return self.checkup.findings
 
     @property
+    def faults(self) -> list[Finding]:
+        return self.checkup.faults
+
+    @property
     def not_checked(self) -> tuple[NotChecked, ...]:
         return self.checkup.not_checked
 
@@ -55,10 +60,7 @@ class _WholeLog:
 
     history: History
     leaderboards: tuple[Leaderboard, ...]
-
-    @cached_property
-    def periods(self) -> Periods:
-        return Periods(self.history)
+    periods: Periods
 
     @cached_property
     def forecaster(self) -> Forecaster:
@@ -95,13 +97,17 @@ class Bandit(_Checked):
     def history(self) -> History:
         return self.log.group(self.group)
 
+    @cached_property
+    def periods(self) -> Periods:
+        return self.whole.periods if self.history is self.log else Periods(self.history)
+
     @property
     def default_tolerance(self) -> float:
         return float(self.leaderboard.standing.default_tolerance)
 
     @cached_property
     def timeline(self) -> Timeline | None:
-        return timeline(self.history, self.leaderboard)
+        return timeline(self.periods, self.leaderboard)
 
     @cached_property
     def traffic(self) -> RecentTraffic:
@@ -130,17 +136,13 @@ class Bandit(_Checked):
         return drivers.large_values_sentence(self.leaderboard, self.log)
 
     @cached_property
-    def expected_lift(self) -> float | None:
-        return phrases.expected_lift(self.leaderboard)
-
-    @cached_property
     def prior_sentence(self) -> str:
         return phrases.prior_sentence(self.leaderboard)
 
     @cached_property
     def gain(self) -> Gain | None:
         """None where there is nothing to split, or where a fault leaves the arms in doubt."""
-        if any(f.reaches("problem") or f.undermines_ranking for f in self.findings):
+        if any(finding.stops_a_ship for finding in self.findings):
             return None
         return gain_over_equal_split(self.leaderboard, self.traffic, len(self.log.arms))
 
@@ -153,7 +155,6 @@ class Bandit(_Checked):
         board = self.leaderboard
         check_tolerance(tolerance, board.is_amount)
         verdict = judge(board, self.checkup, tolerance, self.traffic if detailed else None)
-        verdict = unless_silent(verdict, self.findings)
         if not (detailed and is_decided_by_risk(board)):
             return verdict
         verdict = self._explained(verdict)
@@ -171,13 +172,13 @@ class Bandit(_Checked):
         board = self.leaderboard
         remarks = [self.confounding.sentence(board) if self.confounding else ""]
         if verdict.action != "investigate" and verdict.versus is not None:
-            verdict = replace(verdict, expected_lift=self.expected_lift)
+            verdict = replace(verdict, expected_lift=phrases.expected_lift(board))
             if self.orders:
                 remarks.append(self.orders.sentence(board))
                 buyers, size = self.orders.lifts
                 verdict = replace(verdict, buyers_lift=buyers, size_lift=size)
             if verdict.ship == verdict.leader and board.leader != board.control:
-                remarks.append(phrases.luck_sentence(board, self.expected_lift))
+                remarks.append(phrases.luck_sentence(board, verdict.expected_lift))
             remarks.append(self.large_values)
             remarks.append(phrases.traffic_sentence(board, self.traffic))
         return replace(verdict, caveats=(*filter(None, remarks), *verdict.caveats))
@@ -228,8 +229,11 @@ class Analysis(_Checked):
     @cached_property
     def summary(self) -> Summary:
         """Each group's status. It works out no forecast, so it is quick for thousands of groups."""
-        brief = {b.group: b.brief_verdict(self.tolerance_of(b.group)) for b in self.bandits}
-        return summarize(brief, self.findings, last_data(self.history))
+        return self._summary_of([b.brief_verdict(self.tolerance_of(b.group)) for b in self.bandits])
+
+    def _summary_of(self, verdicts: Sequence[Verdict]) -> Summary:
+        by_group = dict(zip(self.history.group_names, verdicts, strict=True))
+        return summarize(by_group, self.findings, last_data(self.history))
 
     @cached_property
     def arms(self) -> pd.DataFrame:
@@ -252,10 +256,10 @@ class Analysis(_Checked):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for strict JSON, with None for what is unknown."""
-        reading = self.history.reading
-        statuses = {each.group: each.to_dict() for each in self.summary.groups}
+        reading, summary = self.history.reading, self._summary_of(self.verdicts)
+        statuses = {each.group: each.to_dict() for each in summary.groups}
         return {
-            "summary": self.summary.to_dict(),
+            "summary": summary.to_dict(),
             "verdicts": [
                 {
                     "group": bandit.group,
@@ -316,8 +320,9 @@ def analyze(
     if served_by is None and (floor or lag):
         raise InputError("A floor or a lag describes the serving policy, so name that too.")
     serving = None if served_by is None else Serving(served_by, floor, lag)
-    whole = _WholeLog(history, rank_arms(history, control))
-    checkup = run_checks(history, serving, None if max_age is None else AgeLimit.of(max_age, now))
+    leaderboards = rank_arms(history, control)
+    context = CheckContext(history, serving, None if max_age is None else AgeLimit.of(max_age, now))
+    whole, checkup = _WholeLog(history, leaderboards, context), run_all(context)
     checkups = checkup.by_group(history.group_names).values()
     bandits = tuple(Bandit(whole, place, own) for place, own in enumerate(checkups))
     return Analysis(history, checkup, bandits, tolerance)

@@ -3,12 +3,9 @@
 from typing import TYPE_CHECKING
 
 from banditcore.checks.age_limit import AgeLimit as AgeLimit
-from banditcore.checks.finding import SEVERITIES as SEVERITIES
 from banditcore.checks.finding import Checkup as Checkup
 from banditcore.checks.finding import Finding as Finding
 from banditcore.checks.finding import NotChecked as NotChecked
-from banditcore.checks.finding import RateChange as RateChange
-from banditcore.checks.finding import Severity as Severity
 from banditcore.checks.serving import Serving as Serving
 
 if TYPE_CHECKING:
@@ -22,4 +19,4 @@ def run_checks(
     from banditcore.checks.context import CheckContext
     from banditcore.checks.registry import run_all
 
-    return run_all(CheckContext(history, serving, age_limit=age_limit))
+    return run_all(CheckContext(history, serving, age_limit))

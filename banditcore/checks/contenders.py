@@ -28,9 +28,10 @@ class Contention:
         history, traffic, last = context.history, context.traffic, context.last
         self.context = context
         rows = np.array([last, at(context.rows, context.recent_edge), last])
-        spans = [(dip.arms, history.rows_at(_ends(dip), dip.arms).T) for dip in dips]
-        in_dip_group = np.zeros(len(last), bool)
+        spans, in_dip_group = [], np.zeros(len(last), bool)
         for dip in dips:
+            ends = np.nextafter(dip.step or 0, -np.inf), dip.until or 0
+            spans.append((dip.arms, history.rows_at(ends, dip.arms).T))
             in_dip_group[dip.arms] = True
 
         def outside_dips(totals: Floats) -> Floats:
@@ -52,10 +53,6 @@ class Contention:
             parameters[:, :, arms] = np.where(is_own[:, arms], parameters[:, :, arms], pooled)
         self.beliefs = history.belief.of(*parameters)
         self.mean, self.error = self.beliefs[0].mean, self.beliefs[0].sd
-
-
-def _ends(dip: Fact) -> list[float]:
-    return [np.nextafter(dip.step or 0, -np.inf), dip.until or 0]
 
 
 def best_among(context: CheckContext, beliefs: Beliefs, live: Flags) -> tuple[Floats, Floats]:

@@ -80,6 +80,10 @@ class Finding:
     def reaches(self, severity: Severity) -> bool:
         return SEVERITIES.index(self.severity) >= SEVERITIES.index(severity)
 
+    @property
+    def stops_a_ship(self) -> bool:
+        return self.reaches("problem") or self.undermines_ranking
+
     def to_dict(self) -> dict[str, Any]:
         whole_step = self.step is not None and self.step.is_integer()
         return {
@@ -128,6 +132,11 @@ class Checkup:
     findings: tuple[Finding, ...]
     not_checked: tuple[NotChecked, ...]
     arm_states: tuple[ArmState, ...] = ()
+
+    @property
+    def faults(self) -> list[Finding]:
+        """The warnings and problems."""
+        return [finding for finding in self.findings if finding.reaches("warning")]
 
     def by_group(self, names: Sequence[str | None]) -> dict[str | None, "Checkup"]:
         """A finding that names no group is about the whole log, and goes to each."""

@@ -10,6 +10,7 @@ from banditcore.arrays import Floats
 from banditcore.checks.builder import FindingBuilder, moment
 from banditcore.checks.check import Check, Description, Fact, Known
 from banditcore.checks.context import CheckContext
+from banditcore.checks.finding import Severity
 from banditcore.checks.frozen import Frozen
 from banditcore.errors import InputError
 from banditcore.history import recency
@@ -29,6 +30,7 @@ class Stale(Fact):
 
     last: float
     limit: float
+    severity: Severity = "warning"
 
     def describe(self, builder: FindingBuilder) -> Description:
         whole = self.scope == "log"
@@ -61,19 +63,13 @@ class Silent(Fact):
 
 def diagnose(context: CheckContext, known: Known) -> Iterator[Fact]:
     history, limit = context.history, context.age_limit
-    if limit and (latest := recency.last_row(history, limit.now)) is None:
-        raise InputError(Message(Option("max_age"), " needs a log with a time column."))
-    is_stale = bool(limit and latest is not None and _too_old(context, latest))
-    if limit and latest is not None and is_stale:
-        arms = context.arms_of(0)
-        yield Stale(
-            arms=arms,
-            kind="stale",
-            severity="warning",
-            scope="log",
-            last=latest,
-            limit=limit.seconds,
-        )
+    is_stale = False
+    if limit:
+        if (latest := recency.last_row(history, limit.now)) is None:
+            raise InputError(Message(Option("max_age"), " needs a log with a time column."))
+        if is_stale := bool(_too_old(context, latest)):
+            arms = context.arms_of(0)
+            yield Stale(arms=arms, kind="stale", scope="log", last=latest, limit=limit.seconds)
     if history.time is None or (len(context.sizes) == 1 and not limit):
         return
     last = recency.last_data(history)
@@ -86,14 +82,7 @@ def diagnose(context: CheckContext, known: Known) -> Iterator[Fact]:
     for group in quiet[np.argsort(last[quiet], kind="stable")].tolist():
         arms, since = context.arms_of(group), float(last[group])
         if limit and overdue[group]:
-            yield Stale(
-                arms=arms,
-                kind="overdue",
-                severity="warning",
-                scope="group",
-                last=since,
-                limit=limit.seconds,
-            )
+            yield Stale(arms=arms, kind="overdue", scope="group", last=since, limit=limit.seconds)
         else:
             yield Silent(
                 arms=arms,

@@ -59,7 +59,7 @@ class Confounding:
 
 
 def confounding(board: Leaderboard, table: Strata, group: int) -> Confounding | None:
-    batch, leader = board.boards.batch, board.leader
+    batch, leader = board.batch, board.leader
     if not (batch.recounted[board.place] or batch.stratum[board.place].any()):
         return None
     plain, sd = board.lifetime.belief.mean, board.belief.sd
@@ -86,7 +86,7 @@ def confounding(board: Leaderboard, table: Strata, group: int) -> Confounding | 
 
 
 def noise_sentence(board: Leaderboard) -> str:
-    if (dispersion := board.boards.batch.dispersion[board.place]) <= 1:
+    if (dispersion := board.batch.dispersion[board.place]) <= 1:
         return ""
     return (
         "The arms' differences swing from period to period by more than chance allows, so the "
@@ -101,7 +101,7 @@ def blocks_a_stop(board: Leaderboard) -> bool:
     """
     if not board.apart.any():
         return False
-    served = board.boards.batch.cells.pulls[board.place].any(axis=0)
+    served = board.batch.cells.pulls[board.place].any(axis=0)
     retired = not served[served[:, board.leader].argmax() :, board.apart].any()
     has_rivals = np.count_nonzero(~board.apart & ~board.prior_driven) > 1
     return not (retired and has_rivals) or (
@@ -124,7 +124,7 @@ def overlap_sentence(board: Leaderboard) -> str:
         )
     pair = [board.leader, board.lead.rival]
     variance = board.belief.sd[pair] ** 2
-    effect = board.boards.batch.comparison.adjustment.design_effect[board.place, pair]
+    effect = board.batch.comparison.adjustment.design_effect[board.place, pair]
     if (worth := (variance / effect).sum() / variance.sum()) >= THIN_OVERLAP:
         return ""
     return (

@@ -71,7 +71,7 @@ def large_values_sentence(board: Leaderboard, log: History) -> str:
     arm = board.leader if board.sign > 0 else board.lead.rival
     if log.squares is None or log.logs_beliefs:
         return ""
-    rows = log.rows(board.boards.batch.arms[board.place, arm])
+    rows = log.rows(board.batch.arms[board.place, arm])
     pulls, squares = np.diff(log.pulls[rows]), np.diff(log.squares[rows])
     if np.count_nonzero(pulls > 0) < 2:
         return ""

@@ -9,7 +9,6 @@ import numpy as np
 from banditcore.arrays import Flags, Floats
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.stopping import NO_CONTROL, standing
-from banditcore.inference.hierarchical import Hierarchy
 from banditcore.inference.play_forward import Futures
 from banditcore.inference.posterior import pooled_posterior
 from banditcore.text.display import displayed
@@ -63,13 +62,13 @@ class Forecaster:
         return self._known[board]
 
 
-def forecast(boards: Sequence[Leaderboard], groups: int = 1, seed: int = 0) -> list[Forecast]:
+def forecast(boards: Sequence[Leaderboard], groups: int = 1) -> list[Forecast]:
     """Play bandits of one batch forward on plausible means, which are taken to hold still.
 
     Traffic stays even if it has been even, and otherwise follows P(best). `groups` is the number
     of bandits that share the log's budget.
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     batch, place = boards[0].boards, np.array([board.place for board in boards])
     sign, all_arms = batch.sign, len(boards[0].arms)
     p_best, control = batch.standing.p_best[place], batch.control[place]
@@ -80,7 +79,7 @@ def forecast(boards: Sequence[Leaderboard], groups: int = 1, seed: int = 0) -> l
     futures = min(max(budget // (arms * MAX_STAGES), MIN_FUTURES), MAX_FUTURES)
     stages = min(max(budget // (arms * futures), MIN_STAGES), MAX_STAGES)
 
-    draws = [Hierarchy(board.posterior).sample(futures, rng) for board in boards]
+    draws = [board.hierarchy.sample(futures, rng) for board in boards]
     means = np.take_along_axis(np.array(draws), kept[:, None], -1).reshape(-1, arms)
     own = np.arange(len(place)).repeat(futures)  # each future's bandit
     now = batch.batch.posterior[place[own, None], kept[own]]

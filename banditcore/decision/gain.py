@@ -7,7 +7,6 @@ import numpy as np
 
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.traffic import RecentTraffic
-from banditcore.inference.hierarchical import Hierarchy
 from banditcore.text.numbers import percent
 
 MAX_DRAWS, MIN_DRAWS = 4_000, 100
@@ -26,8 +25,8 @@ class Gain:
     low: float
     high: float
     baseline: float
-    is_amount: bool = False
-    sign: int = 1
+    is_amount: bool
+    sign: int
 
     def to_dict(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in ("successes", "low", "high", "baseline")}
@@ -63,13 +62,13 @@ class Gain:
 
 
 def gain_over_equal_split(
-    board: Leaderboard, traffic: RecentTraffic, arms_in_log: int, seed: int = 0
+    board: Leaderboard, traffic: RecentTraffic, arms_in_log: int
 ) -> Gain | None:
     """Σ (pulls − equal pulls) × mean over all cells, on plausible effects of the arms.
 
     An arm shares in the equal split from the period in which it was first served.
     """
-    batch = board.boards.batch
+    batch = board.batch
     cells, pulls = batch.cells.pulls[board.place], batch.merged.pulls[board.place]
     in_doubt = traffic.forgets or board.apart.any() or batch.late[board.place]
     if len(board.arms) < 2 or min(pulls.sum(), board.pulls.sum()) <= 0 or in_doubt:
@@ -81,7 +80,7 @@ def gain_over_equal_split(
     np.add.at(equal, batch.stratum[board.place], cells.sum(axis=2, keepdims=True) * shares)
 
     draws = min(max(DRAW_BUDGET // arms_in_log, MIN_DRAWS), MAX_DRAWS)
-    means = Hierarchy(board.posterior).sample(draws, np.random.default_rng(seed))
+    means = board.hierarchy.sample(draws, np.random.default_rng(0))
     scale = 1.0 if traffic.by_visitor else board.pulls.sum() / pulls.sum()
     earned, baseline = (scale * board.comparison.earnings(each, means) for each in (pulls, equal))
     gains = earned - baseline

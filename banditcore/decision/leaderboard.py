@@ -11,17 +11,19 @@ import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.decision.control import Control, find_controls
-from banditcore.decision.stopping import NO_CONTROL, Standing, ranking_score
+from banditcore.decision.stopping import NO_CONTROL, Standing
 from banditcore.families.beliefs import Beliefs
 from banditcore.history import History
 from banditcore.inference.comparison import Comparison
 from banditcore.inference.confidence_sequences import anytime_interval, anytime_z
+from banditcore.inference.hierarchical import Hierarchy
 from banditcore.inference.lift import anytime_contrast
 from banditcore.inference.posterior import Posterior
 from banditcore.inference.ranking import Batch, is_pooled, ranking
 from banditcore.inference.totals import Totals
 from banditcore.text.display import displayed
 
+CURVE_POINTS = 160
 LIFTS = ("lift", "lift_low", "lift_high")
 DIFFERENCES = ("difference", "difference_low", "difference_high")
 
@@ -50,7 +52,7 @@ class Leaderboards:
         # Worked out for the whole batch at once, which costs little more than for one bandit.
         _ = self.standing.risk, self.standing.safe, self.standing.clear_winner
         _ = self.standing.default_tolerance
-        score = ranking_score(posterior.belief.mean, batch.prior_driven, self.sign)
+        score = posterior.score(self.sign, batch.prior_driven)
         self.ranking = np.lexsort((-posterior.totals.pulls, -score))
 
         leader, runner_up = self.standing.leader, self.ranking[:, min(1, score.shape[1] - 1)]
@@ -120,6 +122,10 @@ class Leaderboard:
         return self.boards.columns[column][self.place]
 
     @property
+    def batch(self) -> Batch:
+        return self.boards.batch
+
+    @property
     def sign(self) -> int:
         return self.boards.sign
 
@@ -145,13 +151,18 @@ class Leaderboard:
         return self.standing.posterior
 
     @cached_property
+    def hierarchy(self) -> Hierarchy:
+        """The arms' plausible true means, with luck taken out."""
+        return Hierarchy(self.posterior)
+
+    @cached_property
     def lifetime(self) -> Posterior:
         """What would rank them on plain averages."""
-        return self.boards.batch.lifetime[self.place]
+        return self.batch.lifetime[self.place]
 
     @cached_property
     def comparison(self) -> Comparison:
-        return self.boards.batch.comparison[self.place]
+        return self.batch.comparison[self.place]
 
     @cached_property
     def standing(self) -> Standing:
@@ -176,7 +187,7 @@ class Leaderboard:
 
     @property
     def prior_driven(self) -> Flags:
-        return self.boards.batch.prior_driven[self.place]
+        return self.batch.prior_driven[self.place]
 
     @property
     def ranking(self) -> Integers:
@@ -211,15 +222,15 @@ class Leaderboard:
     @cached_property
     def apart(self) -> Flags:
         """Arms with data that were never served alongside the leader, even by way of others."""
-        component = self.boards.batch.comparison.component[self.place]
-        served = self.boards.batch.merged.pulls[self.place].any(axis=0)
+        component = self.batch.comparison.component[self.place]
+        served = self.batch.merged.pulls[self.place].any(axis=0)
         return (component != component[self.leader]) & served & ~self.prior_driven
 
-    def density_curve(self, arm: int, points: int = 160) -> tuple[Floats, Floats]:
+    def density_curve(self, arm: int) -> tuple[Floats, Floats]:
         """Means across nearly all of an arm's posterior, and its density at each."""
         belief = self.belief[[arm]]
         low, high = belief.interval(0.9995)
-        means = low + (high - low) * (np.arange(points) + 0.5) / points
+        means = low + (high - low) * (np.arange(CURVE_POINTS) + 0.5) / CURVE_POINTS
         if belief.is_rate:  # off the ends, where a shape under 1 has no finite density
             means = means.clip(1e-15, 1 - 1e-15)
         return means, belief.density(means)

@@ -7,7 +7,6 @@ import numpy as np
 from banditcore.decision.forecast import Forecast
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.traffic import RecentTraffic
-from banditcore.inference.hierarchical import Hierarchy
 from banditcore.text.durations import DAY, duration
 from banditcore.text.names import quoted
 from banditcore.text.numbers import chance, count, percent, plural, roughly, significant
@@ -95,7 +94,7 @@ def expected_lift(board: Leaderboard) -> float | None:
     """The leader's lift with its luck taken out, or None where there is no lift."""
     if not math.isfinite(board.lead.lift[0]):
         return None
-    leader, rival = Hierarchy(board.posterior).means[[board.leader, board.lead.rival]].tolist()
+    leader, rival = board.hierarchy.means[[board.leader, board.lead.rival]].tolist()
     return leader / rival - 1 if rival > 0 else None
 
 
@@ -193,9 +192,8 @@ def forecast_sentence(
     typical, slow = (outlook.pulls_needed(tolerance, share) for share in (0.5, 0.8))
     furthest = outlook.extra_pulls[:, -1].min()
     typical, slow, furthest = (each * traffic.pulls_a_trial for each in (typical, slow, furthest))
-    meanwhile = f" If you cannot wait, {name(board, board.leader)} is the best bet."
-    if is_fragile:
-        meanwhile = ""
+    best_bet = f" If you cannot wait, {name(board, board.leader)} is the best bet."
+    meanwhile = "" if is_fragile else best_bet
     if math.isinf(typical):
         return f"Getting there would probably take over {roughly(furthest)} more pulls.{meanwhile}"
     daily = traffic.pulls_a_day

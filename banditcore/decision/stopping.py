@@ -22,7 +22,6 @@ DEFAULT_TOLERANCE = 0.01  # of the leader's mean
 # default no rival may have more than a small chance of being better by a margin that matters.
 MARGIN = 0.03  # of the leader's mean
 MARGIN_MISS = 0.0025  # at one look, which comes to about 2% in two months of daily ones
-TIE_TOL = 1e-12  # means closer than this share of themselves differ by rounding alone
 NO_CONTROL = -1
 
 _MARGIN_Z = NormalDist().inv_cdf(1 - MARGIN_MISS)
@@ -69,9 +68,7 @@ class Standing:
 
     @cached_property
     def leader(self) -> Integers:
-        score = ranking_score(self.posterior.belief.mean, self.prior_driven, self.sign)
-        level = score == score.max(-1, keepdims=True)
-        return np.asarray(np.where(level, self.posterior.totals.pulls, -np.inf).argmax(-1))
+        return self.posterior.leader(self.sign, self.prior_driven)
 
     @cached_property
     def ranked(self) -> Flags:
@@ -158,11 +155,6 @@ def standing(
 
 def _of(values: np.ndarray, arm: Integers) -> Any:
     return np.take_along_axis(values, arm[..., None], -1)[..., 0]
-
-
-def ranking_score(mean: Floats, prior_driven: Flags, sign: int) -> Floats:
-    """Higher is better. An arm that ties by its prior alone comes second."""
-    return sign * mean - TIE_TOL * np.abs(mean) * prior_driven
 
 
 def round_down(value: Floats) -> Floats:

@@ -97,6 +97,5 @@ def _status(verdict: Verdict, fault: Finding | None) -> Status:
 
 
 def _urgency(each: GroupStatus) -> tuple[int, int]:
-    return STATUSES.index(each.status), -SEVERITIES.index(
-        each.fault.severity if each.fault else "note"
-    )
+    severity = each.fault.severity if each.fault else "note"
+    return STATUSES.index(each.status), -SEVERITIES.index(severity)

@@ -73,9 +73,9 @@ class Timeline:
         comparison = compare_within_strata(cells.pulls, cells.sums, cells.squares, board.sign, link)
         arms = np.broadcast_to(np.arange(len(board.arms)), self._rows.shape)
         lifetime = lifetime_posterior(history, arms, self._rows)
-        recounted = board.boards.batch.recounted[board.place]
+        recounted = board.batch.recounted[board.place]
         counted = cells.sum(-2) if recounted else lifetime.totals.map(lambda n: n * self.present)
-        adjustment = comparison.adjustment.widened(board.boards.batch.dispersion[board.place])
+        adjustment = comparison.adjustment.widened(board.batch.dispersion[board.place])
         posterior = adjusted_posterior(history, lifetime, counted, adjustment)
         return posterior, comparison.component
 
@@ -115,11 +115,11 @@ class Timeline:
         return edges, np.diff(sums[edges]) / span_pulls, span_pulls
 
 
-def timeline(history: History, board: Leaderboard) -> Timeline | None:
+def timeline(periods: Periods, board: Leaderboard) -> Timeline | None:
     """None for a log with fewer than two periods."""
+    history = periods.history
     if history.updates.max() < 2:
         return None
-    periods = Periods(history)
     step = np.unique(periods.cut(PERIODS)[0])
     if len(step) < 3:
         return None
@@ -135,7 +135,7 @@ def timeline(history: History, board: Leaderboard) -> Timeline | None:
 
 def _strata_so_far(board: Leaderboard, steps: Floats) -> Totals:
     """Shape (steps, strata, arms). A period that a step falls within counts in part."""
-    batch = board.boards.batch
+    batch = board.batch
     cells, stratum = batch.cells[board.place], batch.stratum[board.place]
     if stratum.max() == 0:
         cells, stratum = cells.sum(0, keepdims=True), stratum[:1]

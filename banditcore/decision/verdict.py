@@ -21,8 +21,9 @@ from banditcore.decision.phrases import (
     record,
     risk_phrase,
 )
-from banditcore.decision.stopping import MARGIN, TIE_TOL
+from banditcore.decision.stopping import MARGIN
 from banditcore.decision.traffic import RecentTraffic
+from banditcore.inference.posterior import TIE_TOL
 from banditcore.text.display import displayed
 from banditcore.text.numbers import plural
 from banditcore.text.rewards import mean_text
@@ -86,8 +87,8 @@ def judge(
     traffic: RecentTraffic | None = None,
 ) -> Verdict:
     """Apply the stopping rule, if the data can be trusted. `traffic` only words the risk."""
-    faults = [finding for finding in checkup.findings if finding.reaches("warning")]
-    blocker = next((f for f in faults if f.reaches("problem") or f.undermines_ranking), None)
+    faults = checkup.faults
+    blocker = next((fault for fault in faults if fault.stops_a_ship), None)
     unranked = _nothing_to_rank(board)
     doubt = unranked or _led_by_prior(board) or _no_overlap(board)
     if blocker:
@@ -97,6 +98,8 @@ def judge(
         ruling = _Ruling("investigate", headline, title, f"{blocker.title}. " + blocker.advice)
     else:
         ruling = doubt or _by_risk(board, tolerance, traffic, warned=bool(faults))
+    if stale := next((each for each in checkup.findings if each.check == "stale"), None):
+        ruling = _without_more_data(ruling, stale)
     compared = not (unranked or board.apart[board.lead.rival])
     lift, low, high = (x if compared and math.isfinite(x) else None for x in board.lead.lift)
     return Verdict(
@@ -223,10 +226,21 @@ def _by_risk(
         title += ", unless a warning changes your mind"
     elif board.control is None and not standing.clear_winner:
         title += ", though it is no clear winner"
-    if board.boards.batch.edges.shape[1] <= 2:
+    if board.batch.edges.shape[1] <= 2:
         caveats.append(NO_HISTORY)
     advice = f"{_why_stop(board, accepted)} {chances}"
     return _Ruling("stop", headline, f"{title}.", advice, tuple(caveats))
+
+
+def _without_more_data(ruling: _Ruling, stale: Finding) -> _Ruling:
+    """A bandit that gets no data cannot be told to keep running. Other rulings gain a caveat."""
+    if ruling.action != "continue":
+        return ruling._replace(caveats=(f"{stale.title}. {stale.message}", *ruling.caveats))
+    return ruling._replace(
+        action="investigate" if stale.reaches("warning") else "none",
+        title=f"{stale.title}, with no decision reached.",
+        advice=f"{stale.message} {stale.advice}",
+    )
 
 
 def _what_is_missing(board: Leaderboard, tolerance: float, traffic: RecentTraffic | None) -> str:

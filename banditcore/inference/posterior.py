@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from banditcore.arrays import Flags, Floats
+from banditcore.arrays import Flags, Floats, Integers
 from banditcore.families.beliefs import Beliefs
 from banditcore.families.beta.beliefs import BetaBeliefs
 from banditcore.families.gaussian import GaussianBeliefs
@@ -19,6 +19,7 @@ from banditcore.inference.totals import Totals
 STUDENT_WIDENING = 4.0
 # Assumed behind Gaussian beliefs logged without pulls. Intervals barely depend on it.
 UNLOGGED_PULLS = 1_000.0
+TIE_TOL = 1e-12  # means closer than this share of themselves differ by rounding alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,17 @@ class Posterior:
         # At click rates even a light prior can supply most of the successes.
         flattered = (prior_good >= good) & (sign * self.belief.mean >= sign * overall)
         return (prior_good + prior_bad >= good + bad) | flattered
+
+    def score(self, sign: int, prior_driven: Flags) -> Floats:
+        """Higher is better. An arm that ties by its prior alone comes second."""
+        mean = self.belief.mean
+        return sign * mean - TIE_TOL * np.abs(mean) * prior_driven
+
+    def leader(self, sign: int, prior_driven: Flags) -> Integers:
+        """Of equals, the better tried."""
+        score = self.score(sign, prior_driven)
+        level = score == score.max(-1, keepdims=True)
+        return np.asarray(np.where(level, self.totals.pulls, -np.inf).argmax(-1))
 
 
 def pooled_beliefs(totals: Totals) -> Beliefs:

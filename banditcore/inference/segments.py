@@ -83,7 +83,7 @@ def _standings(history: History, batch: Batch) -> Iterator[tuple[int, SegmentSta
     p_best = best_of(present, sign, 1e-5)[0]
     believed = np.where(posterior.prior_driven(sign), -np.finfo(float).max, sign * belief.mean)
     leader = np.where(tried, believed, -np.inf).argmax(-1)[..., None]
-    overall = (sign * batch.posterior.belief.mean).argmax(-1)
+    overall = batch.posterior.leader(sign, batch.prior_driven)
     others = np.where(tried & (np.arange(arms) != leader), believed, -np.inf)
     others[(np.arange(arms) == overall[:, None, None]) & np.isfinite(others)] = np.inf
     reference = np.broadcast_to(overall[:, None, None], leader.shape)

@@ -41,13 +41,12 @@ def marked_paths(bandit: Bandit, paths: Paths | None = None) -> Paths:
 
 
 def _faults(bandit: Bandit) -> Iterator[tuple[str, float | None, str, str]]:
-    warnings = [each for each in bandit.findings if each.reaches("warning")]
-    titles = {(finding.arm, finding.step): finding.title for finding in warnings}
+    titles = {(finding.arm, finding.step): finding.title for finding in bandit.faults}
     for each in bandit.checkup.arm_states:
         if each.state in FAULTS:
             title = "" if each.state == "unserved" else titles.get((each.arm, each.step), "")
             yield each.arm, each.step, each.state, title
-    for finding in warnings:
+    for finding in bandit.faults:
         if finding.arm is not None:
             yield finding.arm, finding.step, "flagged", finding.title
 

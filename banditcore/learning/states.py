@@ -52,9 +52,8 @@ class Learning:
         names = {self.paths.history.arms[arm] for arm in self.chosen}
         return [
             finding
-            for finding in self.bandit.findings
-            if finding.reaches("warning")
-            and (finding.step is None or finding.step <= self.until)
+            for finding in self.bandit.faults
+            if (finding.step is None or finding.step <= self.until)
             and not (names and finding.arms and names.isdisjoint(finding.arms))
         ]
 
@@ -73,9 +72,8 @@ class Learning:
         states = np.where(settled, STATES.index("settled"), STATES.index("learning"))
         # An arm that a warning names may be still because it is starved.
         named = {name for finding in self.findings for name in finding.arms}
-        states[settled & ~known & [name in named for name in history.arms]] = STATES.index(
-            "flagged"
-        )
+        is_named = np.array([name in named for name in history.arms])
+        states[settled & ~known & is_named] = STATES.index("flagged")
         states[list(self.marks)] = [STATES.index(mark.state) for mark in self.marks.values()]
         return states
 

@@ -25,11 +25,6 @@ def rate_text(rate: float) -> str:
     return percent(rate, 3 if 0.0995 <= rate <= 0.9 else 2)
 
 
-def decimals_for(width: float) -> int:
-    """The decimals of a percentage that show an interval of rates this wide."""
-    return min(max(math.ceil(math.log10(0.08 / max(width, 1e-12))), 1), 8)
-
-
 def chance(probability: float) -> str:
     """A probability, which is never rounded to a certainty."""
     if probability < 0.001:
@@ -37,14 +32,6 @@ def chance(probability: float) -> str:
     if probability > 0.999:
         return ">99.9%"
     return f"{100 * probability:.{0 if 0.095 <= probability < 0.99 else 1}f}%"
-
-
-def points(difference: float) -> str:
-    """A difference of rates, in percentage points."""
-    shown = significant(100 * difference)
-    if "." in shown and "e" not in shown:
-        shown = shown.rstrip("0").rstrip(".")
-    return f"{shown} point{'' if shown == '1' else 's'}"
 
 
 def count(value: float) -> str:

@@ -2,7 +2,7 @@
 
 import math
 
-from banditcore.text.numbers import decimals_for, points, rate_text, significant
+from banditcore.text.numbers import rate_text, significant
 
 
 def mean_text(mean: float, is_amount: bool) -> str:
@@ -12,16 +12,16 @@ def mean_text(mean: float, is_amount: bool) -> str:
 
 def difference_text(difference: float, is_amount: bool) -> str:
     """0.05 points or 0.02."""
-    if not is_amount:
-        return points(difference)
-    shown = significant(difference)
-    return shown.rstrip("0").rstrip(".") if "." in shown and "e" not in shown else shown
+    shown = significant(difference if is_amount else 100 * difference)
+    if "." in shown and "e" not in shown:
+        shown = shown.rstrip("0").rstrip(".")
+    return shown if is_amount else f"{shown} point{'' if shown == '1' else 's'}"
 
 
 def decimals_of(width: float, is_amount: bool) -> int:
     """The decimals, of an amount or of a percentage, that show an interval this wide."""
     if not is_amount:
-        return decimals_for(width)
+        return min(max(math.ceil(math.log10(0.08 / max(width, 1e-12))), 1), 8)
     return min(max(math.ceil(math.log10(8 / max(width, 1e-12))), 0), 12)
 
 

@@ -8,7 +8,6 @@ from banditcore.analysis import Bandit
 from banditcore.arrays import Floats, Integers
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.history import History
-from banditcore.inference.hierarchical import Hierarchy
 from banditcore.simulation.outcome import Progress
 from banditcore.simulation.policies import PolicySpec
 from banditcore.simulation.policies.declaration import MAX_ARMS
@@ -88,7 +87,7 @@ def model_of(bandit: Bandit, seed: int) -> Model:
     rng = np.random.default_rng(scenario.seed)
     belief = board.belief
     if shares_a_prior(board):
-        means = Hierarchy(board.posterior).sample(runs, rng)[:, arms]
+        means = board.hierarchy.sample(runs, rng)[:, arms]
     else:
         draw = rng.normal if board.is_amount else rng.beta
         means = draw(*belief[arms].parameters, (runs, len(arms)))
@@ -134,8 +133,8 @@ def _early_pulls(history: History, arms: Integers, horizon: int) -> Floats | Non
     """Each arm's pulls when together they had about `horizon`, if the log shows that moment."""
 
     def pulls_at(step: float) -> Floats:
-        states = np.array([history.step[history.rows(a)].searchsorted(step, "right") for a in arms])
-        return np.where(states > 0, history.pulls[history.first[arms] + states - 1], 0).clip(0)
+        rows = history.rows_at(step, arms)[:, 0]
+        return np.where(history.step[rows] <= step, history.pulls[rows], 0).clip(0)
 
     early, late = history.step[history.first].min() - 1, history.step[history.last].max()
     for _ in range(30):

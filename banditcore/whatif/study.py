@@ -13,7 +13,6 @@ from banditcore.analysis import Bandit, analyze
 from banditcore.arrays import Floats
 from banditcore.errors import InputError
 from banditcore.history import History
-from banditcore.inference.hierarchical import Hierarchy
 from banditcore.simulation.outcome import Progress
 from banditcore.simulation.policies import PolicySpec
 from banditcore.simulation.scenario import Scenario
@@ -194,8 +193,7 @@ def _allocations(
     board = bandit.leaderboard
     leaders = [{board.arms[arm]: 1.0} for arm in board.ranking[:LEADERS_TRIED]]
     wanted = [*leaders, *splits]
-    hierarchy = Hierarchy(board.posterior)
-    expected = hierarchy.means if shares_a_prior(board) else board.rate
+    expected = board.hierarchy.means if shares_a_prior(board) else board.rate
     named = list(dict.fromkeys(str(arm) for split in wanted for arm in split))
     label = dict(zip(named, map(quoted, short_names(named)), strict=True))
     found: list[tuple[str, Floats, Hindsight | None]] = [
@@ -212,22 +210,19 @@ def _allocations(
         if len(split) > 3:
             name = f"Split over {len(split)} arms, from {parts[0]}"
         shares = np.array([split.get(arm, 0) for arm in board.arms]) / total
-        hindsight = Hindsight(float(shares @ hierarchy.observed), float(shares @ expected))
+        hindsight = Hindsight(float(shares @ board.hierarchy.observed), float(shares @ expected))
         found.append((name, shares, hindsight if split in leaders else None))
     return found
 
 
 def _doubts(bandit: Bandit) -> list[str]:
-    doubts = []
-    faults = [finding for finding in bandit.findings if finding.reaches("warning")]
+    board, faults, doubts = bandit.leaderboard, bandit.faults, []
     if any(fault.check == "drift" for fault in faults):
         doubts.append("An arm changed during this log, and the model holds each at its average.")
-    if bandit.leaderboard.apart.any():
+    if board.apart.any():
         doubts.append("Some arms never ran together, so the model takes the baseline as steady.")
-    serious = (each for each in faults if each.reaches("problem") or each.undermines_ranking)
-    if problems := [each for each in serious if each.check != "drift"]:
+    if problems := [each for each in faults if each.stops_a_ship and each.check != "drift"]:
         doubts.append(f"The log has a problem, which the model inherits: {problems[0].title}.")
-    board = bandit.leaderboard
     if board.p_best[board.prior_driven].sum() >= 0.5:
         doubts.append("The likeliest winners have little data, so the model is mostly the prior.")
     return doubts

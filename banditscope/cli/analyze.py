@@ -61,7 +61,7 @@ def _groups(analysis: "Analysis", all_in_full: bool) -> Iterator[str]:
         for each in groups:
             yield from _in_full(analysis, analysis.bandits[each.place])
         return
-    faults = [finding for finding in analysis.findings if finding.reaches("warning")]
+    faults = analysis.faults
     yield from _findings(faults[:MAX_FAULTS], with_group=True)
     more = (
         f"{plural(len(faults) - MAX_FAULTS, 'more finding')}. " if len(faults) > MAX_FAULTS else ""

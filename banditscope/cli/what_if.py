@@ -82,7 +82,7 @@ def _share(text: str) -> tuple[str, float]:
 
 
 def _paragraphs(result: "WhatIf") -> Iterator[str]:
-    from banditscope.tables.what_if_parts import what_if_parts
+    from banditscope.tables.what_if import what_if_parts
 
     if result.group is not None:
         yield printable(f"== Group {result.group} ==")

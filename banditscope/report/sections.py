@@ -9,14 +9,13 @@ import plotly.graph_objects as go
 from banditcore.analysis import Bandit
 from banditcore.attention import by_attention
 from banditcore.geometry import comparison
-from banditcore.history.periods import Periods
 from banditcore.learning import sentences
 from banditcore.learning.marks import flagged_first, marked_paths
 from banditcore.learning.states import Learning
 from banditcore.text.numbers import significant
 from banditcore.whatif.study import WhatIf
 from banditscope.figures import curves, distances, overview, paths, what_if
-from banditscope.tables.what_if_parts import Part, what_if_parts
+from banditscope.tables.what_if import Part, what_if_parts
 
 
 class Section(NamedTuple):
@@ -31,7 +30,7 @@ def chart_sections(bandit: Bandit) -> Iterator[Section]:
     by_interest = by_attention(bandit)
     yield _course(bandit, by_interest[: overview.SHOWN])
     history, measured = bandit.history, marked_paths(bandit)
-    learning = Learning(bandit, measured, Periods(history))
+    learning = Learning(bandit, measured, bandit.periods)
     sentence, named = sentences.paths_answer(learning)
     sentence = f"{sentence} {sentences.unfair_comparison(bandit)}".rstrip()
     arms = flagged_first(measured, [named, *by_interest], paths.DEFAULT_ARMS)

@@ -77,21 +77,20 @@ def leaderboard_columns(bandit: Bandit, arms: Integers) -> dict[str, Column]:
         columns["Plain average"] = column(board["mean"], mean)
     columns["Estimate"] = column(board.rate, mean)
 
-    signed = partial(mean, sign="+")
+    has_control = board.control is not None
+    shown = partial(mean, sign="+") if has_control else mean
 
-    def span(low: float, high: float, text: Callable[[float], str] = mean) -> str:
-        return "" if math.isnan(low) else f"{text(low)} to {text(high)}"
+    def span(low: float, high: float) -> str:
+        if has_control and board.has_lifts:
+            return lift_span(low, high)
+        return "" if math.isnan(low) else f"{shown(low)} to {shown(high)}"
 
-    spanned: Callable[[float, float], str] = span
-    if board.control is not None:
-        key = "lift" if board.has_lifts else "difference"
-        spanned = lift_span if board.has_lifts else partial(span, text=signed)
+    if has_control:
+        key, text = ("lift", lift_text) if board.has_lifts else ("difference", shown)
         others = np.where(np.arange(len(board.arms)) == board.control, np.nan, 1.0)
         low, high = board[f"{key}_low"] * others, board[f"{key}_high"] * others
-        columns[key.capitalize()] = column(
-            board[key] * others, lift_text if board.has_lifts else signed
-        )
-    spans = list(map(spanned, low[arms].tolist(), high[arms].tolist()))
+        columns[key.capitalize()] = column(board[key] * others, text)
+    spans = list(map(span, low[arms].tolist(), high[arms].tolist()))
     columns["95% interval"] = Column(low[arms], spans)
     columns["P(best)"] = column(board.p_best, chance)
     title, pulls = _risk_period(bandit)
@@ -116,8 +115,8 @@ def _risk(risk: float, floor: float) -> str:
 def _notes(bandit: Bandit, arms: Integers) -> list[str]:
     board = bandit.leaderboard
     checks: dict[str, dict[str, None]] = {}
-    for finding in bandit.findings:
-        for name in finding.arms if finding.reaches("warning") else ():
+    for finding in bandit.faults:
+        for name in finding.arms:
             checks.setdefault(name, {})[finding.check] = None
 
     def remarks(arm: int) -> Iterator[str]:

@@ -1,4 +1,7 @@
-"""The what-if estimates as people read them, for the page and the terminal."""
+"""The what-if estimates as people read them, for the page, the report and the terminal."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -6,6 +9,31 @@ from banditcore.text.numbers import count
 from banditcore.text.rewards import decimals_of
 from banditcore.whatif.estimate import Interval
 from banditcore.whatif.study import WhatIf
+
+
+class Part(NamedTuple):
+    """`name` is the part's key in the JSON. A part that could not be estimated has no table."""
+
+    name: str
+    title: str
+    table: pd.DataFrame | None = None
+    remarks: Sequence[str] = ()
+
+
+def what_if_parts(result: WhatIf) -> Iterator[Part]:
+    title = "Model-based: simulated on arms drawn from the log's posteriors"
+    yield Part("simulated", title, simulated_table(result))
+    if "fixed" in result.not_estimated:
+        yield Part("fixed", "Not measured on the log itself. " + result.not_estimated["fixed"])
+        return
+    fixed = fixed_table(result)
+    title = f"Measured: fixed allocations. {result.observed_sentence()}"
+    yield Part("fixed", title, None if fixed.empty else fixed, declined_lines(result))
+    if result.replayed:
+        title = "Measured: learning policies replayed on the log"
+        yield Part("replayed", title, replayed_table(result))
+    else:
+        yield Part("replayed", "Replay declined. " + result.not_estimated["replayed"])
 
 
 def simulated_table(result: WhatIf) -> pd.DataFrame:

@@ -1,6 +1,11 @@
+from functools import partial
+
 import pytest
 
 from banditcore.text import numbers
+from banditcore.text.rewards import difference_text
+
+points = partial(difference_text, is_amount=False)
 
 
 @pytest.mark.parametrize(
@@ -15,9 +20,9 @@ from banditcore.text import numbers
         (numbers.chance, 1, ">99.9%"),
         (numbers.chance, 0.9962, "99.6%"),
         (numbers.chance, 0, "<0.1%"),
-        (numbers.points, 0.0002, "0.02 points"),
-        (numbers.points, 0.01, "1 point"),
-        (numbers.points, 0.1, "10 points"),
+        (points, 0.0002, "0.02 points"),
+        (points, 0.01, "1 point"),
+        (points, 0.1, "10 points"),
         (numbers.count, 12345, "12,345"),
         (numbers.count, 17.84, "17.8"),
         (numbers.roughly, 43_210, "43,000"),

@@ -1,12 +1,12 @@
 """Where a history came from: how its log was read, and what was odd about it."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from banditcore.arrays import Floats, Integers, Times
+from banditcore.arrays import Flags, Floats, Integers, Times
 
 Shape = Literal["states", "events", "counts", "totals"]
 Order = Literal["time", "step", "file"]
@@ -14,6 +14,8 @@ PriorSource = Literal["default", "log", "user"]
 AnomalyKind = Literal[
     "duplicate", "missing-reward", "successes-above-pulls", "bad-shape", "skipped"
 ]
+
+NO_GROUP = "(no group)"  # the group of rows that name none, in a log whose other rows do
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,11 @@ class AnomalyRows:
     step: Floats
     time: Times | None
     weight: Floats | None = None
+    outcomes: Floats | None = None  # skipped rows' pulls and rewards, (rows, 2); NaN if unreadable
+
+    def take(self, rows: Flags) -> Self:
+        given = {name: each for name, each in vars(self).items() if each is not None}
+        return replace(self, **{name: each[rows] for name, each in given.items()})
 
 
 @dataclass(frozen=True)

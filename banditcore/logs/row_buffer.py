@@ -9,20 +9,21 @@ import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.errors import InputError
-from banditcore.history.provenance import Anomaly, AnomalyKind, AnomalyRows, SkippedRows
+from banditcore.history.provenance import NO_GROUP, Anomaly, AnomalyKind, AnomalyRows, SkippedRows
 from banditcore.logs import limits
 from banditcore.logs.ids import ArmName
 from banditcore.logs.table import NotALog
 
 LINE_BITS = 40  # a row's `line` holds its file's number above these bits
-NO_GROUP, NO_SEGMENT = "(no group)", "(none)"
+NO_SEGMENT = "(none)"
 
 
 class Unusable(NamedTuple):
-    """An arm's skipped rows, with their times and steps as far as those were read."""
+    """An arm's skipped rows, with their times, steps and rewards as far as those were read."""
 
     name: ArmName  # empty where it is not known
     lines: Integers
+    outcomes: Floats  # as in `AnomalyRows`
     time: np.ndarray | None = None
     step: Floats | None = None
 
@@ -35,7 +36,11 @@ def unusable_rows(
         name = names[fields["arm"][own[0]]]
         clock = {key: fields[key][own] for key in ("time", "step") if key in fields}
         name = name if len("".join(name)) <= limits.ID_LENGTH else ("", "")
-        found.append(Unusable(name, fields["line"][own], **clock))
+        outcomes = np.full((len(own), 2), [1, np.nan])
+        for place, key in enumerate(("pulls", "successes")):
+            if key in fields:
+                outcomes[:, place] = fields[key][own]
+        found.append(Unusable(name, fields["line"][own], outcomes, **clock))
     return found
 
 
@@ -186,15 +191,15 @@ class RowBuffer:
         lines, by_name = self["line"][by_line], defaultdict(list)
         for rows in self.unusable:
             above = by_line[np.maximum(np.searchsorted(lines, rows.lines) - 1, 0)]
-            own = {"time": rows.time, "step": rows.step if keeps_steps else None}
-            clock = {key: self[key][above] for key in own if key in self}
+            logged = {"time": rows.time, "step": rows.step if keeps_steps else None}
+            clock = {key: self[key][above] for key in logged if key in self}
             for key in clock:
-                if (values := own[key]) is not None:
+                if (values := logged[key]) is not None:
                     clock[key] = np.where(np.isnan(values), clock[key], values)
-            by_name[rows.name].append(clock)
-        for (group, arm), clocks in by_name.items():
-            clock = {key: np.concatenate([each[key] for each in clocks]) for key in clocks[0]}
-            when = AnomalyRows(clock["step"], clock.get("time"))
+            by_name[rows.name].append(clock | {"outcomes": rows.outcomes})
+        for (group, arm), parts in by_name.items():
+            own = {key: np.concatenate([each[key] for each in parts]) for key in parts[0]}
+            when = AnomalyRows(own["step"], own.get("time"), outcomes=own["outcomes"])
             named = group or (NO_GROUP if has_groups and arm else None)
             self.anomalies.append(Anomaly("skipped", len(when.step), named, arm or None, rows=when))
 

@@ -66,6 +66,8 @@ class _RowReader:
         self.batch, self.layout, self.options, self.separator = batch, layout, options, separator
         self.roles = layout.roles
         self.kept = np.ones(len(batch.lines), bool)
+        # A row that is lost for its arm may still hold a reward, unless that is unreadable too.
+        self.lost, self.unreadable = np.zeros((2, len(batch.lines)), bool)
         unparsed = defaultdict(list)
         for line, reason in batch.bad:
             unparsed[reason].append(line)
@@ -79,7 +81,8 @@ class _RowReader:
         self.result = Rows(arm_names, {"arm": arm, "line": batch.lines}, skipped)
         self.fields = self.result.fields
         if unread := [line for line, reason in batch.bad if reason != HALF_WRITTEN]:
-            self.result.unusable.append(Unusable(("", ""), np.array(unread, np.int64)))
+            unknown = np.full((len(unread), 2), np.nan)
+            self.result.unusable.append(Unusable(("", ""), np.array(unread, np.int64), unknown))
 
     def rows(self) -> Rows:
         if self.layout.shape == "states":
@@ -87,9 +90,10 @@ class _RowReader:
         self._skip_totals_row()
         self._read_order()
         nameless = np.array([not arm for _, arm in self.result.names], bool)
-        self._skip(nameless[self.fields["arm"]], f"{self.roles['arm']} is missing")
+        self._leave_out(nameless[self.fields["arm"]], f"{self.roles['arm']} is missing")
         too_long = np.array([len(a + b) > limits.ID_LENGTH for a, b in self.result.names], bool)
-        self._skip(too_long[self.fields["arm"]], f"an id of over {limits.ID_LENGTH:,} characters")
+        reason = f"an id of over {limits.ID_LENGTH:,} characters"
+        self._leave_out(too_long[self.fields["arm"]], reason)
         {"states": self._states, "events": self._events, "counts": self._counts}[
             self.layout.shape
         ]()
@@ -98,6 +102,10 @@ class _RowReader:
         if "missing" in self.roles:  # negative in a period that brings earlier ones' rewards
             self.fields["missing"] = self._numbers("missing").values.clip(-1e15, 1e15)
         self._read_keys()
+        if self.lost.any():
+            rewards = np.where(self.unreadable, np.nan, self.fields.get("successes", np.nan))
+            fields = self.fields | {"successes": rewards}
+            self.result.unusable += unusable_rows(self.result.names, fields, self.lost)
         if not self.kept.all():
             self.result.fields = {name: values[self.kept] for name, values in self.fields.items()}
         return self.result
@@ -133,6 +141,11 @@ class _RowReader:
         return Numbers(values, missing)
 
     def _skip(self, rows: Flags, reason: str) -> None:
+        """For rows whose numbers cannot be used."""
+        self.unreadable |= rows
+        self._leave_out(rows, reason)
+
+    def _leave_out(self, rows: Flags, reason: str) -> None:
         rows = rows & self.kept
         if not rows.any():
             return
@@ -140,7 +153,7 @@ class _RowReader:
         self.result.skipped[reason] = np.append(earlier, self.batch.lines[rows])
         self.kept &= ~rows
         if reason != TOTALS_REASON:
-            self.result.unusable += unusable_rows(self.result.names, self.fields, rows)
+            self.lost |= rows
 
     def _required(self, role: str) -> Floats:
         values, missing = self._numbers(role)
@@ -328,9 +341,8 @@ class _RowReader:
         if self.layout.has_signs:
             values = np.where(values == -1, 0, values)
         if not self.layout.is_amount:
-            self._skip(
-                used & ((values < 0) | (values > 1)), f"{self.roles['reward']} is outside 0 to 1"
-            )
+            is_outside = is_result & ((values < 0) | (values > 1))
+            self._skip(is_outside, f"{self.roles['reward']} is outside 0 to 1")
         return values
 
 

@@ -5,16 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from banditcore.checks.context import CheckContext
+from banditcore.checks.integrity.worst_case import FALSE_ALARM_RATE, Standings, log_likelihood_ratio
 from banditcore.history.provenance import Anomaly
-from banditcore.inference.confidence_sequences import anytime_z
-from banditcore.inference.lift import MISS
-from banditcore.inference.posterior import pooled_beliefs
-from banditcore.inference.totals import Totals
 
 MIN_LOST_ARM = 10  # rows of a name with no usable one: fewer are more likely a garbled name
-FALSE_ALARM_RATE = 0.001  # of taking an even loss for a lopsided one, in a group
 EXTREME = 3.0  # standard deviations: the worst case for an amount that was lost
-MIN_BIAS = 0.5  # standard errors: a smaller bias is lost in chance
 
 
 def lopsided_arm(context: CheckContext, group: int, anomalies: Sequence[Anomaly]) -> str | None:
@@ -33,34 +28,16 @@ def lopsided_arm(context: CheckContext, group: int, anomalies: Sequence[Anomaly]
     if len(arms) < 2 or not (history.has_single_pulls or kind == "missing-reward"):
         return None
 
-    last = context.last[arms]
-    squares = None if history.squares is None else history.squares[last]
-    totals = Totals(history.pulls[last], history.successes[last], squares)
-    pulls = np.maximum(totals.pulls, 1)
-    expected = odd.sum() * pulls / pulls.sum()
-    deviance = odd * np.log(np.maximum(odd, 1e-300) / np.maximum(expected, 1e-300))
-    rest = odd.sum() - odd
-    deviance += rest * np.log(np.maximum(rest, 1e-300) / np.maximum(odd.sum() - expected, 1e-300))
-    uneven = deviance > np.log(len(arms) / FALSE_ALARM_RATE)
-    excess = (odd - pulls * rest / (pulls.sum() - pulls)).clip(0) * uneven
-
-    belief = pooled_beliefs(totals)
-    merit = history.sign * belief.mean
-    leader = int(merit.argmax())
+    standings = Standings(context, group)
+    pulls, belief = standings.pulls, standings.belief
+    evidence = log_likelihood_ratio(odd, odd.sum(), odd.sum() * pulls / pulls.sum())
+    uneven = evidence > np.log(len(arms) / FALSE_ALARM_RATE)
+    excess = (odd - pulls * (odd.sum() - odd) / (pulls.sum() - pulls)).clip(0) * uneven
     if history.is_amount:
         reach = EXTREME * belief.sd * np.sqrt(pulls)
     else:
         # A rival gains most from rows that it won, and the leader loses most from its losses.
-        by_successes = ((np.arange(len(arms)) != leader) == (history.sign > 0)) != counted_twice
+        by_successes = (standings.is_rival == (history.sign > 0)) != counted_twice
         reach = np.where(by_successes, 1 - belief.mean, belief.mean)
-    bias = reach * excess / (pulls + excess)
-    error = np.hypot(belief.sd, belief.sd[leader])
-    both = bias + bias[leader]
-    # The lead must survive the worst case as a shown win, since that is what a ship claims.
-    shown = anytime_z(pulls * pulls[leader] / (pulls + pulls[leader]), MISS) * error
-    at_risk = (both >= MIN_BIAS * error) & (merit[leader] - merit - both < shown)
-    at_risk[leader] = False
-    if not at_risk.any():
-        return None
-    at_risk[leader] = True
-    return history.arms[arms[np.where(at_risk, bias, 0).argmax()]]
+    at_risk = standings.at_risk(reach * excess / (pulls + excess))
+    return history.arms[at_risk[0]] if len(at_risk) else None

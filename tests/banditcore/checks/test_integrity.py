@@ -2,6 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import banditcore as bc
+from banditcore.checks.context import CheckContext
+from banditcore.checks.integrity.strays import stray_rewards
 from benchmarks.known_truth import Run, equal_split, steady
 
 RUN = equal_split(steady((6_000, [0.3, 0.25, 0.2])), seed=2)
@@ -178,3 +181,108 @@ def test_dates_that_were_left_out_are_no_gap(told):
     result = told(RUN.counts(200), exclude=["2026-03-10..2026-03-14"], served_by="thompson")
     assert result.findings == []
     assert "Some dates are left out" in result.not_checked["allocation"]
+
+
+def trial(seed, rates=(0.05, 0.05), rows=20_000, amounts=False):
+    random = np.random.default_rng(seed)
+    arm = random.integers(2, size=rows)
+    reward = 1.0 * (random.random(rows) < np.take(rates, arm))
+    reward *= random.lognormal(3, 0.8, rows) if amounts else 1
+    day = pd.Timestamp("2026-03-02") + pd.to_timedelta(np.arange(rows) * 40 // rows, unit="D")
+    return pd.DataFrame({"date": day, "arm": np.array(["A", "B"], object)[arm], "reward": reward})
+
+
+def by_day(events):
+    counts = events.groupby(["date", "arm"]).reward.agg(pulls="size", successes="sum")
+    return counts.reset_index()
+
+
+def outcome(table, **options):
+    """Whether stray rewards were found, and what the first verdict says to do."""
+    analysis = bc.analyze(bc.read_log(table, **options))
+    found = any(each.kind == "stray-rewards" for each in analysis.findings)
+    return found, analysis.to_dict()["verdicts"][0]["action"]
+
+
+def some(rows, share, seed=0):
+    return rows & (np.random.default_rng(seed + 1000).random(len(rows)) < share)
+
+
+@pytest.mark.parametrize("goal", ["maximize", "minimize"])
+@pytest.mark.parametrize("amounts", [False, True], ids=["rates", "amounts"])
+@pytest.mark.parametrize("garbled", ["", "x" * 10_001], ids=["blank", "garbled"])
+def test_one_arms_successes_with_no_arm_stop_a_ship(goal, amounts, garbled):
+    events = trial(1, amounts=amounts)
+    lost = some((events.arm == "B") & (events.reward > 0), 0.55)
+    assert outcome(events[~lost], goal=goal, amounts=amounts) == (False, "stop")
+    events.loc[lost, "arm"] = garbled
+    assert outcome(events, goal=goal, amounts=amounts) == (True, "investigate")
+
+
+def test_one_arms_failures_with_no_arm_stop_a_ship():
+    events = trial(1, (0.95, 0.95))
+    events.loc[some((events.arm == "B") & (events.reward == 0), 0.55), "arm"] = ""
+    assert outcome(events) == (True, "investigate")
+
+
+def test_successes_with_no_group_stop_a_ship():
+    parts = [trial(1).assign(experiment="x"), trial(2, (0.1, 0.3)).assign(experiment="y")]
+    events = pd.concat(parts, ignore_index=True)
+    lost = some((events.experiment == "x") & (events.arm == "B") & (events.reward > 0), 0.55)
+
+    def doubted(lost):
+        log = bc.read_log(events.assign(experiment=events.experiment.mask(lost, "")))
+        return [each.group for each in bc.analyze(log).findings if each.kind == "stray-rewards"]
+
+    assert doubted(lost) == ["x"]
+    assert doubted(some(events.arm != "", 0.03)) == []
+
+
+def test_successes_that_are_events_of_their_own_and_have_no_arm_stop_a_ship():
+    views = trial(1).assign(event="view")
+    clicks = views[views.reward > 0].assign(event="click")
+    clicks.loc[some(clicks.arm == "B", 0.55), "arm"] = ""
+    events = pd.concat([views, clicks]).sort_index().drop(columns="reward")
+    assert outcome(events) == (True, "investigate")
+
+
+def test_rows_with_no_time_matter_by_their_rewards_even_if_each_arm_loses_as_many():
+    events = trial(1)
+    wins = some((events.arm == "B") & (events.reward > 0), 0.55)
+    losses = events.index.isin(events.index[(events.arm == "A") & (events.reward == 0)][::35])
+    assert outcome(events.assign(date=events.date.mask(wins | losses))) == (True, "investigate")
+
+
+def test_successes_with_no_arm_do_not_matter_to_a_lead_that_they_cannot_close():
+    events = trial(1, (0.05, 0.15))
+    events.loc[some(events.reward > 0, 0.05), "arm"] = ""
+    assert outcome(events) == (False, "stop")
+
+
+def test_a_row_of_counts_with_no_arm_matters_by_what_it_holds():
+    counts = by_day(trial(1, (0.07, 0.05)))
+
+    def with_row(pulls, successes):
+        row = {"date": counts.date[9], "arm": "", "pulls": pulls, "successes": successes}
+        return outcome(pd.concat([counts, pd.DataFrame([row])]))
+
+    assert with_row(5_000, 600) == with_row(5_000, 100) == (True, "investigate")
+    assert with_row(250, 15) == (False, "stop")
+    assert with_row(counts.pulls.sum(), counts.successes.sum()) == (False, "stop")
+
+
+@pytest.mark.parametrize(("successes", "found"), [(200, True), (30, False)])
+def test_a_nameless_row_among_totals_may_be_the_best_arm(successes, found):
+    rows = [(f"v{number}", 90_000, 3_000 + 5_000 * (number == 0)) for number in range(40)]
+    table = pd.DataFrame([*rows, ("", 900, successes)], columns=["arm", "pulls", "successes"])
+    assert outcome(table)[0] is found
+
+
+@pytest.mark.parametrize("shape", ["rates", "amounts", "counts"])
+def test_arms_that_are_lost_at_random_stop_nothing(shape):
+    """The lead is at the edge of being shown, where any doubt would tell."""
+    for seed in range(10):
+        table = trial(seed, (0.05, 0.075), 5_000, amounts=shape == "amounts")
+        table = by_day(table) if shape == "counts" else table
+        table.loc[some(table.arm != "", 0.03, seed), "arm"] = ""
+        assert not list(stray_rewards(CheckContext(bc.read_log(table), None)))

@@ -106,20 +106,18 @@ class _Assembler:
         unusable, unit_names = list[Unusable](), dict[int, str]()
         files = [table.name for table in self.tables]
         for number, (table, layout) in enumerate(zip(self.tables, layouts, strict=True)):
+            start = number << LINE_BITS
             for rows in rows_of(table, layout, options, self.growing):
                 rows.fields["arm"] = index.number(rows.names, rows.fields["arm"])
-                rows.fields["line"] = rows.fields["line"] + (number << LINE_BITS)
+                rows.fields["line"] = rows.fields["line"] + start
                 if "segment" in rows.fields:
                     labels = [("", label) for label in rows.segments]
                     rows.fields["segment"] = segments.number(labels, rows.fields["segment"])
                 columns.extend(rows.fields)
                 for reason, lines in rows.skipped.items():
-                    skipped.add(reason, lines + (number << LINE_BITS))
+                    skipped.add(reason, lines + start)
                 survey += rows.survey
-                unusable += [
-                    each._replace(lines=each.lines + (number << LINE_BITS))
-                    for each in rows.unusable
-                ]
+                unusable += [each._replace(lines=each.lines + start) for each in rows.unusable]
                 unit_names |= rows.unit_names
                 kept += len(rows.fields["arm"])
                 if kept + skipped.count + survey.other_events > self.row_limit:

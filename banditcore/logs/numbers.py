@@ -30,6 +30,9 @@ class DecimalMarks(NamedTuple):
     comma: bool | None
 
 
+LENIENT = DecimalMarks(point=True, comma=False)  # for a first look, which must ask nothing
+
+
 def is_text(column: pa.Array) -> bool:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     return kind in (pa.string(), pa.large_string(), pa.string_view())
@@ -49,6 +52,17 @@ def distinct(column: pa.Array) -> tuple[pa.Array, np.ndarray]:
         )
     places = coded.indices.cast(pa.int32()).fill_null(len(values)).to_numpy()
     return pa.concat_arrays([values, pa.array([""])]), places
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    values, places = distinct(column)
+    return values.take(places)
+
+
+def matches(column: pa.Array, pattern: str) -> Flags:
+    """The cells in whose text the regular expression is found."""
+    texts, places = distinct(column)
+    return flags(pc.match_substring_regex(texts, pattern))[places]
 
 
 def tidied(texts: pa.Array) -> pa.Array:

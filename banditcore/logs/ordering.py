@@ -22,7 +22,7 @@ def put_in_order(buffer: RowBuffer, layout: Layout, files: list[str]) -> Order:
         _sort_by_group(buffer)
         buffer.fields["step"] = _steps_from_position(buffer, layout)
         return "file"
-    _sort_by(buffer, keys)
+    _sort_by_clock(buffer)
     starts_group = _sort_by_group(buffer)
     if "time" in keys and not _steps_follow_time(buffer, starts_group):
         ticks = np.cumsum(run_starts(*(buffer[key] for key in keys)) | starts_group, dtype=float)
@@ -35,7 +35,7 @@ def put_in_order(buffer: RowBuffer, layout: Layout, files: list[str]) -> Order:
 def oldest_first(buffer: RowBuffer, layout: Layout) -> None:
     """Turn round undated states or totals that only ever fall. Rows end up gathered by series."""
     buffer.take(buffer.by_series())
-    if not is_undated(layout) or (buffer["line"] >> LINE_BITS).any():
+    if layout.has_clock or (buffer["line"] >> LINE_BITS).any():
         return
     with np.errstate(invalid="ignore"):
         gains = np.diff(buffer.evidence())[~run_starts(buffer.series())[1:]]
@@ -46,10 +46,6 @@ def oldest_first(buffer: RowBuffer, layout: Layout) -> None:
         buffer.fields["step"] = _steps_from_position(buffer, layout)
         buffer.take(buffer.by_series())
         buffer.notes.append("The rows only ever fall, so they are read as newest first.")
-
-
-def is_undated(layout: Layout) -> bool:
-    return not layout.taken.keys() & {"time", "step"}
 
 
 def _settle_unplaced_rows(buffer: RowBuffer, layout: Layout) -> None:
@@ -101,16 +97,13 @@ def _date_by_file(buffer: RowBuffer, files: list[str]) -> str:
     return "time"
 
 
-def _sort_by(buffer: RowBuffer, keys: list[str]) -> None:
-    def comparable() -> list[np.ndarray]:
-        return [buffer[key].view(np.int64) if key == "time" else buffer[key] for key in keys]
-
-    leading = comparable()[0]
+def _sort_by_clock(buffer: RowBuffer) -> None:
+    leading = buffer.clocks()[0]
     falls = np.count_nonzero(leading[1:] < leading[:-1])
     if falls > np.count_nonzero(leading[1:] > leading[:-1]):
         buffer.take(np.arange(len(buffer))[::-1])  # newest first
-    if falls or (len(keys) > 1 and (np.diff(buffer["step"]) < 0).any()):
-        buffer.take(np.lexsort(comparable()[::-1]))
+    if falls or (len(buffer.clocks()) > 1 and (np.diff(buffer["step"]) < 0).any()):
+        buffer.take(np.lexsort(buffer.clocks()[::-1]))
 
 
 def _sort_by_group(buffer: RowBuffer) -> Flags:

@@ -13,7 +13,7 @@ from banditcore.logs import names
 from banditcore.logs.layout import ID_ROLES, Layout, choose_layout
 from banditcore.logs.numbers import decimal_votes
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.rows import Rows, read_rows
+from banditcore.logs.rows import RowReader, Rows
 from banditcore.logs.survey import Rescale
 from banditcore.logs.table import Batch, Part, Table
 from banditcore.logs.times import date_votes
@@ -64,10 +64,8 @@ def with_layouts(
 
 def _check_alike(tables: list[Table], layouts: list[Layout]) -> None:
     def summary(layout: Layout) -> str:
-        extras: list[str] = [
-            role for role in ("group", "time", "step", "kind") if role in layout.roles
-        ]
-        extras = [role for role in extras if role != "kind" or layout.stream]
+        extras = [role for role in ("group", "time", "step") if role in layout.roles]
+        extras += ["kind"] if layout.stream else []
         extras += [role for role in ("mu", *names.SPREADS) if role in layout.roles][:1]
         return layout.shape + (f" with a {' and a '.join(extras)}" if extras else "")
 
@@ -114,8 +112,8 @@ def _rates(table: Table) -> list[str]:
 def _look_further(tables: list[Table], layouts: list[Layout], topic: str) -> str | None:
     for table, layout in zip(tables, layouts, strict=True):
         columns = _voters(layout, topic)
-        for part in table.parts(dict.fromkeys(columns, False), False) if columns else ():
-            if answer := _tally(topic, [(part(), columns)]):
+        for batch in table.batches(dict.fromkeys(columns, False)) if columns else ():
+            if answer := _tally(topic, [(batch, columns)]):
                 return answer
     return None
 
@@ -140,4 +138,4 @@ def _rows_of_part(layout: Layout, options: LogOptions, separator: str | None, pa
     batch = part()
     if any(map(names.is_known, batch.new_columns)):
         raise LateColumns
-    return read_rows(batch, layout, options, separator)
+    return RowReader(batch, layout, options, separator).rows()

@@ -37,8 +37,8 @@ class _Head(Table):
 def _fits_in_its_sample(table: Table) -> bool:
     rows = 0
     with suppress(InputError):
-        for part in table.parts(dict.fromkeys(table.columns[:1], False), False):
-            rows += len(part().lines)
+        for batch in table.batches(dict.fromkeys(table.columns[:1], False)):
+            rows += len(batch.lines)
             if rows > len(table.sample.lines):
                 return False
         return True

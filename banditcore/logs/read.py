@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from banditcore.history import History
@@ -10,13 +11,14 @@ from banditcore.history.provenance import SkippedRows
 from banditcore.history.selection import select_dates
 from banditcore.logs import limits
 from banditcore.logs.assemble import assemble
-from banditcore.logs.numbers import distinct
+from banditcore.logs.numbers import as_text
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.passes import Progress
 from banditcore.logs.questions import with_all_open
-from banditcore.logs.skipped import with_text
 from banditcore.logs.sources import Source, last_modified, open_tables
 from banditcore.logs.table import Table
+
+_MAX_TEXT_LENGTH = 1000  # of a skipped row
 
 
 def read_log(
@@ -47,14 +49,19 @@ class OpenLog:
 
     def preview(self, columns: list[str], rows: int = 6) -> pd.DataFrame:
         """The first rows as text, indexed by line."""
-        sample = self.tables[0].sample
-        cells = {name: distinct(sample.columns[name][:rows]) for name in columns}
-        texts = {name: values.take(places).to_pylist() for name, (values, places) in cells.items()}
-        return pd.DataFrame(texts, index=pd.Index(sample.lines[:rows], name="line"))
+        head = self.tables[0].sample.head(rows)
+        texts = {name: as_text(head.columns[name]).to_pylist() for name in columns}
+        return pd.DataFrame(texts, index=pd.Index(head.lines, name="line"))
 
     def skipped_rows(self, skipped: SkippedRows) -> pd.DataFrame:
         """Those of the latest reading, each with its text, for which the files are read again."""
-        return with_text(skipped, self.tables)
+        texts = np.full(skipped.count, "", object)
+        for number in np.unique(skipped.file_index):
+            rows = skipped.file_index == number
+            lines = skipped.lines[rows].tolist()
+            found = self.tables[number].texts(set(lines))
+            texts[rows] = [_printable(found.get(line, "")) for line in lines]
+        return skipped.to_frame().assign(text=texts)
 
     def read(
         self, options: LogOptions, progress: Progress | None = None, growing: bool = False
@@ -72,7 +79,12 @@ class OpenLog:
             join=self.tables[0].join,
             modified=modified,
         )
-        dates = {"since": options.since, "until": options.until}
+        history = replace(history, reading=reading)
         return select_dates(
-            replace(history, reading=reading), **dates, exclude=options.each("exclude")
+            history, since=options.since, until=options.until, exclude=options.each("exclude")
         )
+
+
+def _printable(text: str) -> str:
+    text = text if len(text) <= _MAX_TEXT_LENGTH else text[: _MAX_TEXT_LENGTH - 1] + "…"
+    return text.encode("utf-8", "replace").decode()

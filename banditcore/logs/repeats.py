@@ -119,7 +119,7 @@ def _clashing(buffer: RowBuffer, layout: Layout) -> dict[str, Measure]:
         restarts = _restarts(buffer, []).found and _restarts(buffer, [buffer["arm"]]).found
         return {f"“{layout.roles['step']}” starts again": _restarts} if restarts else {}
     found: dict[str, Measure] = {}
-    has_clock = "time" in buffer or "step" in buffer
+    has_clock = layout.has_clock
     if _repeats(buffer, []).found:
         found["An arm has several rows" + (" at one time" if has_clock else "")] = _repeats
     falls, pairs = _falls(buffer, [])
@@ -132,12 +132,7 @@ def _clashing(buffer: RowBuffer, layout: Layout) -> dict[str, Measure]:
 
 
 def _clock(buffer: RowBuffer) -> list[np.ndarray]:
-    ticks = [
-        buffer[name].view(np.int64) if name == "time" else buffer[name]
-        for name in ("time", "step")
-        if name in buffer
-    ]
-    return ticks or [buffer["line"] >> LINE_BITS]
+    return buffer.clocks() or [buffer["line"] >> LINE_BITS]
 
 
 def _repeats(buffer: RowBuffer, keys: list[np.ndarray]) -> Clashes:
@@ -206,7 +201,7 @@ def _question(symptom: str, telling: list[str], layout: Layout) -> Question:
         answers |= {"segments of one bandit": given("segment"), "add them up": {"segment": ""}}
     if layout.shape == "events":
         answers["one after the other, in the order of the rows"] = {"time": ""}
-    elif len(telling) == 1 and not layout.taken.keys() & {"time", "step"}:
+    elif len(telling) == 1 and not layout.has_clock:
         answers["moments in time"] = {"time": telling[0]}
     named = " and ".join(f"“{name}”" for name in telling)
     verb = "tells" if len(telling) == 1 else "tell"

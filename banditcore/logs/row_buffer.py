@@ -145,6 +145,11 @@ class RowBuffer:
             return self["arm"]
         return self["arm"].astype(np.int64) * len(self.segments) + self["segment"]
 
+    def clocks(self) -> list[np.ndarray]:
+        """The time and the step, as far as the rows have them, as numbers."""
+        times = [self["time"].view(np.int64)] if "time" in self else []
+        return [*times, self["step"]] if "step" in self else times
+
     def evidence(self) -> Floats:
         """What never falls while a bandit learns, from rows of states or of running totals."""
         if "sigma" in self:

@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.logs import limits, names
@@ -17,10 +16,9 @@ from banditcore.logs.layout.event_types import event_types
 from banditcore.logs.numbers import (
     DecimalMarks,
     Numbers,
-    distinct,
-    flags,
     is_missing,
     is_text,
+    matches,
     read_numbers,
 )
 from banditcore.logs.options import LogOptions
@@ -55,11 +53,7 @@ def spare_field(column: str) -> str:
     return f"spare {column}"
 
 
-def read_rows(batch: Batch, layout: Layout, options: LogOptions, separator: str | None) -> Rows:
-    return _RowReader(batch, layout, options, separator).rows()
-
-
-class _RowReader:
+class RowReader:
     def __init__(
         self, batch: Batch, layout: Layout, options: LogOptions, separator: str | None
     ) -> None:
@@ -71,9 +65,7 @@ class _RowReader:
         unparsed = defaultdict(list)
         for line, reason in batch.bad:
             unparsed[reason].append(line)
-        skipped: dict[str, Integers] = {
-            reason: np.array(lines, np.int64) for reason, lines in unparsed.items()
-        }
+        skipped = {reason: np.array(lines, np.int64) for reason, lines in unparsed.items()}
         arm_names, arm = read_ids(self._cells("arm"), self._all_cells("group"))
         if (layout.is_reduced or separator) and "'" in "".join(map("".join, arm_names)):
             unguard = partial(re.sub, "^'" if layout.is_reduced else _FORMULA_GUARD, "")
@@ -94,9 +86,8 @@ class _RowReader:
         too_long = np.array([len(a + b) > limits.ID_LENGTH for a, b in self.result.names], bool)
         reason = f"an id of over {limits.ID_LENGTH:,} characters"
         self._leave_out(too_long[self.fields["arm"]], reason)
-        {"states": self._states, "events": self._events, "counts": self._counts}[
-            self.layout.shape
-        ]()
+        readers = {"states": self._states, "events": self._events, "counts": self._counts}
+        readers[self.layout.shape]()
         for role in self.roles.keys() & {"prior_alpha", "prior_beta"}:
             self.fields[role] = self._optional(role)
         if "missing" in self.roles:  # negative in a period that brings earlier ones' rewards
@@ -135,7 +126,7 @@ class _RowReader:
             return Numbers((~is_missing(cells)).astype(float), np.zeros(len(cells), bool))
         values, missing = read_numbers(cells, self._marks(role), words)
         if self.layout.is_percent and role in ("reward", "rate", "sd"):
-            values = np.where(_has_percent_sign(cells), values, values / 100)
+            values = np.where(is_text(cells) and matches(cells, "%"), values, values / 100)
         elif self.layout.is_percent and role == "variance":
             values = values / 100**2
         return Numbers(values, missing)
@@ -204,13 +195,9 @@ class _RowReader:
             self.fields["step"] = read_steps(self._cells("step"), self._marks("step"))
         for role in self.roles.keys() & {"time", "step"}:
             if (unplaced := np.isnan(self.fields[role])).any():
-                self._skip(
-                    unplaced & (self._says_total(role) | self._says_total("arm")), TOTALS_REASON
-                )
-
-    def _says_total(self, role: str) -> Flags:
-        texts, places = distinct(self._cells(role))
-        return flags(pc.match_substring_regex(texts, f"^{TOTALS_LABEL.pattern}$"))[places]
+                for cells in (self._cells(role), self._cells("arm")):
+                    says_total = matches(cells, f"^{TOTALS_LABEL.pattern}$")
+                    self._skip(unplaced & says_total, TOTALS_REASON)
 
     def _read_keys(self) -> None:
         if "segment" in self.roles:
@@ -219,9 +206,7 @@ class _RowReader:
                 labels = [label.removeprefix("'") for label in labels]
             self.result.segments, self.fields["segment"] = labels, places
             if total := self.options.totals_row:
-                self._skip(
-                    np.array([name == total for name in labels], bool)[places], TOTALS_REASON
-                )
+                self._skip(np.array(labels, object)[places] == total, TOTALS_REASON)
         if "unit" in self.roles:
             self.fields["unit"], self.result.unit_names = visitor_ids(self._cells("unit"))
         for column in self.layout.columns("spare"):
@@ -344,10 +329,3 @@ class _RowReader:
             is_outside = is_result & ((values < 0) | (values > 1))
             self._skip(is_outside, f"{self.roles['reward']} is outside 0 to 1")
         return values
-
-
-def _has_percent_sign(cells: pa.Array) -> Flags:
-    if not is_text(cells):
-        return np.zeros(len(cells), bool)
-    texts, places = distinct(cells)
-    return flags(pc.match_substring(texts, "%"))[places]

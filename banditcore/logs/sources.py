@@ -116,7 +116,7 @@ class _Opener:
     def _of_file(self, file: LogFile) -> list[Table]:
         tables, option = open_file(file, self.options.sheet)
         if not tables:
-            raise EmptyFile(file.name)
+            raise EmptyFile(f"{file.name} is empty.")
         if not option:
             return list(tables.values())
         titles = self._titles(tables, option, file.name)

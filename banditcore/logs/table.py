@@ -14,7 +14,7 @@ from banditcore.arrays import Integers
 from banditcore.errors import InputError
 from banditcore.history.provenance import JoinSummary
 from banditcore.logs import limits, names
-from banditcore.logs.numbers import distinct
+from banditcore.logs.numbers import as_text
 
 SAMPLE_ROWS = 2000
 BATCH_ROWS = 100_000
@@ -36,6 +36,10 @@ class Batch:
     lines: Integers
     bad: list[tuple[int, str]] = field(default_factory=list)  # line and reason
     new_columns: frozenset[str] = frozenset()  # JSON fields that the table's sample lacks
+
+    def head(self, rows: int) -> "Batch":
+        columns = {name: cells[:rows] for name, cells in self.columns.items()}
+        return Batch(columns, self.lines[:rows], self.bad)
 
 
 Part: TypeAlias = Callable[[], Batch]
@@ -64,16 +68,17 @@ class Table:
         """Pieces of work, in file order, that may run on any thread."""
         raise NotImplementedError
 
+    def batches(self, wanted: Wanted) -> Iterator[Batch]:
+        """The parts, read one by one on this thread."""
+        return (part() for part in self.parts(wanted, False))
+
     def texts(self, lines: Collection[int]) -> dict[int, str]:
         """What these lines hold, for the list of skipped rows."""
         found: dict[int, str] = {}
-        for part in self.parts(dict.fromkeys(self.columns, True), False):
-            batch = part()
+        for batch in self.batches(dict.fromkeys(self.columns, True)):
             rows = [row for row, line in enumerate(batch.lines.tolist()) if line in lines]
             if rows:
-                cells = (
-                    as_text(column.take(rows)).to_pylist() for column in batch.columns.values()
-                )
+                cells = (as_text(each.take(rows)).to_pylist() for each in batch.columns.values())
                 texts = map(", ".join, zip(*cells, strict=True))
                 found.update(zip(batch.lines[rows].tolist(), texts, strict=True))
         return found
@@ -134,16 +139,7 @@ class NotALog(InputError):
 
 
 class EmptyFile(InputError):
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-
-    def __str__(self) -> str:
-        return f"{self.args[0]} is empty."
-
-
-def as_text(column: pa.Array) -> pa.Array:
-    values, places = distinct(column)
-    return values.take(places)
+    """Among several files, this one is passed over with a note."""
 
 
 def one_a_line(texts: Iterable[tuple[int, str]]) -> dict[int, str]:

@@ -38,7 +38,7 @@ def history_of_events(buffer: RowBuffer, layout: Layout, options: LogOptions) ->
         buffer.take(buffer["pulls"] > 0)
     if layout.is_amount:
         buffer.fields["squares"] = buffer["successes"] ** 2
-    history = _rebuilt(buffer, layout, options, "events", _decisions(buffer, layout))
+    history = _rebuilt(buffer, layout, options, "events")
     if layout.stream == "successes" and not layout.is_amount:
         over = history.successes[history.last] > history.pulls[history.last]
         excess = np.where(buffer["pulls"] > 0, -1, buffer["successes"])
@@ -114,13 +114,8 @@ def _settle_spread(buffer: RowBuffer, layout: Layout, options: LogOptions) -> No
     buffer.drop_unused_arms()
 
 
-def _rebuilt(
-    buffer: RowBuffer,
-    layout: Layout,
-    options: LogOptions,
-    shape: Shape,
-    decisions: Decisions | None = None,
-) -> History:
+def _rebuilt(buffer: RowBuffer, layout: Layout, options: LogOptions, shape: Shape) -> History:
+    decisions = _decisions(buffer, layout)
     alpha, beta = stated_prior(buffer, options.prior)
     source: PriorSource = "user" if options.prior else "default" if np.isnan(alpha).all() else "log"
     if "squares" in buffer and options.prior:

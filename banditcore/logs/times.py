@@ -8,7 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from banditcore.arrays import Floats, Times
-from banditcore.logs.numbers import DecimalMarks, distinct, flags, is_text, read_numbers, tidied
+from banditcore.logs.numbers import (
+    LENIENT,
+    DecimalMarks,
+    distinct,
+    flags,
+    is_text,
+    read_numbers,
+    tidied,
+)
 from banditcore.logs.options import Question
 
 _YEAR_LAST = r"^(?P<first>\d\d?)[./-](?P<second>\d\d?)[./-](?P<year>\d{4}|\d\d)(?P<rest>[ t,].*|)$"
@@ -28,14 +36,14 @@ _CLOCKS = {
 }
 
 
-def clock_of(sample: pa.Array, marks: DecimalMarks, names_a_date: bool) -> str | None:
+def clock_of(sample: pa.Array, names_a_date: bool) -> str | None:
     """How a column tells the time: "calendar", a key of `_CLOCKS`, "step", or None for not."""
     if pa.types.is_timestamp(sample.type) or pa.types.is_date(sample.type):
         return "calendar"
-    numbers = read_steps(sample, marks)
+    numbers = read_steps(sample, LENIENT)
     numbers = numbers[np.isfinite(numbers)]
-    dates = ~np.isnat(read_times(sample, "calendar", marks, "day-first"))
-    dates |= ~np.isnat(read_times(sample, "calendar", marks, "month-first"))
+    dates = ~np.isnat(read_times(sample, "calendar", LENIENT, "day-first"))
+    dates |= ~np.isnat(read_times(sample, "calendar", LENIENT, "month-first"))
     if dates.any() and dates.sum() >= len(numbers):
         return "calendar"
     if not len(numbers):

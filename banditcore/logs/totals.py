@@ -10,7 +10,6 @@ from banditcore.history.rebuild import increments
 from banditcore.logs import names
 from banditcore.logs.layout import Layout
 from banditcore.logs.options import Question
-from banditcore.logs.ordering import is_undated
 from banditcore.logs.row_buffer import RowBuffer, run_starts
 from banditcore.logs.snapshots import keep_latest
 from banditcore.text.options import Message, Option
@@ -63,7 +62,7 @@ def are_running_totals(buffer: RowBuffer, layout: Layout, is_snapshot: bool) -> 
     if not falls and (is_snapshot or (periods >= _MIN_PERIODS and rises)):
         return True
     is_newest_first = (
-        is_undated(layout) and not rises and (pulls < 0).any() and (successes <= 0).all()
+        not (layout.has_clock or rises) and (pulls < 0).any() and (successes <= 0).all()
     )
     if has_both and periods >= _MIN_PERIODS and (pulls > 0).all() and _is_diluted(buffer):
         raise Question(

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from banditcore.logs import names
-from banditcore.logs.numbers import distinct
+from banditcore.logs.numbers import as_text
 from banditcore.logs.table import Batch, Part, Table, Wanted, WrappedTable
 
 
@@ -93,10 +93,8 @@ class Inheriting(WrappedTable):
             yield partial(replace, self._filled(part(), latest))
 
     def _filled(self, batch: Batch, latest: list[pd.DataFrame]) -> Batch:
-        cells = {name: distinct(batch.columns[name]) for name in [*self.keys, self.column]}
-        rows = pd.DataFrame(
-            {name: texts.take(at).to_pandas() for name, (texts, at) in cells.items()}
-        )
+        columns = [*self.keys, self.column]
+        rows = pd.DataFrame({name: as_text(batch.columns[name]).to_pandas() for name in columns})
         rows = pd.concat([*latest, rows], ignore_index=True)
         given = rows[self.column].where(rows[self.column] != "")
         rows[self.column] = given.groupby([rows[key] for key in self.keys]).ffill().fillna("")

@@ -10,6 +10,7 @@ from banditcore.checks.builder import MAX_POINTS, FindingBuilder, moment
 from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
 from banditcore.checks.finding import Evidence, Series
+from banditcore.history.recency import seconds
 from banditcore.text.durations import duration
 from banditcore.text.numbers import count, plural
 
@@ -63,9 +64,7 @@ def gaps(context: CheckContext) -> Iterator[Gap]:
     history, time = context.history, context.history.time
     if not (history.has_clock and history.is_whole):
         return
-    clock = (
-        history.step if time is None else (time - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    )
+    clock = history.step if time is None else seconds(time)
     in_order = np.sort(clock)
     moments = in_order[np.append(True, in_order[1:] > in_order[:-1])]
     if len(moments) <= MIN_MOMENTS:
@@ -109,8 +108,8 @@ def _unusual(pauses: Floats, least: float) -> tuple[Integers, bool]:
     return found[np.argsort(-pauses[found])], bool(steady or usual <= 1.1 * longest[-1])
 
 
-def _times(seconds: Floats) -> Times:
-    return (seconds * 1000).round().astype(np.int64).astype("datetime64[ms]")
+def _times(clock: Floats) -> Times:
+    return (clock * 1000).round().astype(np.int64).astype("datetime64[ms]")
 
 
 def _weekend(began: np.datetime64, ended: np.datetime64) -> bool:

@@ -49,7 +49,7 @@ def _open_text(file: LogFile) -> Table:
     file.check_start()
     head = file.head(_HEAD)
     if not head.strip():
-        raise EmptyFile(file.name)
+        raise EmptyFile(f"{file.name} is empty.")
     if "\0" in head[:4]:
         raise file.wrong_encoding()
     if table := _open_json(file, head):

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -48,7 +49,7 @@ class DelimitedTable(Table):
         self.separator = max(tops, key=lambda mark: _header_score(tops[mark][1]))
         self.data_line, header, above = tops[self.separator]
         if not header:
-            raise EmptyFile(file.name)
+            raise EmptyFile(f"{file.name} is empty.")
         if any(map(UNDECODED.search, header)):
             raise file.wrong_encoding()
         self.header = column_names(header, file.name)
@@ -104,9 +105,7 @@ class DelimitedTable(Table):
             )
 
     def _half_written(self, line: int, wanted: Wanted) -> Batch:
-        batch = self._by_line("", line, wanted)
-        batch.bad.append((line, HALF_WRITTEN))
-        return batch
+        return replace(self._by_line("", line, wanted), bad=[(line, HALF_WRITTEN)])
 
     def _blocks(self, *size: int) -> Iterator[tuple[int, str]]:
         """Blocks below the header, not cut inside a quoted field."""
@@ -190,9 +189,7 @@ class DelimitedTable(Table):
             else:
                 rows.append(cells + [""] * (len(self.header) - len(cells)))
                 lines.append(line + start)
-        batch = batch_of_rows(rows, lines, self.header, wanted)
-        batch.bad = bad
-        return batch
+        return replace(batch_of_rows(rows, lines, self.header, wanted), bad=bad)
 
 
 def _header_score(header: list[str]) -> tuple[int, int]:

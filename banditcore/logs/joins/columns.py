@@ -8,14 +8,13 @@ import pyarrow.compute as pc
 
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.numbers import DecimalMarks, distinct, read_numbers
+from banditcore.logs.numbers import LENIENT, as_text, distinct, read_numbers
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.table import Table, as_text
+from banditcore.logs.table import Table
 from banditcore.logs.times import clock_of
 
 EVERY_ROW = "any row"  # as the reward: each row of the second log is a success
 
-_LENIENT = DecimalMarks(point=True, comma=False)
 _ID = re.compile(r"(?i:(^|[\W_])(id|key|uuid|guid|token))$|[a-z]I[dD]$")
 _TIME = re.compile(r"(?i)time|date|day|[\W_](at|ts)$")
 _OF_THE_REWARD = re.compile(r"(?i)reward|conver|click|purchas|order|observ|receiv|outcome")
@@ -78,7 +77,7 @@ def split_by_kind(
     tables: list[Table], options: LogOptions
 ) -> tuple[list[Table], list[Table]] | None:
     """Decisions and rewards, where files that were given together are plainly those."""
-    kinds = {frozenset(map(names.plain, table.columns)): table for table in tables}
+    kinds = {_kind(table): table for table in tables}
     if len(kinds) != 2:
         return None
     # Decisions name an arm and no reward.
@@ -99,11 +98,12 @@ def split_by_kind(
         return None
     if has_arm(rewards, options) and decisions.find_late_columns():
         return split_by_kind(tables, options)  # a part whose rewards merely start late
-    is_first = [frozenset(map(names.plain, table.columns)) == first for table in tables]
-    return (
-        [table for table, chosen in zip(tables, is_first, strict=True) if chosen],
-        [table for table, chosen in zip(tables, is_first, strict=True) if not chosen],
-    )
+    of_decisions = [table for table in tables if _kind(table) == first]
+    return of_decisions, [table for table in tables if table not in of_decisions]
+
+
+def _kind(table: Table) -> frozenset[str]:
+    return frozenset(map(names.plain, table.columns))
 
 
 def _never_repeats(table: Table, column: str | None) -> bool:
@@ -192,7 +192,7 @@ def choose_clock(table: Table, options: LogOptions, of_rewards: bool) -> Clock |
     known = names.candidates("time", table.columns) + names.candidates("step", table.columns)
     given = find_column(table, options.time)
     for column in [*own, *([given] if given else []), *known, *timely]:
-        kind = clock_of(table.sample.columns[column], _LENIENT, column in timely)
+        kind = clock_of(table.sample.columns[column], column in timely)
         if kind and (kind != "step" or column in (given, *known)):
             return Clock(column, kind)
     return None
@@ -247,5 +247,5 @@ def _named_reward(rewards: Table, name: str) -> Reward:
 
 
 def _holds_numbers(table: Table, column: str) -> bool:
-    values = read_numbers(table.sample.columns[column], _LENIENT, allow_words=True).values
+    values = read_numbers(table.sample.columns[column], LENIENT, allow_words=True).values
     return bool(np.isfinite(values).any())

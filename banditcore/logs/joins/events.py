@@ -17,9 +17,16 @@ from banditcore.logs import limits
 from banditcore.logs.files import too_many_rows
 from banditcore.logs.ids import fingerprints
 from banditcore.logs.joins.columns import Clock, Reward, find_column
-from banditcore.logs.numbers import DecimalMarks, decimal_votes, flags, is_text, read_numbers
+from banditcore.logs.numbers import (
+    DecimalMarks,
+    as_text,
+    decimal_votes,
+    flags,
+    is_text,
+    read_numbers,
+)
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.table import Part, Table, as_text
+from banditcore.logs.table import Part, Table
 from banditcore.logs.times import date_votes, read_steps, read_times
 
 
@@ -34,28 +41,16 @@ class Events:
     damaged: int  # lines that are no row at all
 
 
-def read_decisions(
-    tables: list[Table], key: str, clock: Clock | None, arm: str | None, options: LogOptions
-) -> Events:
-    """The values tell the arms apart."""
-    return _Reader(tables, key, clock, Reward("arm", arm), options, holds_arms=True).read()
-
-
-def read_rewards(
-    tables: list[Table], key: str, clock: Clock | None, reward: Reward, options: LogOptions
-) -> Events:
-    """The values are NaN where a row holds no reward."""
-    return _Reader(tables, key, clock, reward, options, holds_arms=False).read()
-
-
 @dataclass(frozen=True)
-class _Reader:
+class EventReader:
+    """The values tell the arms apart, with `holds_arms`. Otherwise they are rewards, or NaN."""
+
     tables: list[Table]
     key: str
     clock: Clock | None
     value: Reward
     options: LogOptions
-    holds_arms: bool
+    holds_arms: bool = False
 
     def read(self) -> Events:
         """Where a date or a number has two readings, the rest of its column may settle it."""
@@ -68,8 +63,8 @@ class _Reader:
             votes: Counter[str] = Counter()
             for table in self.tables:
                 column = _own(table, name or self.key)
-                for part in table.parts({column: False}, False):
-                    votes.update(count_votes(part().columns[column]))
+                for batch in table.batches({column: False}):
+                    votes.update(count_votes(batch.columns[column]))
             if len(+votes) != 1:
                 raise
             answer: dict[str, Any] = {topic: next(iter(+votes))}

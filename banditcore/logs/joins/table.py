@@ -14,7 +14,7 @@ from banditcore.errors import InputError
 from banditcore.history.provenance import JoinSummary
 from banditcore.logs.joins import columns
 from banditcore.logs.joins.describe import sentences
-from banditcore.logs.joins.events import ids_of, read_decisions, read_rewards
+from banditcore.logs.joins.events import EventReader, ids_of
 from banditcore.logs.joins.matching import Matches, match
 from banditcore.logs.joins.window import NO_LIMIT, Coverage, Window, choose_window
 from banditcore.logs.options import LogOptions, Question
@@ -62,9 +62,10 @@ class _Join:
         self.reward = columns.choose_reward(other, used, options)
         if not (clock and own_clock and (own_clock.kind == "step") == self.in_steps):
             own_clock = None
-        self.rewards = read_rewards(reward_tables, key.of_rewards, own_clock, self.reward, options)
-        arm = columns.arm_column(one, options)
-        self.decisions = read_decisions(tables, key.of_decisions, clock, arm, options)
+        rewards = EventReader(reward_tables, key.of_rewards, own_clock, self.reward, options)
+        arm = columns.Reward("arm", columns.arm_column(one, options))
+        decisions = EventReader(tables, key.of_decisions, clock, arm, options, holds_arms=True)
+        self.rewards, self.decisions = rewards.read(), decisions.read()
         self._count(match(self.decisions, self.rewards))
 
     def _count(self, matches: Matches) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -60,6 +61,10 @@ class Layout:
     def is_reduced(self) -> bool:
         return self.shape == "counts" and self.columns("pulls") == ["period_pulls"]
 
+    @property
+    def has_clock(self) -> bool:
+        return "time" in self.taken or "step" in self.taken
+
     def with_role(self, role: str, columns: list[str]) -> "Layout":
         return replace(self, taken=self.taken | {role: columns})
 
@@ -76,10 +81,8 @@ def choose_layout(table: Table, options: LogOptions) -> Layout:
         if stack := stacked.find_stack(table, options):
             pivot = partial(stacked.Pivoted, stack)
             return replace(_long_layout(pivot(table), options), view=pivot)
-        try:
+        with suppress(_ArmsInNames):
             return _long_layout(table, options)
-        except _ArmsInNames:
-            pass
     # Naming another column as the arm makes the names' parts its segments.
     label = "segment" if options.arm not in (None, "arm") else "arm"
     view = partial(wide.Unpivoted, _grid(table, options), label)

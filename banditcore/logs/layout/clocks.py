@@ -3,7 +3,7 @@
 import re
 
 from banditcore.logs import names
-from banditcore.logs.layout.columns import LENIENT, Columns
+from banditcore.logs.layout.columns import Columns
 from banditcore.logs.numbers import distinct
 from banditcore.logs.options import Question
 from banditcore.logs.times import clock_of
@@ -20,7 +20,7 @@ def choose_clock(columns: Columns) -> tuple[str | None, Question | None]:
     while clock is None and columns.take("time"):
         column = columns.pop("time")
         is_date = bool(re.search("date|day|time|period|week|month", column.lower()))
-        clock = clock_of(columns.cells[column], LENIENT, is_date)
+        clock = clock_of(columns.cells[column], is_date)
         if clock == "step" and not is_given and columns.candidates("step"):
             clock = None
         elif clock:
@@ -35,7 +35,7 @@ def choose_clock(columns: Columns) -> tuple[str | None, Question | None]:
         columns["step"] = columns.pop("time")
         return None, None if is_given else _part_of_a_date(columns, columns["step"])
     if not is_given and columns.take("step"):
-        found = clock_of(columns.cells[columns["step"]], LENIENT, False)
+        found = clock_of(columns.cells[columns["step"]], False)
         if found == "calendar" and clock is None:
             clock, columns["time"] = found, columns.pop("step")
         elif found in (None, "calendar"):

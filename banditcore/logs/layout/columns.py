@@ -1,8 +1,9 @@
 """A table's columns while their roles are chosen: what each holds, and which are taken."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,15 @@ from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.ids import fingerprints
 from banditcore.logs.layout.wide import Unpivoted
-from banditcore.logs.numbers import DecimalMarks, distinct, is_missing, read_numbers
+from banditcore.logs.numbers import LENIENT, DecimalMarks, distinct, is_missing, read_numbers
 from banditcore.logs.options import COLUMN_OPTIONS, LogOptions, column_question
-from banditcore.logs.table import Batch, Table
+from banditcore.logs.table import Table
 from banditcore.logs.times import clock_of
 from banditcore.text.options import Message, Option
 
-LENIENT = DecimalMarks(point=True, comma=False)
 MAX_EXAMINED = 200  # columns with unknown names
-_KEYS = ("arm", "group", "segment")
+# The roles within which a running sum may run.
+_SERIES = (("arm", "group", "segment"), ("arm", "group"), ("group",), ())
 
 
 class Columns:
@@ -126,7 +127,7 @@ class Columns:
         cells = distinct(self.cells[column])[0][:5]
         has_year = any(re.search(r"(19|20)\d\d", text) for text in cells.to_pylist())
         is_text = has_year and not self.is_numeric(column)
-        return is_text and clock_of(cells, LENIENT, False) == "calendar"
+        return is_text and clock_of(cells, False) == "calendar"
 
     def is_date_or_empty(self, column: str) -> bool:
         """As `converted_at` is, which marks a success by its time."""
@@ -187,14 +188,13 @@ class Columns:
     @cached_property
     def _series(self) -> list[tuple[Integers, Integers]]:
         """Each way in which a running sum may run: the order of the rows, and their series."""
-        time = self.keys("time", "step")[:1]
         forward = np.arange(self.rows)
         orders = [forward, forward[::-1]]
-        for column in time:
+        for column in self.keys("time", "step")[:1]:
             texts, places = distinct(self.cells[column])
             ticks = self.numbers(column) if self.is_numeric(column) else _ranks(texts)[places]
             orders.append(np.argsort(ticks, kind="stable"))
-        keyings = {tuple(self.keys(*_KEYS[start:stop])) for start, stop in _KEYINGS}
+        keyings = {tuple(self.keys(*roles)) for roles in _SERIES}
         found: list[tuple[Integers, Integers]] = []
         for codes in map(self.codes, keyings):
             for order in orders:
@@ -225,36 +225,27 @@ class Columns:
                     return True
         return False
 
-    def agree(self, columns: list[str], within: list[str] | None = None) -> bool:
-        """Whether the columns hold the same numbers, over the whole table.
-
-        With `within`, whether they split the rows of each such group in the same way.
-        """
-        wanted = dict.fromkeys([*columns, *(within or ())], within is not None)
-        pairs = np.empty((0, len(wanted)), np.uint64)
-        for batch in self._batches(wanted):
-            if within is None:
-                first, *others = (_numbers_in(batch.columns[column]) for column in columns)
-                if not all(np.array_equal(first, other, equal_nan=True) for other in others):
-                    return False
-                continue
-            ids = np.column_stack([fingerprints(batch.columns[column]) for column in wanted])
-            table = pd.DataFrame(np.vstack([pairs, ids[ids[:, : len(columns)].all(1)]]))
-            table = table.drop_duplicates()
-            groups = list(range(len(columns), len(wanted)))
-            if any(table.duplicated([place, *groups]).any() for place in range(len(columns))):
+    def agree(self, columns: list[str]) -> bool:
+        """Whether the columns hold the same numbers, over the whole table."""
+        # The sample first, where most rivals already differ.
+        for batch in chain([self.table.sample], self.table.batches(dict.fromkeys(columns, False))):
+            first, *others = (_numbers_in(batch.columns[column]) for column in columns)
+            if not all(np.array_equal(first, other, equal_nan=True) for other in others):
                 return False
-            pairs = table.to_numpy()
         return True
 
-    def _batches(self, wanted: dict[str, bool]) -> Iterable[Batch]:
-        # The sample first, where most rivals already differ. Its ids may be spelled otherwise.
-        if not any(wanted.values()):
-            yield self.table.sample
-        yield from (part() for part in self.table.parts(wanted, False))
-
-
-_KEYINGS = ((0, 3), (0, 2), (1, 2), (0, 0))  # slices of `_KEYS`
+    def split_alike(self, columns: list[str], within: list[str]) -> bool:
+        """Whether the columns split each group's rows in the same way, over the whole table."""
+        wanted = dict.fromkeys([*columns, *within], True)
+        seen = np.empty((0, len(wanted)), np.uint64)
+        for batch in self.table.batches(wanted):
+            ids = np.column_stack([fingerprints(batch.columns[column]) for column in wanted])
+            ids = ids[ids[:, : len(columns)].all(1)]
+            table = pd.DataFrame(np.vstack([seen, ids]), columns=list(wanted)).drop_duplicates()
+            if any(table.duplicated([column, *within]).any() for column in columns):
+                return False
+            seen = table.to_numpy()
+        return True
 
 
 def _numbers_in(cells: pa.Array) -> Floats:

@@ -41,7 +41,7 @@ def _holds_pulls(columns: Columns) -> bool:
 
 def _agree(columns: Columns, rivals: list[str]) -> bool:
     groups = [name for name in columns.candidates("group") if name not in rivals]
-    return columns.agree(rivals, within=groups)
+    return columns.split_alike(rivals, within=groups)
 
 
 def _distinct_rivals(columns: Columns, rivals: list[str]) -> list[str]:

@@ -92,9 +92,8 @@ class Pivoted(WrappedTable):
         super().__init__(inner)
 
     def extended_sample(self) -> Batch:
-        self.whole = whole = self._pivoted()
-        head = {name: cells[:SAMPLE_ROWS] for name, cells in whole.columns.items()}
-        return Batch(head, whole.lines[:SAMPLE_ROWS], whole.bad)
+        self.whole = self._pivoted()
+        return self.whole.head(SAMPLE_ROWS)
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
         yield partial(Batch, self.whole.columns, self.whole.lines, self.whole.bad)
@@ -103,8 +102,8 @@ class Pivoted(WrappedTable):
         measure, values, keys = self.stack.measure, self.stack.values, self.stack.keys
         wanted = dict.fromkeys([measure, *keys], True) | dict.fromkeys(values, False)
         batches: list[Batch] = []
-        for part in self.inner.parts(wanted, False):
-            batches.append(part())
+        for batch in self.inner.batches(wanted):
+            batches.append(batch)
             if sum(len(batch.lines) for batch in batches) > limits.STACKED_ROWS:
                 raise InputError(
                     f"{self.name} has a row for each “{measure}”, and such a table is limited to "

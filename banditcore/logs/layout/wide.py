@@ -3,14 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from banditcore.logs import names
-from banditcore.logs.numbers import distinct, flags, is_text
+from banditcore.logs.numbers import as_text, flags, is_text
 from banditcore.logs.table import Batch, Part, Table, Wanted, WrappedTable
 
 _SAMPLE_CELLS = 40_000
@@ -74,18 +76,15 @@ class Unpivoted(WrappedTable):
         sample, left_out = self.inner.sample, self.grid.columns | self.made
         shared = [name for name in sample.columns if name not in left_out]
         rows = max(_SAMPLE_CELLS // len(self.grid.labels), 2)
-        head = {name: cells[:rows] for name, cells in sample.columns.items()}
-        return self._long(shared, Batch(head, sample.lines[:rows], sample.bad))
+        return self._long(shared, partial(sample.head, rows))
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
         shared = {name: holds_ids for name, holds_ids in wanted.items() if name not in self.made}
         for part in self.inner.parts(shared | dict.fromkeys(self.grid.columns, False), growing):
-            yield partial(self._long_part, list(shared), part)
+            yield partial(self._long, list(shared), part)
 
-    def _long_part(self, shared: list[str], part: Part) -> Batch:
-        return self._long(shared, part())
-
-    def _long(self, shared: list[str], batch: Batch) -> Batch:
+    def _long(self, shared: list[str], part: Part) -> Batch:
+        batch = part()
         stacked = {
             measure: _stacked([batch.columns[column] for column in columns])
             for measure, columns in self.grid.cells.items()
@@ -102,14 +101,8 @@ class Unpivoted(WrappedTable):
 def _stacked(columns: list[pa.Array]) -> pa.Array:
     """End to end, with null for an empty cell."""
     if not any(map(is_text, columns)):
-        try:
+        with suppress(pa.ArrowException):
             numbers = pa.concat_arrays([each.cast(pa.float64(), safe=False) for each in columns])
-        except pa.ArrowException:
-            pass
-        else:
             return pa.array(numbers.to_numpy(zero_copy_only=False), from_pandas=True)
-    parts = [
-        pa.array([text or None for text in texts.to_pylist()], pa.string()).take(places)
-        for texts, places in map(distinct, columns)
-    ]
-    return pa.concat_arrays(parts)
+    texts = pa.concat_arrays([as_text(column) for column in columns])
+    return pc.if_else(pc.equal(texts, ""), None, texts)

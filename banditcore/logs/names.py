@@ -143,6 +143,7 @@ _RANKS = {
 }
 
 
+@lru_cache(maxsize=4096)
 def subject(column: str) -> str:
     """What a column is a statistic of: `revenue` for `mean_revenue` and `revenue_sd`."""
     return "".join(word for word in words(column) if word not in _STATISTICS)
@@ -153,6 +154,7 @@ def is_listed(role: str, column: str) -> bool:
     return "".join(words(column)) in _RANKS[role] or plain(column) in _RANKS[role]
 
 
+@lru_cache(maxsize=4096)
 def spread_in(column: str) -> str | None:
     """Which kind of spread the name speaks of, whatever its subject."""
     parts = set(words(column))
@@ -286,6 +288,7 @@ def is_running(column: str) -> bool:
     return bool(_RUNNING.intersection(words(column))) or plain(column).startswith("cum")
 
 
+@lru_cache(maxsize=4096)
 def is_percent(column: str) -> bool:
     return bool(re.search(r"%|(?<![a-z])(pct|percent(age)?)(?![a-z])", column.casefold()))
 

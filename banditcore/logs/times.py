@@ -40,9 +40,11 @@ def clock_of(sample: pa.Array, names_a_date: bool) -> str | None:
     """How a column tells the time: "calendar", a key of `_CLOCKS`, "step", or None for not."""
     if pa.types.is_timestamp(sample.type) or pa.types.is_date(sample.type):
         return "calendar"
+    dates = ~np.isnat(read_times(sample, "calendar", LENIENT, "day-first"))
+    if len(dates) and dates.all():
+        return "calendar"
     numbers = read_steps(sample, LENIENT)
     numbers = numbers[np.isfinite(numbers)]
-    dates = ~np.isnat(read_times(sample, "calendar", LENIENT, "day-first"))
     dates |= ~np.isnat(read_times(sample, "calendar", LENIENT, "month-first"))
     if dates.any() and dates.sum() >= len(numbers):
         return "calendar"

@@ -64,7 +64,7 @@ def with_layouts(
 
 def _check_alike(tables: list[Table], layouts: list[Layout]) -> None:
     def summary(layout: Layout) -> str:
-        extras = [role for role in ("group", "time", "step") if role in layout.roles]
+        extras: list[str] = [role for role in ("group", "time", "step") if role in layout.roles]
         extras += ["kind"] if layout.stream else []
         extras += [role for role in ("mu", *names.SPREADS) if role in layout.roles][:1]
         return layout.shape + (f" with a {' and a '.join(extras)}" if extras else "")

@@ -203,7 +203,9 @@ class RowBuffer:
                     clock[key] = np.where(np.isnan(values), clock[key], values)
             by_name[rows.name].append(clock | {"outcomes": rows.outcomes})
         for (group, arm), parts in by_name.items():
-            own = {key: np.concatenate([each[key] for each in parts]) for key in parts[0]}
+            own: dict[str, np.ndarray] = {
+                key: np.concatenate([each[key] for each in parts]) for key in parts[0]
+            }
             when = AnomalyRows(own["step"], own.get("time"), outcomes=own["outcomes"])
             named = group or (NO_GROUP if has_groups and arm else None)
             self.anomalies.append(Anomaly("skipped", len(when.step), named, arm or None, rows=when))

@@ -65,7 +65,9 @@ class RowReader:
         unparsed = defaultdict(list)
         for line, reason in batch.bad:
             unparsed[reason].append(line)
-        skipped = {reason: np.array(lines, np.int64) for reason, lines in unparsed.items()}
+        skipped: dict[str, Integers] = {
+            reason: np.array(lines, np.int64) for reason, lines in unparsed.items()
+        }
         arm_names, arm = read_ids(self._cells("arm"), self._all_cells("group"))
         if (layout.is_reduced or separator) and "'" in "".join(map("".join, arm_names)):
             unguard = partial(re.sub, "^'" if layout.is_reduced else _FORMULA_GUARD, "")

@@ -88,7 +88,8 @@ def _strays(context: CheckContext) -> Iterator[_Strays]:
         if arms and each.rows and each.rows.outcomes is not None:
             pulls, rewards = each.rows.outcomes[np.isfinite(each.rows.outcomes).all(axis=1)].T
             lacking = "arm" if each.arm is None else "time"
-            yield _Strays(lacking, np.array(arms), pulls.sum(), rewards.sum(), rewards @ rewards)
+            power = (rewards**2 / np.maximum(pulls, 1)).sum()  # for counts, the least it can be
+            yield _Strays(lacking, np.array(arms), pulls.sum(), rewards.sum(), power)
 
     # Rows with an empty group are read as a bandit of their own, but may be another's.
     squares = history.successes if history.squares is None else history.squares
@@ -114,7 +115,7 @@ def _shift(context: CheckContext, strays: _Strays) -> Floats:
     usual = float(np.clip(mean, means.min(), means.max()))
     excess = strays.rewards - lost * usual
     if history.squares is None:
-        evidence = log_likelihood_ratio(strays.rewards, lost, lost * usual)
+        evidence = float(log_likelihood_ratio(strays.rewards, lost, lost * usual))
         surplus = abs(excess) / max(1 - usual if excess > 0 else usual, 1e-300)
     else:
         # The rows' own spread covers a rare large amount, and the arms' covers its absence.

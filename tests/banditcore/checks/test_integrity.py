@@ -271,6 +271,16 @@ def test_a_row_of_counts_with_no_arm_matters_by_what_it_holds():
     assert with_row(counts.pulls.sum(), counts.successes.sum()) == (False, "stop")
 
 
+@pytest.mark.parametrize(
+    ("mean", "expected"), [(20, (True, "investigate")), (1.5, (False, "stop"))]
+)
+def test_a_row_of_amounts_with_no_arm_matters_by_its_mean(mean, expected):
+    days = trial(1, (0.08, 0.05), amounts=True).groupby(["date", "arm"]).reward
+    counts = days.agg(pulls="size", mean="mean", sd="std").reset_index()
+    counts.loc[9, ["arm", "mean"]] = "", mean
+    assert outcome(counts) == expected
+
+
 @pytest.mark.parametrize(("successes", "found"), [(200, True), (30, False)])
 def test_a_nameless_row_among_totals_may_be_the_best_arm(successes, found):
     rows = [(f"v{number}", 90_000, 3_000 + 5_000 * (number == 0)) for number in range(40)]

@@ -16,10 +16,12 @@ from banditcore.history.records import Decisions, Records
 from banditcore.history.traffic import gains, observed_traffic
 from banditcore.text.numbers import count, plural
 from banditcore.text.options import Message, Option
+from banditcore.text.spans import seconds_in
 
 Rows = TypeVar("Rows", Decisions, Records)
 
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?)?)?")
+_BEFORE_END = re.compile(r"end *- *(.*)", re.IGNORECASE)
 _STEP = re.compile(r"-?\d[\d,]*(\.\d+)?")
 
 
@@ -73,6 +75,19 @@ def _text(limit: object) -> str:
     return "" if limit is None else str(limit).strip()
 
 
+def _anchored(history: History, option: str, limit: object) -> str:
+    """A limit such as "end-7d" or "end-500" as the time or step that long before the last row."""
+    if not (found := _BEFORE_END.fullmatch(_text(limit))):
+        return _text(limit)
+    if _STEP.fullmatch(found[1]):
+        return f"{history.step.max() - float(found[1].replace(',', '')):.15g}"
+    seconds = seconds_in(found[1], option)
+    if history.time is None:
+        raise InputError(Message("The log has no dates, so give ", Option(option), " in steps."))
+    time = history.time.max().astype("datetime64[s]") - np.timedelta64(round(seconds), "s")
+    return str(max(time, np.datetime64("0001-01-01T00:00:00")))
+
+
 def select_dates(
     history: History,
     *,
@@ -83,10 +98,11 @@ def select_dates(
     """Keep what was logged from `since` to `until`, less each FROM..TO of `exclude`.
 
     A limit is a step or an ISO date or time, in UTC unless it says otherwise. Both ends are
-    included, so a span that ends on 2026-03-07 holds all of that day.
+    included, so a span that ends on 2026-03-07 holds all of that day. `since` and `until` may
+    also count back from the last row, as "end-7d" does.
     """
     exclude = [exclude] if isinstance(exclude, str) else list(exclude or ())
-    since, until = _text(since), _text(until)
+    since, until = _anchored(history, "since", since), _anchored(history, "until", until)
     chosen_dates = ChosenDates.of(since, until, exclude, has_dates=history.time is not None)
     if chosen_dates is None:
         return history
@@ -135,6 +151,10 @@ def select_dates(
 def _limit(has_dates: bool, option: str, text: str, is_end: bool) -> float | np.datetime64 | None:
     if not text:
         return None
+    if _BEFORE_END.fullmatch(text):
+        raise InputError(
+            Message(Option(option), " cannot count back from the end here: give a date.")
+        )
     if _STEP.fullmatch(text):
         return float(text.replace(",", ""))
     try:
@@ -236,6 +256,7 @@ def _note(history: History, chosen: History, since: str, until: str, exclude: li
         "leaving out": ", ".join(exclude).replace("..", " to "),
     }
     span = " ".join(f"{word} {text}" for word, text in limits.items() if text)
+    span = span.replace("T00:00:00", "")
     pulls = chosen.pulls[chosen.last].sum()
     note = f"Counted {span}: {plural(pulls, 'pull')} of {count(history.pulls[history.last].sum())}."
     if history.logs_beliefs and not chosen.logs_beliefs:

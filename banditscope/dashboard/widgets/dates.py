@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _OPTIONS = {
     "since": "A date, a time in UTC or a step. Every page and the report count from here.",
-    "until": "That day or step still counts.",
+    "until": "That day or step still counts. end-7d leaves out the last week, as the log grows.",
     "exclude": "Such as an outage: FROM..TO, or one day. Put commas between several.",
 }
 _SEPARATOR = re.compile(r";|,(?!\d{3}(?![\d-]))")  # any comma but that of 4,800

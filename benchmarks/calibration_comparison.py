@@ -15,6 +15,7 @@ from banditcore.arrays import Floats
 from banditcore.decision.leaderboard import rank_arms
 from banditcore.decision.stopping import NO_CONTROL, Standing
 from banditcore.history import History
+from banditcore.history.selection import select_dates
 from benchmarks.harness import Row
 from benchmarks.worlds import DAYS, Runs, World, play, returning_visitors
 
@@ -55,6 +56,9 @@ WORLDS = {
     "revenue, 500 a day, wide, trend": replace(_REVENUE, daily=500, basket=1.5, baseline="trend"),
     "latency with outliers, trend": World(rewards="latency", daily=1_000, baseline="trend"),
     "signed rewards, trend": World(rewards="signed", daily=1_000, baseline="trend"),
+    "weekends go to a worse arm, after a trial filed on arrival": replace(
+        _RAMP, baseline="weekly", split="weekend", delay="trial", filed="arrival"
+    ),
 }
 IDENTICAL = {
     "2 arms": World(arms=2, spread=0, split="even"),
@@ -130,7 +134,10 @@ def measure(world: World, runs: int, seed: int, checked: int = 0) -> Outcomes:
             behind = (world.sign * true).max(1) - world.sign * lead
             found[f"{method} misled"].extend(behind > BAD * np.abs(lead))
         for run in every[: max(checked - done, 0)]:
-            found["blocked"].append(is_blocked(played.history(run[None], np.array([DAYS - 1]))))
+            log = played.history(run[None], np.array([DAYS - 1]))
+            found["blocked"].append(is_blocked(log))
+            if world.delay == "week" and world.filed == "pull":
+                found["blocked, until end-7d"].append(is_blocked(select_dates(log, until="end-7d")))
     return found
 
 
@@ -175,9 +182,9 @@ def _rows(name: str, found: Outcomes) -> Iterator[Row]:
     yield Row(
         "  a lift's interval misses at some look", 100 * np.mean(found["missed"]), "%", None, 5
     )
-    if found["blocked"]:
-        detail = f"of {len(found['blocked'])}"
-        yield Row("  blocked", 100 * np.mean(found["blocked"]), "%", at_most=5, detail=detail)
+    for key in ("blocked", "blocked, until end-7d"):
+        if blocked := found[key]:
+            yield Row(f"  {key}", 100 * np.mean(blocked), "%", None, 5, f"of {len(blocked)}")
 
 
 def run() -> Iterator[Row]:

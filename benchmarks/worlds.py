@@ -33,6 +33,7 @@ DELAYS = {
     "exponential": np.exp(-_DAY / 3),
     "lognormal": np.exp(-(np.log((_DAY + 0.5) / 2) ** 2) / 2) / (_DAY + 0.5),
     "week": (_DAY == 7).astype(float),
+    "trial": np.exp(-np.maximum(_DAY - 3, 0) / 2) * (_DAY >= 3),
 }
 
 

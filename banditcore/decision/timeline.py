@@ -75,7 +75,7 @@ class Timeline:
         lifetime = lifetime_posterior(history, arms, self._rows)
         recounted = board.batch.recounted[board.place]
         counted = cells.sum(-2) if recounted else lifetime.totals.map(lambda n: n * self.present)
-        adjustment = comparison.adjustment.widened(board.batch.dispersion[board.place])
+        adjustment = comparison.adjustment.widened(board.batch.widening[board.place])
         posterior = adjusted_posterior(history, lifetime, counted, adjustment)
         return posterior, comparison.component
 

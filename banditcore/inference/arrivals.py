@@ -27,18 +27,21 @@ MIN_DEVIANCE = 12.0
 AMOUNT_CAUTION = 3  # times that for amounts, where one large reward in a thin cell looks late
 STRAY_REWARDS = 0.1  # expected in any cell, so that one lucky pull is no proof of a delay
 SHARE_SD = 0.1  # how far a bin's share may be wrong where the log cannot tell
+DECONVOLUTIONS = 40  # enough to recover a weekly cycle from behind a delay of some days
 
 
-def allow_for_delay(cells: Totals, suspect: Flags) -> tuple[Totals, Flags]:
-    """Cells of shape (bandits, periods, arms), and which of the `suspect` bandits show a delay.
+def allow_for_delay(cells: Totals, suspect: Flags) -> tuple[Totals, Flags, Floats]:
+    """Cells of shape (bandits, periods, arms), which of the `suspect` bandits show a delay, and a
+    factor on each arm's variance for the other readings that its log leaves open.
 
-    Their pulls move to the periods in which the rewards fall due, and count for less as far as
-    the delay is uncertain.
+    With a delay, pulls move to the periods in which the rewards fall due, and count for less as
+    far as its shares are uncertain.
     """
     overall = cells.sum((1, 2))
     dispersion = overall.variance / np.maximum(overall.mean, 1e-300)
     due, worth = np.array(cells.pulls), np.ones_like(cells.pulls[:, :1])
-    late, caution = np.zeros(len(suspect), bool), 1 if cells.squares is None else AMOUNT_CAUTION
+    late, doubt = np.zeros(len(suspect), bool), np.ones_like(cells.pulls[:, 0])
+    caution = 1 if cells.squares is None else AMOUNT_CAUTION
     for bandit in np.flatnonzero(suspect & (dispersion > 0)):
         periods = np.flatnonzero((due[bandit] + cells.sums[bandit]).any(axis=1))[-1] + 1
         pulls, sums = (
@@ -46,15 +49,59 @@ def allow_for_delay(cells: Totals, suspect: Flags) -> tuple[Totals, Flags]:
         )
         lags = _lag_edges(int(periods), min(LAG_BINS, max(MAX_WORK // pulls.size, 4)))
         earlier, outcomes = _earlier_pulls(pulls, lags), sums / dispersion[bandit]
-        moved, level, gain = _fit_delay(earlier, outcomes)
-        if gain < caution * (MIN_DEVIANCE + len(earlier) / 2):
-            continue
+        share, moved, level, gain = _fit_delay(earlier, outcomes)
         # An arm that changed can pass for a delay, but only with a baseline that starts high to
         # hide the slow start that a delay gives every log.
-        if _unevenness(moved, outcomes) < _unevenness(pulls, outcomes) + gain:
-            late[bandit], due[bandit, :periods] = True, moved * (pulls.sum() / moved.sum())
+        late[bandit] = (
+            gain >= caution * (MIN_DEVIANCE + len(earlier) / 2)
+            and _unevenness(moved, outcomes) < _unevenness(pulls, outcomes) + gain
+        )
+        if late[bandit]:
             worth[bandit] = 1 / _design_effect(earlier, moved, moved * level, outcomes)
-    return replace(cells, pulls=due).map(lambda values: values * worth), late
+            by_lag = np.repeat(share / np.diff(lags), np.diff(lags))
+            other = _effects_by_day_of_pull(pulls, by_lag, outcomes)
+            # The baseline may go with the pull or with the reward, so the estimate lies halfway.
+            half = _shift(level.sum(axis=0), other, outcomes) / 2
+            doubt[bandit] += (outcomes * worth[bandit]).sum(axis=0) * half**2
+            moved /= np.exp(half)
+            due[bandit, :periods] = moved * (pulls.sum() / moved.sum())
+        elif silent := int(outcomes.any(axis=1).argmax()):
+            doubt[bandit] = _doubt_of_a_silent_start(pulls, outcomes, silent)
+    return replace(cells, pulls=due).map(lambda values: values * worth), late, doubt
+
+
+def _shift(effects: Floats, other: Floats, outcomes: Floats) -> Floats:
+    """How far each arm's log ratio to the busiest moves under the `other` effects."""
+    shift = np.log(np.maximum(other, 1e-100) / np.maximum(effects, 1e-100))
+    return (shift - shift[outcomes.sum(axis=0).argmax()]) * outcomes.any(axis=0)
+
+
+def _doubt_of_a_silent_start(pulls: Floats, outcomes: Floats, silent: int) -> Floats:
+    """Rewards that begin late went unrecorded at first, or all take that long."""
+    rewards = outcomes[silent:]
+    prompt, delayed = np.ones((2, pulls.shape[1]))
+    fits = [
+        _settle(due.ravel(), rewards, effect, np.empty(rewards.size), MAX_ITERATIONS)
+        for due, effect in ((pulls[silent:], prompt), (pulls[:-silent], delayed))
+    ]
+    missing = pulls[:silent].sum() * rewards.sum() / max(pulls[silent:].sum(), 1)
+    # Twice the rewards that are missing is the deviance by which the silence is beyond chance.
+    is_open = 2 * missing > MIN_DEVIANCE > fits[0] - fits[1]
+    return 1 + is_open * rewards.sum(axis=0) * _shift(prompt, delayed, rewards) ** 2
+
+
+def _effects_by_day_of_pull(pulls: Floats, shares: Floats, outcomes: Floats) -> Floats:
+    """The arms' effects if the baseline belongs to the period of the pull, and not to that of the
+    reward. Richardson-Lucy deconvolution, with one of the `shares` a lag."""
+    period = np.arange(len(pulls))
+    falls_due = np.tril(shares[period[:, None] - period])
+    seen = pulls * falls_due.sum(axis=0)[:, None]
+    level = np.ones((len(pulls), 1))
+    for _ in range(DECONVOLUTIONS):
+        effect = outcomes.sum(axis=0) / ((level * seen).sum(axis=0) + 1e-100)
+        earned = level * pulls * (falls_due.T @ (outcomes / (falls_due @ (level * pulls) + 1e-100)))
+        level = (earned.sum(axis=1) / (seen @ effect + 1e-100))[:, None]
+    return effect
 
 
 @cache
@@ -94,8 +141,8 @@ def _design_effect(earlier: Floats, due: Floats, fitted: Floats, outcomes: Float
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _fit_delay(by_lag: Floats, rewards: Floats) -> tuple[Floats, Floats, float]:
-    """The pulls due in each cell, its mean reward, and the deviance gained over no delay."""
+def _fit_delay(by_lag: Floats, rewards: Floats) -> tuple[Floats, Floats, Floats, float]:
+    """Each bin's share, each cell's due pulls and mean, and the deviance gained over no delay."""
     bins, periods, arms = by_lag.shape
     size = periods * arms
     earlier, flat, ratio = by_lag.reshape(bins, size), rewards.reshape(size), np.empty(size)
@@ -120,7 +167,8 @@ def _fit_delay(by_lag: Floats, rewards: Floats) -> tuple[Floats, Floats, float]:
                 expected += level[cell] * earlier[each, cell]
             share[each] *= observed / expected if expected > 0 else 0.0
     scale = share.sum()
-    return due.reshape(periods, arms) / scale, level.reshape(periods, arms) * scale, fit - prompt
+    shape = periods, arms
+    return share / scale, due.reshape(shape) / scale, level.reshape(shape) * scale, fit - prompt
 
 
 @kernel(fastmath={"reassoc", "contract"})

@@ -45,6 +45,7 @@ class Batch:
     recounted: Flags
     late: Flags
     dispersion: Floats
+    widening: Floats  # of each arm's variance, by the dispersion and by doubt about a delay
     comparison: Comparison
     lifetime: Posterior
     posterior: Posterior
@@ -124,8 +125,9 @@ def _batch(
         cells = _remembered(history, arms, edges, cells, lifetime.totals.pulls)
     hurried = _hurried(history, arms, edges, cells.pulls)
     stratum, late = merge_steady(cells.pulls, hurried, slack), np.zeros(len(arms), bool)
+    doubt = np.ones(arms.shape)
     if in_pulls and not history.has_single_pulls and link != "identity":
-        due, late = allow_for_delay(cells[:, 0], stratum[:, 0, -1] > 0)
+        due, late, doubt = allow_for_delay(cells[:, 0], stratum[:, 0, -1] > 0)
         if late.any():
             cells = due[:, None]
             stratum = merge_steady(cells.pulls, hurried, slack)
@@ -143,7 +145,8 @@ def _batch(
     # What running totals add is no set of trials, so it can swing beyond chance when all is well.
     if not history.has_running_totals:
         dispersion = np.where(late, 1.0, overdispersion(cells, stratum, comparison))
-    adjustment = comparison.adjustment.widened(dispersion[:, None])
+    widening = dispersion[:, None] * doubt
+    adjustment = comparison.adjustment.widened(widening)
     posterior = adjusted_posterior(history, lifetime, counted, adjustment)
     thin = lifetime.prior_driven(history.sign)
     return Batch(
@@ -156,6 +159,7 @@ def _batch(
         recounted,
         late,
         dispersion,
+        widening,
         comparison,
         lifetime,
         posterior,

@@ -6,6 +6,7 @@ import pytest
 
 import banditcore as bc
 from banditcore.decision import confounding
+from banditcore.decision.leaderboard import rank_arms
 from banditcore.history.selection import select_dates
 from banditscope.demos import DEMOS
 from benchmarks.worlds import DAYS, World, play
@@ -158,3 +159,27 @@ def test_arms_with_noisy_days_of_their_own_are_not_called_a_clear_winner():
         clear.append(bandit.leaderboard.standing.clear_winner)
     assert sum(clear) <= 1
     assert "times as wide" in confounding.noise_sentence(bandit.leaderboard)
+
+
+def test_the_first_rewards_after_a_silent_week_may_belong_to_either_split():
+    """They come on the day that traffic moves, so one log fits a delay and a late start alike."""
+    pulls = [(9_000, 1_000)] * 7 + [(5_000, 5_000)]
+    for earned in (pulls[0], pulls[-1]):
+        rows = [
+            (day, arm, pulls[day][at], earned[at] // 20 * (day == 7))
+            for day in range(8)
+            for at, arm in enumerate(("control", "B"))
+        ]
+        log = bc.read_log(pd.DataFrame(rows, columns=["step", "arm", "pulls", "successes"]))
+        verdict = bc.analyze(log).verdicts[0]
+        assert verdict.ship is None
+        assert verdict.lift_low < 0 < (verdict.lift_high or np.inf)
+
+
+def test_a_delay_does_not_hide_that_one_arm_got_the_good_days():
+    world = World(
+        arms=2, lift=-0.04, baseline="weekly", split="weekend", delay="trial", filed="arrival"
+    )
+    played = play(world, 40, np.random.default_rng(3))
+    for board in rank_arms(played.history(np.arange(40), np.array([DAYS - 1]))):
+        assert board["lift_low"][1] < -0.04 < board["lift_high"][1]

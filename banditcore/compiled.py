@@ -3,6 +3,7 @@
 import os
 import pkgutil
 import sys
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +23,8 @@ Outcome = TypeVar("Outcome")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 # numba's own `parallel=True` aborts the process when two threads enter it at once.
-_POOL = ThreadPoolExecutor(CORES, thread_name_prefix="banditcore")
+_THREAD_NAME = "banditcore-worker"
+_POOL = ThreadPoolExecutor(CORES, thread_name_prefix=_THREAD_NAME)
 
 # numba does not publish these. The first lets the simulator turn off reference counting.
 UNPUBLISHED = (
@@ -81,6 +83,8 @@ def source_stamp(module_name: str) -> str:
 def in_parallel(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
     """`map` on the shared threads, in order. Closing the iterator cancels the tasks not begun.
 
-    `work` must not call this itself: the threads would wait for each other.
+    A call from within `work` stays on its thread, or the threads would wait for each other.
     """
+    if threading.current_thread().name.startswith(_THREAD_NAME):
+        return map(work, tasks)
     return _POOL.map(work, tasks)

@@ -1,11 +1,14 @@
 """Plays one design day by day, until the verdict's own rule says to stop."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
+from banditcore.compiled import in_parallel
 from banditcore.decision.stopping import Standing, standing
 from banditcore.inference.comparison import compare_within_strata
 from banditcore.inference.merging import merge_steady, merged_cells
@@ -15,11 +18,12 @@ from banditcore.planning.designs import SPLITS
 from banditcore.planning.setup import DESIGNS, Setup
 
 UNDECIDED = -1
-_BLOCK_CELLS = 200_000  # runs × days × arms played together, which bounds the memory
+_BLOCK_CELLS = 800_000  # runs × days × arms played together, which bounds the memory
 _RISK_ACCURACY = 1e-4
 _SCREEN = 1.5  # at 1, a fifth of Thompson's runs stop late; at 1.5, up to one in fifty
 # No split depends on the verdict, so several days are played and then judged in one call.
 _DAYS_AT_ONCE = 6
+_SCREENS_A_LENGTH = 30  # one screen serves for days that add no more than a thirtieth to the data
 
 
 class Runs(NamedTuple):
@@ -32,17 +36,26 @@ class Runs(NamedTuple):
 
 
 def play(
-    setup: Setup, design: str, means: Floats, progress: Callable[[float], object] | None = None
-) -> Runs:
-    """`means` has a row for each run."""
-    rng = np.random.default_rng([setup.seed, list(DESIGNS).index(design)])
+    setup: Setup,
+    designs: Sequence[str],
+    means: Floats,
+    progress: Callable[[float], object] | None = None,
+) -> list[Runs]:
+    """Each design's runs. `means` has a row for each run."""
     blocks = np.array_split(means, -(-means.size * setup.days // _BLOCK_CELLS))
-    played: list[Runs] = []
-    for block in blocks:
+    tasks = list(product(designs, range(len(blocks))))
+
+    def play_one(task: tuple[str, int]) -> Runs:
+        design, block = task
+        rng = np.random.default_rng([setup.seed, list(DESIGNS).index(design), block])
+        return play_block(setup, design, blocks[block], rng)[0]
+
+    played: defaultdict[str, list[Runs]] = defaultdict(list)
+    for done, runs in enumerate(in_parallel(play_one, tasks)):
+        played[tasks[done][0]].append(runs)
         if progress:
-            progress(len(played) / len(blocks))
-        played.append(play_block(setup, design, block, rng)[0])
-    return Runs(*map(np.concatenate, zip(*played, strict=True)))
+            progress((done + 1) / len(tasks))
+    return [Runs(*map(np.concatenate, zip(*played[each], strict=True))) for each in designs]
 
 
 def play_block(
@@ -67,7 +80,7 @@ def play_block(
             if table is not None:
                 table[running, arrived] = values
         unjudged = range(judged + 1, day + 2)
-        if len(unjudged) == _DAYS_AT_ONCE or day + 1 == setup.days:
+        if len(unjudged) >= _DAYS_AT_ONCE * _stride(day) or day + 1 == setup.days:
             stopped, when, verdict = _first_stops(setup, log, running, unjudged)
             days[stopped], shipped[stopped], shown[stopped] = (
                 when,
@@ -98,16 +111,20 @@ def _first_stops(
         return standing(totals, 0 if setup.control else None, setup.sign, _RISK_ACCURACY)
 
     known = np.array(days) - setup.delay  # days of rewards
-    log = log[running, : known[-1]]
-    so_far = np.arange(known[-1]) < known[:, None]
+    log, stride = log[running, : known[-1]], _stride(known[0])
+    so_far = np.arange(known[-1]) < known[::stride, None] + stride - 1
     screened = stand(log.map(lambda values: _SCREEN * so_far @ values))
-    run, day = np.nonzero(screened.stops(setup.tolerance))
+    run, day = np.nonzero(screened.stops(setup.tolerance)[:, np.arange(len(known)) // stride])
     if not len(run):
         return run, day, screened[run, day]
     found = stand(_adjusted(_until(log[run], known[day]), setup.sign))
     stops = np.flatnonzero(found.stops(setup.tolerance))
     first = stops[np.unique(run[stops], return_index=True)[1]]
     return running[run[first]], days[0] + day[first], found[first]
+
+
+def _stride(days: int) -> int:
+    return max(days // _SCREENS_A_LENGTH, 1)
 
 
 def _until(log: Totals, days: Floats | Integers) -> Totals:

@@ -38,7 +38,7 @@ def detectable_lift(setup: Setup) -> float | None:
     means = np.full((_RUNS, setup.arms), baseline)
     means[:, -1] += sign * gaps
     design = next(name for name in _BY_POWER if name in setup.designs)
-    found = play(setup, design, means).shipped == setup.arms - 1
+    found = play(setup, [design], means)[0].shipped == setup.arms - 1
     gap = math.exp(_where_power_is_reached(np.log(gaps), found))
     return float(f"{gap / abs(baseline):.2g}") if gap < largest else None
 

@@ -133,12 +133,5 @@ def plan(
     """
     setup = Setup.of(**settings) if setup is None else replace(setup, **settings)
     means = np.tile(setup.rates, (setup.runs, 1))
-    results: list[DesignResult] = []
-    for design in setup.designs:
-
-        def report(share: float) -> None:
-            if progress:
-                progress((len(results) + share) / len(setup.designs))
-
-        results.append(DesignResult.of(setup, design, play(setup, design, means, report)))
-    return Plan(setup, tuple(results))
+    played = zip(setup.designs, play(setup, setup.designs, means, progress), strict=True)
+    return Plan(setup, tuple(DesignResult.of(setup, design, runs) for design, runs in played))

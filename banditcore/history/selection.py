@@ -242,10 +242,8 @@ def _rebuilt(history: History, kept: Flags, present: Integers) -> History:
 def _recounted(anomaly: Anomaly, keeps: Callable[[Floats, Times | None], Flags]) -> Anomaly:
     if (rows := anomaly.rows) is None:
         return anomaly
-    kept = keeps(rows.step, rows.time)
-    time, weight = (None if each is None else each[kept] for each in (rows.time, rows.weight))
-    left = replace(rows, step=rows.step[kept], time=time, weight=weight)  # type: ignore[arg-type]
-    total = int(kept.sum() if left.weight is None else max(left.weight.sum(), 0))
+    left = rows.take(keeps(rows.step, rows.time))
+    total = int(len(left.step) if left.weight is None else max(left.weight.sum(), 0))
     return replace(anomaly, count=total, step=float(left.step[0]) if total else None, rows=left)
 
 

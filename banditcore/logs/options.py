@@ -71,7 +71,9 @@ class LogOptions:
     decimal: str | None = _option("choice", "the decimal mark", choices=("point", "comma"))
 
     since: object = _option("text", "the first date, time or step that counts", metavar="WHEN")
-    until: object = _option("text", "the last date, time or step that counts", metavar="WHEN")
+    until: object = _option(
+        "text", "the last date, time or step that counts; end-7d leaves out a week", metavar="WHEN"
+    )
     exclude: str | Sequence[str] | None = _option(
         "texts", "dates, times or steps to leave out", metavar="FROM..TO"
     )

@@ -27,3 +27,11 @@ def test_a_numba_without_an_unpublished_part_is_named(monkeypatch):
     monkeypatch.setattr("numba.core.caching.FunctionCache", type(FunctionCache.__name__, (), {}))
     with pytest.raises(UnsupportedLibrary, match=r"FunctionCache\.save_overload"):
         runpy.run_path(compiled.__file__)
+
+
+def test_work_on_the_shared_threads_may_spread_work_itself():
+    def row_sum(row):
+        return sum(compiled.in_parallel(abs, row))
+
+    rows = [[-row, 1] for row in range(4 * compiled.CORES)]
+    assert list(compiled.in_parallel(row_sum, rows)) == [row + 1 for row in range(len(rows))]

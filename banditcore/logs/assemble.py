@@ -145,7 +145,7 @@ class _Assembler:
 
 
 def _keeps_segments(buffer: RowBuffer, layout: Layout, options: LogOptions) -> bool:
-    """Drops the unused ones. A column found unasked must have segments that hold several arms."""
+    """Drops the unused ones. A column found unasked must have several, and arms to compare."""
     logged = buffer.segments, buffer["segment"]
     labels, segment = settle_segments(*logged, options.merge_similar is not False)
     # Spellings that share a period may each have a running total, so they are merged later.
@@ -158,12 +158,6 @@ def _keeps_segments(buffer: RowBuffer, layout: Layout, options: LogOptions) -> b
     buffer.segments, buffer.fields["segment"] = labels, segment
     if options.each("segment"):
         return True
-    cells = pd.unique(buffer.series())
-    arms, segments = np.divmod(cells, len(buffer.segments))
-    in_groups = pd.unique(
-        buffer.group_numbers()[arms].astype(np.int64) * len(buffer.segments) + segments
-    )
-    # Where a segment has one arm, it is another name for the arm.
-    is_shared = len(in_groups) < len(cells)
-    is_needed = layout.shape == "counts" and len(cells) > len(buffer.names)
-    return is_needed or (is_shared and 1 < len(buffer.segments) <= MAX_FOUND_SEGMENTS)
+    is_needed = layout.shape == "counts" and len(pd.unique(buffer.series())) > len(buffer.names)
+    has_rivals = np.bincount(buffer.group_numbers()).max() > 1
+    return is_needed or (has_rivals and 1 < len(buffer.segments) <= MAX_FOUND_SEGMENTS)

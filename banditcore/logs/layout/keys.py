@@ -4,11 +4,17 @@ import re
 
 from banditcore.logs import names
 from banditcore.logs.layout.columns import Columns
+from banditcore.logs.numbers import distinct
 from banditcore.logs.options import column_question
 from banditcore.logs.table import NotALog
 
 MAX_SEGMENTS = 100  # of those found unasked; with more, each is too thin to compare within
 _VAGUE = len(names.NAMES["arm"]) - 1  # the tier of `version` and `name`
+_ARM_WORDS = re.compile(
+    "control|ctrl|baseline|original|holdout|champion|challenger|treatment|treated|exposed|test"
+    "|experimental|experiment|variant|variation|version|arm|group|bucket|cell"
+)
+_ARM_LABEL = re.compile(rf"({_ARM_WORDS.pattern})+([a-z]|\d+)?|[a-d]?")  # "Variant 2", "B" or none
 
 
 def choose_arm(columns: Columns) -> None:
@@ -139,7 +145,28 @@ def choose_segments(columns: Columns) -> None:
         return
     chosen: list[str] = []
     for name in columns.candidates("segment"):
-        if columns.filled(name) and columns.cardinality(*chosen, name) <= MAX_SEGMENTS:
+        is_few = columns.cardinality(*chosen, name) <= MAX_SEGMENTS
+        if is_few and columns.filled(name) and not _renames_the_arms(columns, name):
             chosen.append(name)
     if chosen:
         columns.taken["segment"] = chosen
+
+
+def _renames_the_arms(columns: Columns, name: str) -> bool:
+    """Whether each arm has one value, which is its own name or a label such as "treatment".
+
+    Other values, such as devices, stay segments however well they go with the arms: the arms
+    may then differ by their visitors alone.
+    """
+    keys = columns.keys("group", "arm")
+    if columns.cardinality(*keys, name) > columns.cardinality(*keys):
+        return False
+
+    def texts(column: str) -> list[str]:
+        values, places = distinct(columns.cells[column])
+        return [names.plain(text) for text in values.take(places).to_pylist()]
+
+    return all(
+        _ARM_LABEL.fullmatch(value) or _ARM_WORDS.sub("", value) == _ARM_WORDS.sub("", arm)
+        for arm, value in set(zip(texts(columns["arm"]), texts(name), strict=True))
+    )

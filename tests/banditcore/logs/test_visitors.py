@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import banditcore as bc
+
 EVENTS = "a,phone,uk,u1,1 b,phone,fr,u2,0 a,,uk,u1,0 b,pc,uk,,1 a,pc,uk,null,1".replace(" ", "\n")
 
 
@@ -39,8 +41,49 @@ def test_a_row_of_totals_is_no_arms_loss(read, skipped, row):
     assert (skipped(history), history.reading.anomalies) == ({4: "a row of totals"}, ())
 
 
-def test_a_segment_that_only_renames_the_arms_is_none(read):
-    assert read("arm,region,reward\na,east,1\nb,west,0\na,east,0\n").records is None
+def two_arms(column, arms, values):
+    """The second arm converts twice as often, and each arm has its own value of the column."""
+    rows = (
+        f"{arms[side]},{values[side]},{int(pair % 10 <= side)}"
+        for pair in range(1500)
+        for side in (0, 1)
+    )
+    return "\n".join([f"arm,{column},reward", *rows])
+
+
+@pytest.mark.parametrize(
+    ("arms", "values"),
+    [
+        (("control", "B"), ("Control", "b")),
+        (("control", "B"), ("control group", "Treatment")),
+        (("control", "B"), ("A", "B")),
+        (("control", "B"), ("", "test")),
+        (("red", "blue"), ("variant_red", "variant_blue")),
+        (("7", "8"), ("Variant 1", "Variant 2")),
+        (("7", "8"), ("7", "8")),
+    ],
+)
+def test_a_segment_that_only_renames_the_arms_is_none(read, arms, values):
+    history = read(two_arms("segment", arms, values))
+    assert (history.records, bc.analyze(history).verdicts[0].ship) == (None, arms[1])
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [("device", ("desktop", "mobile")), ("region", ("1", "2")), ("segment", ("", "paid"))],
+)
+def test_a_segment_that_goes_with_the_arm_stops_a_ship(read, column, values):
+    log = two_arms(column, ("control", "B"), values)
+    verdict = bc.analyze(read(log)).verdicts[0]
+    assert (verdict.action, verdict.ship, verdict.lift) == ("investigate", None, None)
+    assert verdict == bc.analyze(read(log, segment=column)).verdicts[0]
+    assert "cannot be told from the segments" in verdict.advice
+    assert bc.analyze(read(log, segment="")).verdicts[0].ship == "B"
+
+
+def test_another_name_of_the_arm_leaves_the_true_segments(read):
+    log = "arm,segment,os,reward\na,control,ios,1\nb,test,ios,0\na,control,web,0\nc,test,web,1\n"
+    assert read(log).records.segments == ("ios", "web")
 
 
 def test_only_the_chosen_dates_count_with_their_propensities(read, totals):

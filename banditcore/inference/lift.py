@@ -47,13 +47,13 @@ class Contrast:
         return top / bottom - 1, low - 1, high - 1
 
 
-def anytime_contrast(posterior: Posterior, reference: Integers) -> Contrast:
+def anytime_contrast(posterior: Posterior, reference: Integers, tests: int = 0) -> Contrast:
     """`reference` has shape (..., 1). The intervals hold for all arms together, so also for
-    whichever of them leads."""
+    whichever of them leads, or else for this many `tests` together."""
     trials = posterior.trials
     its_trials = np.take_along_axis(trials, reference, -1)
-    rivals = max(trials.shape[-1] - 1, 1)
-    z = anytime_z(trials * its_trials / (trials + its_trials), MISS / rivals)
+    tests = tests or max(trials.shape[-1] - 1, 1)
+    z = anytime_z(trials * its_trials / (trials + its_trials), MISS / tests)
     return contrast(posterior.belief, reference, z)
 
 

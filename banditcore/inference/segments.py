@@ -12,8 +12,7 @@ from banditcore.history.memo import once_per_history
 from banditcore.history.strata import strata
 from banditcore.inference.best_arm import best_of
 from banditcore.inference.comparison import compare_within_strata
-from banditcore.inference.confidence_sequences import anytime_z
-from banditcore.inference.lift import MISS, contrast
+from banditcore.inference.lift import anytime_contrast
 from banditcore.inference.merging import merge_steady, merged_cells
 from banditcore.inference.posterior import pooled_posterior
 from banditcore.inference.ranking import Batch, ranking
@@ -76,7 +75,7 @@ def _standings(history: History, batch: Batch) -> Iterator[tuple[int, SegmentSta
     link = batch.comparison.adjustment.link
     totals = compare_within_strata(merged.pulls, merged.sums, merged.squares, sign, link).totals
     posterior = pooled_posterior(totals.map(lambda each: each.reshape(bandits, segments, arms)))
-    belief, trials, pulls = posterior.belief, posterior.trials, batch.cells.pulls.sum(2)
+    belief, pulls = posterior.belief, batch.cells.pulls.sum(2)
 
     tried = (pulls > 0) & posterior.totals.sum(-1, keepdims=True).varies
     present = belief.of(*(np.where(tried, each, np.nan) for each in belief.parameters))
@@ -87,11 +86,9 @@ def _standings(history: History, batch: Batch) -> Iterator[tuple[int, SegmentSta
     others = np.where(tried & (np.arange(arms) != leader), believed, -np.inf)
     others[(np.arange(arms) == overall[:, None, None]) & np.isfinite(others)] = np.inf
     reference = np.broadcast_to(overall[:, None, None], leader.shape)
-    its_trials = np.take_along_axis(trials, reference, -1)
     # All segments and rivals of all bandits share the chance of a false alarm.
     tests = segments * (len(history.arms) - len(history.group_names))
-    z = anytime_z(trials * its_trials / (trials + its_trials), MISS / tests)
-    _, low, high = contrast(belief, reference, z).difference()
+    _, low, high = anytime_contrast(posterior, reference, tests).difference()
     beats = (low > 0 if sign > 0 else high < 0) & tried & np.take_along_axis(tried, reference, -1)
     reverses, p_best = (np.take_along_axis(each, leader, -1)[..., 0] for each in (beats, p_best))
 

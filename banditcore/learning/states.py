@@ -11,7 +11,7 @@ from banditcore.arrays import Flags, Floats, Integers
 from banditcore.checks import Finding
 from banditcore.geometry.paths import Mark, Paths
 from banditcore.geometry.window import Window, totals
-from banditcore.history.periods import RECENT_SHARE, Periods
+from banditcore.history.periods import RECENT_SHARE
 from banditcore.learning.marks import FAULTS
 
 STATES = (*FAULTS, "learning", "settled")
@@ -28,7 +28,6 @@ class Learning:
 
     bandit: Bandit
     paths: Paths
-    periods: Periods
     since: float = -np.inf
     until: float = np.inf
     chosen: tuple[int, ...] = ()
@@ -122,7 +121,7 @@ class Learning:
     @cached_property
     def _recent_step(self) -> float:
         """Recent traffic, the last fifth of the pulls by the window's end, comes after this."""
-        edges, pulls = self.periods.edges[0], self.periods.group_pulls[0]
+        edges, pulls = self.bandit.periods.edges[0], self.bandit.periods.group_pulls[0]
         if pulls[-1] <= 0:  # not logged: periods hold about equal numbers of rows
             pulls = np.arange(len(edges), dtype=float)
         until = min(self.until, edges[-1])

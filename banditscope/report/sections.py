@@ -30,7 +30,7 @@ def chart_sections(bandit: Bandit) -> Iterator[Section]:
     by_interest = by_attention(bandit)
     yield _course(bandit, by_interest[: overview.SHOWN])
     history, measured = bandit.history, marked_paths(bandit)
-    learning = Learning(bandit, measured, bandit.periods)
+    learning = Learning(bandit, measured)
     sentence, named = sentences.paths_answer(learning)
     sentence = f"{sentence} {sentences.unfair_comparison(bandit)}".rstrip()
     arms = flagged_first(measured, [named, *by_interest], paths.DEFAULT_ARMS)

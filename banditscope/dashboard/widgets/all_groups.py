@@ -8,6 +8,7 @@ import streamlit as st
 
 from banditcore.history.recency import is_dated_by_day
 from banditcore.text.names import shortened
+from banditcore.text.rewards import lift_text
 from banditscope.dashboard.widgets import controls, display, source
 from banditscope.tables import summary as tables
 
@@ -54,7 +55,7 @@ def _grid(frame: pd.DataFrame, is_by_day: bool) -> None:
             options=list(tables.LABELS.values()),
             color=[_COLOURS[tables.TONES[status]] for status in tables.LABELS],
         ),
-        "Lift": config.NumberColumn(format="%+.1f%%", help=help["Lift"]),
+        "Lift": config.NumberColumn(format="%+g%%", help=help["Lift"]),
         "Days left": config.NumberColumn(format="localized", help=help["Days left"]),
         "Pulls left": config.NumberColumn(format="compact", help=help["Pulls left"]),
         "Last data": config.DatetimeColumn(
@@ -62,8 +63,10 @@ def _grid(frame: pd.DataFrame, is_by_day: bool) -> None:
         ),
     }
     shown = frame.assign(Status=frame["Status"].map(lambda label: [label]))
-    if "Lift" in shown:
-        shown["Lift"] *= 100
+    if "Lift" in shown:  # to the digits that the report and the command give
+        shown["Lift"] = shown["Lift"].map(
+            lambda lift: float(lift_text(lift).strip("%").replace(",", "")), na_action="ignore"
+        )
     if "Days left" in shown:  # to two digits, as the report and the command give a forecast
         shown["Days left"] = shown["Days left"].map(lambda days: float(f"{days:.2g}"))
     display.table(

@@ -8,7 +8,6 @@ import streamlit as st
 
 from banditcore.families.beliefs import Beliefs
 from banditcore.geometry.paths import Paths, SpeedRuler
-from banditcore.history.periods import Periods
 from banditcore.learning.marks import flagged_first, marked_paths
 from banditcore.learning.sentences import unfair_comparison
 from banditcore.learning.states import Learning
@@ -87,10 +86,9 @@ def paths_of(view: LogView, ruler: SpeedRuler = "exact") -> Paths:
 
 def learning_of(view: LogView, paths: Paths, since: float, until: float) -> Learning:
     """Ends the page if none of the arms is in the log by the window's end."""
-    periods = view.cached("periods", lambda: Periods(view.history))
     settings = since, until, view.chosen
     learning = view.cached(
-        "learning", lambda: Learning(view.bandit, paths, periods, *settings), paths.ruler, *settings
+        "learning", lambda: Learning(view.bandit, paths, *settings), paths.ruler, *settings
     )
     if not len(learning.window.arms):
         display.halt("The chosen arms join the log after this window. Move its end on.")

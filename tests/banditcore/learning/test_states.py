@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
-from banditcore.history.periods import Periods
 from banditcore.learning import sentences
 from banditcore.learning.marks import arms_to_draw, marked_paths
 from banditcore.learning.states import Learning
@@ -17,7 +16,7 @@ SIX_FATES = Path(__file__).parents[2] / "cases" / "dashboard" / "six-fates.jsonl
 
 def learning(history, *window):
     bandit = bc.analyze(history).bandit()
-    return Learning(bandit, marked_paths(bandit), Periods(history), *window)
+    return Learning(bandit, marked_paths(bandit), *window)
 
 
 def daily(pulls, rates, seed=0):

@@ -31,6 +31,11 @@ UNPUBLISHED = (
     "numba.core.cpu:CPUTargetOptions._nrt",
     "numba.core.caching:FunctionCache.save_overload",
     "numba.core.caching:FunctionCache.flush",
+    "numba.np.random.generator_core:next_uint64",
+    *(
+        f"numba.np.random._constants:{name}"
+        for name in ("wi_double", "ki_double", "fi_double", "ziggurat_nor_r", "ziggurat_nor_inv_r")
+    ),
 )
 
 
@@ -41,7 +46,7 @@ def _unpublished(part: str) -> Any:
         raise UnsupportedLibrary(part) from None
 
 
-_, _SAVE, _FLUSH = map(_unpublished, UNPUBLISHED)
+_, _SAVE, _FLUSH, NEXT_BITS, *ZIGGURAT = map(_unpublished, UNPUBLISHED)
 
 
 def _save_if_possible(disk_cache: Any, signature: Any, result: Any) -> None:

@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 from banditcore.arrays import Floats
 from banditcore.compiled import kernel, source_stamp
-from banditcore.simulation.policies import POLICIES, PolicySpec
+from banditcore.simulation import ziggurat
+from banditcore.simulation.policies import POLICIES, PolicySpec, rules
 from banditcore.simulation.policies.declaration import CALLBACK_MEMORY, PER_ARM, RULES, State
 
 # Nothing here allocates, and counting references to the generator would double a pull's cost.
@@ -44,11 +45,14 @@ _CHOOSE = types.int64(_STATE, numba.typeof(np.random.default_rng(0)))
 _LEARN = types.none(_STATE, types.int64, types.float64)
 _PROPENSITY = types.float64(_STATE, types.int64)
 
-inlined = cache(register_jitable(error_model="numpy", forceinline=True, **_UNCOUNTED))
+_INLINED = {"error_model": "numpy", "forceinline": True, **_UNCOUNTED}
+inlined = cache(register_jitable(**_INLINED))
+overload(rules.standard_normal, _INLINED, strict=False)(lambda rng: ziggurat.standard_normal)
 for _rule in RULES:
     inlined(_rule)
 # numba's cache does not see edits to the rules that a kernel calls; its name must.
-_RULES_STAMP = zlib.crc32(str([source_stamp(rule.__module__) for rule in RULES]).encode())
+_CALLED = (*RULES, ziggurat.standard_normal)
+_RULES_STAMP = zlib.crc32(str([source_stamp(rule.__module__) for rule in _CALLED]).encode())
 _COMPILING = Lock()
 
 

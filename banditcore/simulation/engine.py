@@ -17,7 +17,12 @@ from banditcore.simulation.agent import (
     inlined,
 )
 from banditcore.simulation.policies.declaration import Random, State
-from banditcore.simulation.policies.rules import highest, propensity_of_highest, random_index
+from banditcore.simulation.policies.rules import (
+    highest,
+    propensity_of_highest,
+    random_index,
+    standard_normal,
+)
 
 STEADY, ABRUPT, DRIFT, CYCLE = range(4)  # in the order of `world.CHANGES`
 # Why a pull was made. To exploit is to pull the arm with the best estimate.
@@ -214,7 +219,7 @@ def _pull_queued(
 
 @inlined
 def _reward(s: State, mean: float, rng: Random) -> float:
-    return mean + s.noise * rng.standard_normal() if s.gaussian else 1.0 * (rng.random() < mean)
+    return mean + s.noise * standard_normal(rng) if s.gaussian else 1.0 * (rng.random() < mean)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Plays all the runs of single policies on the shared threads, and sums up each policy."""
 
-import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,15 +11,15 @@ import numpy as np
 
 from banditcore.arrays import Floats, Integers
 from banditcore.compiled import CORES, in_parallel
-from banditcore.simulation.blocks import blocks, checkpoints, play_block, run_means
+from banditcore.simulation.blocks import PlayedBlock, blocks, checkpoints, play_block, run_means
 from banditcore.simulation.engine import Totals
 from banditcore.simulation.scenario import Scenario
 from banditcore.text.display import displayed
 
 Progress: TypeAlias = Callable[[float], object]
 
-_WAVE_SECONDS = 0.05
-_CHECKPOINTS_A_TASK = 50
+_BLOCKS_AHEAD = 3 * CORES
+_REGRETS_A_TASK = 50_000
 
 
 @displayed()
@@ -72,7 +72,7 @@ def play_policies(
                 progress((done + runs * scenario.horizon) / total)
 
         own_means = run_means(scenario) if means is None else means
-        return _summarize(scenario, _play_in_waves(scenario, own_means, report))
+        return _summarize(scenario, _play_blocks(scenario, own_means, report))
 
     for scenario in scenarios:
         compute = partial(play, scenario, done)
@@ -81,26 +81,23 @@ def play_policies(
     return outcomes
 
 
-def _play_in_waves(
+def _play_blocks(
     scenario: Scenario, means: Floats, report: Callable[[int], None]
 ) -> Iterator[Totals]:
-    """Submitting a few blocks at a time leaves threads for other callers.
+    """Submitting only a few blocks ahead leaves threads for other callers.
 
     `report` is called between submissions, and may raise to cancel.
     """
     play = partial(play_block, scenario, scenario.specs[0], means)
-    if scenario.specs[0].factory:  # plain Python gains nothing from threads, and may be unsafe
-        for runs in blocks(scenario):
-            report(runs.start)
-            yield play(runs).totals
-        return
-    waiting, each = iter(blocks(scenario)), 1
-    while wave := list(islice(waiting, each * CORES)):
-        report(wave[0].start)
-        start = time.perf_counter()
-        yield from [played.totals for played in in_parallel(play, wave)]
-        quick = time.perf_counter() - start < _WAVE_SECONDS
-        each = min(2 * each, 16) if quick else max(each // 2, 1)
+    # Plain Python gains nothing from threads, and may be unsafe on them.
+    start: Callable[..., Iterator[PlayedBlock]] = map if scenario.specs[0].factory else in_parallel
+    waiting = iter(blocks(scenario))
+    begun = deque((runs, start(play, [runs])) for runs in islice(waiting, _BLOCKS_AHEAD))
+    while begun:
+        runs, played = begun.popleft()
+        report(runs.start)
+        yield next(played).totals
+        begun.extend((runs, start(play, [runs])) for runs in islice(waiting, 1))
 
 
 def _summarize(scenario: Scenario, block_totals: Iterator[Totals]) -> Outcome:
@@ -122,8 +119,9 @@ def _summarize(scenario: Scenario, block_totals: Iterator[Totals]) -> Outcome:
         )
     regret, reward, oracle, right_pick, estimates = map(np.concatenate, zip(*by_run, strict=True))
     pulls_between = runs * np.diff(steps, prepend=0)
-    pieces = np.array_split(range(len(steps)), -(-len(steps) // _CHECKPOINTS_A_TASK))
-    curve, variance, low, high = np.hstack(list(in_parallel(partial(_across_runs, curves), pieces)))
+    pieces = np.array_split(range(len(steps)), -(-runs * len(steps) // _REGRETS_A_TASK))
+    each = in_parallel if len(pieces) > 1 else map
+    curve, variance, low, high = np.hstack(list(each(partial(_across_runs, curves), pieces)))
     with np.errstate(invalid="ignore"):  # no run has an estimate, or there is only one run
         estimate = np.nansum(estimates, axis=0) / np.isfinite(estimates).sum(axis=0)
         curve_se = np.sqrt(variance / (runs - 1))

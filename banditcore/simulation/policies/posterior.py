@@ -3,7 +3,7 @@
 import math
 
 from banditcore.simulation.policies.declaration import PER_ARM, Random, State, rule
-from banditcore.simulation.policies.rules import top_two
+from banditcore.simulation.policies.rules import standard_normal, top_two
 from banditcore.simulation.setting import Setting, ladder
 
 PRIOR = (
@@ -64,7 +64,7 @@ def best_draw(s: State, rng: Random) -> int:
     """Draws from each arm's belief into `score`, and returns the arm with the highest draw."""
     if s.gaussian:
         for arm in range(s.arms):
-            s.score[arm] = s.centre[arm] + s.width[arm] * rng.standard_normal()
+            s.score[arm] = s.centre[arm] + s.width[arm] * standard_normal(rng)
     else:
         _draw_odds(s, rng)
     return top_two(s.score, s.arms)[0]
@@ -107,8 +107,8 @@ def _draw_odds(s: State, rng: Random) -> None:
 
 @rule
 def _propose(s: State, arm: int, rng: Random) -> None:
-    s.x[arm] = s.x_scale[arm] * rng.standard_normal()
-    s.y[arm] = s.y_scale[arm] * rng.standard_normal()
+    s.x[arm] = s.x_scale[arm] * standard_normal(rng)
+    s.y[arm] = s.y_scale[arm] * standard_normal(rng)
 
 
 @rule

@@ -23,6 +23,11 @@ BONUS = Setting(
 )  # fmt: skip
 
 
+def standard_normal(rng: Random) -> float:
+    """Compiled, this is `ziggurat.standard_normal`, which draws the same values sooner."""
+    return rng.standard_normal()
+
+
 @rule
 def random_index(rng: Random, count: int) -> int:
     """`rng.integers(count)` from the same 32 random bits, without the array that numba makes."""

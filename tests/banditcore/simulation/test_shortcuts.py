@@ -8,7 +8,7 @@ from scipy import optimize, special, stats
 import banditcore as bc
 from banditcore.simulation.agent import new_agent, plain_state
 from banditcore.simulation.policies import PolicySpec, kl_ucb, posterior
-from banditcore.simulation.policies.rules import highest, random_index
+from banditcore.simulation.policies.rules import highest, random_index, standard_normal
 from banditcore.simulation.trace import trace
 
 WORLDS = {
@@ -194,3 +194,13 @@ def test_ties_are_shared_evenly():
     counts = np.bincount([highest(values, 5, rng) for _ in range(3000)])
     assert counts[[1, 3]].sum() == 0
     assert stats.chisquare(counts[[0, 2, 4]]).pvalue > 0.001
+
+
+def test_normal_draws_are_numpys_to_the_bit_tails_included():
+    @numba.njit
+    def draws(rng, count):
+        return np.array([standard_normal(rng) for _ in range(count)])
+
+    expected = np.random.default_rng(3).standard_normal(200_000)
+    assert min(expected.max(), -expected.min()) > 3.7  # where the ziggurat's tail begins
+    assert np.array_equal(draws(np.random.default_rng(3), len(expected)), expected)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from banditscope.dashboard.runtime import guards, housekeeping
-from banditscope.dashboard.widgets import frame
+from banditscope.dashboard.widgets import display, frame
 
 # File, name in the navigation, and heading.
 PAGES = (
@@ -28,7 +28,7 @@ def main() -> None:
         for file, title, _ in PAGES
     ]
     page = st.navigation(pages, position="top")
-    logo = str(frame.ASSETS / "logo.svg")
+    logo = str(display.ASSETS / "logo.svg")
     st.set_page_config(f"{page.title} · Banditscope", logo, layout="wide")
     st.logo(logo, size="large")
     frame.show(page, headings[page.title])

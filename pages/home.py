@@ -10,11 +10,11 @@ from banditcore.planning.presets import PLAN_PRESETS, PlanPreset
 from banditcore.simulation.presets import PRESETS, Preset
 from banditscope.dashboard.runtime import served
 from banditscope.dashboard.widgets import display
-from banditscope.dashboard.widgets.frame import ASSETS
 from banditscope.demos import DEMOS, Demo
 from banditscope.figures.style import figure
 
-pictures = json.loads((ASSETS / "gallery.json").read_text("utf-8"))
+pictures = json.loads(display.asset("gallery.json"))
+display.style("gallery", "links")
 
 
 def cards(kind: str, page: str, entries: Mapping[str, Demo | Preset | PlanPreset]) -> None:

@@ -2,6 +2,8 @@
 
 import html
 from collections.abc import Callable, Mapping
+from functools import cache
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import streamlit as st
@@ -14,11 +16,21 @@ if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
 
+ASSETS = files("banditscope") / "assets"
 Tone = Literal["good", "note", "warning", "problem"]
 
 
 class PageDone(Exception):
     """Ends a page early. Unlike `st.stop`, it lets the frame around the page finish."""
+
+
+@cache
+def asset(name: str) -> str:
+    return (ASSETS / name).read_text("utf-8")
+
+
+def style(*sheets: str) -> None:
+    st.html(f"<style>{''.join(asset(f'{sheet}.css') for sheet in sheets)}</style>")
 
 
 def _literal(text: str) -> str:
@@ -34,8 +46,8 @@ def paragraph(text: str) -> None:
     st.html(f'<p class="plain">{_literal(text)}</p>')
 
 
-def caption(text: str, style: str = "") -> None:
-    st.html(f'<p class="plain caption {style}">{_literal(text)}</p>')
+def caption(text: str, kind: str = "") -> None:
+    st.html(f'<p class="plain caption {kind}">{_literal(text)}</p>')
 
 
 def notice(tone: Tone, text: str, title: str = "") -> None:

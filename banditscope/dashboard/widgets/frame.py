@@ -1,7 +1,5 @@
 """What surrounds every page: its title, Share, the link it was opened with, and its errors."""
 
-from importlib.resources import files
-
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
@@ -10,8 +8,6 @@ from banditscope import warmup
 from banditscope.dashboard.state import visit
 from banditscope.dashboard.widgets import display, navigation, share
 
-ASSETS = files("banditscope") / "assets"
-_STYLE = "".join((ASSETS / name).read_text("utf-8") for name in ("text.css", "dashboard.css"))
 _NOT_AS_SENT = "This is not quite what the link asked for."
 _WARMING_UP = (
     "Getting the numerical code ready. The very first start compiles it, which takes about half "
@@ -24,7 +20,7 @@ def show(page: StreamlitPage, heading: str) -> None:
     navigation.read_address(state, page.url_path)
     state.drawn = visit.Drawn()
 
-    st.html(f"<style>{_STYLE}</style>")
+    display.style("text", "dashboard")
     head = st.container(gap=None)
     top = head.container(horizontal=True, wrap=False, vertical_alignment="center", key="top")
     top.title(heading, anchor=False)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Mapping
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
@@ -11,11 +10,6 @@ from banditscope.dashboard.widgets import display
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
-
-_SOURCE = {
-    kind: (files("banditscope") / "assets" / f"charts.{kind}").read_text("utf-8")
-    for kind in ("js", "css")
-}
 
 
 def play_button(*, disabled: bool = False) -> bool:
@@ -47,7 +41,10 @@ def draw(
 
     # Registered on each run, since the register belongs to the server and not to this module.
     mount = st.components.v2.component(
-        "charts", js=_SOURCE["js"], css=_SOURCE["css"], isolate_styles=False
+        "charts",
+        js=display.asset("charts.js"),
+        css=display.asset("charts.css"),
+        isolate_styles=False,
     )
     with st.container(gap=None):
         for name, figure in figures.items():

@@ -11,6 +11,7 @@ from banditscope.dashboard import unpublished
 from banditscope.dashboard.state import address, visit
 from banditscope.dashboard.state.view import LOG_PAGES
 from banditscope.dashboard.state.visit import Visit
+from banditscope.dashboard.widgets import display
 
 if TYPE_CHECKING:
     from banditcore.simulation.scenario import Scenario
@@ -71,6 +72,7 @@ def link(
     if here.is_private and not there.is_private:
         there = replace(there, settings={})
     query = address.query_of(state, there)
+    display.style("links")
     style = "primary" if primary else "secondary"
     with st.container(key=f"link-{style}-{page}-{label}", width="content"):
         file = f"pages/{page.replace('-', '_')}.py"

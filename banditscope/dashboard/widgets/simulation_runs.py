@@ -47,7 +47,7 @@ def _memo() -> Memo:
 
 @contextmanager
 def _progress_bar() -> Iterator[Progress]:
-    """Streamlit ends a run that a newer one replaces at its next element, so at the next wave."""
+    """Streamlit ends a run that a newer one replaces at its next element, so after a block."""
     slot, start = st.empty(), time.monotonic()
 
     def show(share: float) -> None:

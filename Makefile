@@ -7,6 +7,7 @@ run: .venv/.run
 	$(BIN)/banditscope serve $(ARGS)
 
 test: .venv/.dev
+	$(BIN)/python -m compileall -q banditcore banditscope benchmarks
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev

@@ -14,7 +14,9 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+# The shell has no browser window, which costs seconds for each visitor even when it is unseen.
+_BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")
+CHROMIUM = next(filter(None, map(shutil.which, _BROWSERS)), None)
 PATIENCE_MS = 180_000  # a first start compiles
 
 # A page looks idle from when it asks for a run until the server answers, which takes long on a busy
@@ -39,7 +41,7 @@ IDLE = """() => {
     const idle = app?.dataset.testScriptState === 'notRunning' && document.querySelector('h1')
         && !document.querySelector(busy) && drawn && !window.runAskedFor;
     window.idleSince = idle ? window.idleSince ?? performance.now() : null;
-    return idle && performance.now() - window.idleSince > 500;
+    return idle && performance.now() - window.idleSince > 250;
 }"""
 
 
@@ -93,8 +95,8 @@ def _accepts(port: int) -> bool:
 
 
 @contextmanager
-def dashboard(*arguments: object, env: Mapping[str, str] = {}) -> Iterator[Server]:
-    port = free_port()
+def dashboard(*arguments: object, env: Mapping[str, str] = {}, port: int = 0) -> Iterator[Server]:
+    port = port or free_port()
     serve = ["serve", *map(str, arguments), "--port", str(port), "--no-browser"]
     with listening([sys.executable, "-m", "banditscope", *serve], port, env) as server:
         yield server

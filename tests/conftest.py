@@ -47,7 +47,11 @@ def page(monkeypatch):
     # AppTest would only define the script's `st.App`. A server calls its entry point.
     start = partialmethod(ScriptRunner.__init__, script_entrypoint=app.main)
     monkeypatch.setattr(ScriptRunner, "__init__", start)
+    # Work that a server does ahead of need would run on into later tests.
     monkeypatch.setattr(warmup, "begin", lambda: None)
+    monkeypatch.setattr("banditscope.dashboard.runtime.analyses._prepare", lambda source: None)
+    # AppTest would search every installed package for components, once for each visitor.
+    monkeypatch.setattr("streamlit.components.v2.manifest_scanner.scan_component_manifests", list)
     # AppTest sets a session up outside any script, which Streamlit would warn of each time.
     context_log = logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context")
     monkeypatch.setattr(context_log, "disabled", True)

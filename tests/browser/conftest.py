@@ -1,28 +1,46 @@
 import os
+from functools import partial
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from benchmarks import driving
 
+VIEWPORT = {"width": 1440, "height": 1000}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker runs every browser test, so that they share a browser and a server."""
-    for item in items:
-        if "browser" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("browser"))
+    """Two workers take the browser tests in turn, and each shares a browser and a server."""
+    driven = (item for item in items if "browser" in item.fixturenames)
+    for number, item in enumerate(driven):
+        # These share a Firefox or an nginx as well.
+        is_tied = {"firefox", "proxy"}.intersection(item.fixturenames)
+        lane = "firefox" in is_tied if is_tied else number % 2
+        item.add_marker(pytest.mark.xdist_group(f"browser-{lane:d}"))
 
 
 class Tab:
     """One visitor. `page` is Playwright's."""
 
-    def __init__(self, context, server):
-        self.server = server
-        self.page = context.new_page()
-        self.page.set_default_timeout(60_000)
-        self.requests = []
-        self.page.on("request", lambda request: self.requests.append(request.url))
+    def __init__(self, page, server):
+        self.page, self.server, self.requests = page, server, []
+        page.set_default_timeout(60_000)
+        page.on("request", self.note_request)
+
+    def note_request(self, request):
+        self.requests.append(request.url)
+
+    def leave(self):
+        """Ends the visit, and clears the page of all but its cached scripts."""
+        self.page.remove_listener("request", self.note_request)
+        self.page.goto("about:blank")
+        self.page.set_viewport_size(VIEWPORT)
+        devtools = self.page.context.new_cdp_session(self.page)
+        devtools.send("Page.resetNavigationHistory")
+        stores = {"origin": self.server.url, "storageTypes": "cookies,local_storage"}
+        devtools.send("Storage.clearDataForOrigin", stores)
+        devtools.detach()
 
     def open(self, path):
         self.page.goto(self.server.url + path)
@@ -102,18 +120,38 @@ def server(browser):
         yield server
 
 
+@pytest.fixture(scope="session")
+def fresh_server(browser):
+    """Starts a server for one test. All have one address, under which the scripts stay cached."""
+    return partial(driving.dashboard, port=driving.free_port())
+
+
+@pytest.fixture(scope="session")
+def idle_pages(browser):
+    """A page that has compiled Streamlit's scripts opens the dashboard in a third of the time."""
+    return []
+
+
 @pytest.fixture
-def new_tab(browser):
-    """Makes a visitor of a server, in a fresh browser profile."""
-    contexts = []
+def new_tab(browser, idle_pages):
+    """Makes a visitor of a server. Each has a browser profile that no other visitor is using."""
+    tabs = []
 
     def make(server, **options):
-        contexts.append(browser.new_context(viewport={"width": 1440, "height": 1000}, **options))
-        return Tab(contexts[-1], server)
+        if idle_pages and not options:
+            page = idle_pages.pop()
+        else:
+            page = browser.new_context(viewport=VIEWPORT, **options).new_page()
+        tabs.append((Tab(page, server), options))
+        return tabs[-1][0]
 
     yield make
-    for context in contexts:
-        context.close()
+    for tab, options in reversed(tabs):
+        if options or tab.page.is_closed():
+            tab.page.context.close()
+        else:
+            tab.leave()
+            idle_pages.append(tab.page)
 
 
 @pytest.fixture

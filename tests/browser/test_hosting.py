@@ -111,9 +111,9 @@ def test_names_stay_text_in_the_dashboard_and_the_offline_report(tab, new_tab, t
     assert (errors, reader.requests) == ([], [report.as_uri()])
 
 
-def test_a_served_log_refreshes_as_it_grows(browser, new_tab, tmp_path):
+def test_a_served_log_refreshes_as_it_grows(fresh_server, new_tab, tmp_path):
     log = write_events(tmp_path / "shop.csv", ["red", "blue"])
-    with driving.dashboard(log) as server:
+    with fresh_server(log) as server:
         tab = new_tab(server).open("/").click("shop").go("Paths")
         link = tab.click("Refresh when the file changes").share_link()
         assert "log=shop" in link
@@ -125,12 +125,12 @@ def test_a_served_log_refreshes_as_it_grows(browser, new_tab, tmp_path):
         assert "vio" not in colleague.page.locator("svg text").all_text_contents()
 
 
-def test_an_upload_touches_no_disk_and_leaves_with_its_visitor(browser, new_tab, tmp_path):
+def test_an_upload_touches_no_disk_and_leaves_with_its_visitor(fresh_server, new_tab, tmp_path):
     if not hasattr(psutil.Process, "io_counters"):
         pytest.skip("this system does not count a process's writes")
     log = tmp_path / "large.csv"
     log.write_text("arm,reward,note\n" + f"a,1,{'x' * 1000}\nb,0,{'y' * 1000}\n" * 100_000)
-    with driving.dashboard(env={"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "1"}) as server:
+    with fresh_server(env={"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "1"}) as server:
         process = psutil.Process(server.pid)
         tab = new_tab(server).open("/upload")
         written = process.io_counters().write_chars
@@ -171,10 +171,10 @@ def test_the_server_answers_only_on_loopback_and_to_its_own_name(browser, reques
     assert (status("localhost"), status("other.example")) == (b"101", b"403")
 
 
-def test_a_fault_of_ours_reaches_the_log_and_not_the_visitor(browser, new_tab, tmp_path):
+def test_a_fault_of_ours_reaches_the_log_and_not_the_visitor(fresh_server, new_tab, tmp_path):
     broken = "import banditscope.demos as d; d.Demo.history = lambda self: 1 / 0"
     (tmp_path / "sitecustomize.py").write_text(broken)
-    with driving.dashboard(env={"PYTHONPATH": str(tmp_path)}) as server:
+    with fresh_server(env={"PYTHONPATH": str(tmp_path)}) as server:
         tab = new_tab(server)
         tab.page.goto(f"{server.url}/paths")
         tab.page.get_by_text("This page could not be drawn.").wait_for()

@@ -4,8 +4,6 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from benchmarks import driving
-
 COMPLAINT = "not quite what the link asked for"
 PAGES = ("", "simulate", "plan", "upload", "overview", "paths", "distances", "curves", "what-if")
 
@@ -40,11 +38,11 @@ def seen(tab):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_a_link_is_the_first_request_to_a_fresh_server(page, tab, new_tab):
+def test_a_link_is_the_first_request_to_a_fresh_server(page, tab, new_tab, fresh_server):
     start, change = SENDERS[page]
     link = change(tab.open(start)).share_link()
     assert dict(parse_qsl(urlsplit(link).query, keep_blank_values=True)) == tab.query
-    with driving.dashboard() as fresh:
+    with fresh_server() as fresh:
         receiver = new_tab(fresh).open(link.removeprefix(tab.server.url))
         assert urlsplit(receiver.page.url).path == f"/{page}"
         assert seen(receiver) == seen(tab)

@@ -45,7 +45,7 @@ _CHOOSE = types.int64(_STATE, numba.typeof(np.random.default_rng(0)))
 _LEARN = types.none(_STATE, types.int64, types.float64)
 _PROPENSITY = types.float64(_STATE, types.int64)
 
-_INLINED = {"error_model": "numpy", "forceinline": True, **_UNCOUNTED}
+_INLINED: Any = {"error_model": "numpy", "forceinline": True, **_UNCOUNTED}
 inlined = cache(register_jitable(**_INLINED))
 overload(rules.standard_normal, _INLINED, strict=False)(lambda rng: ziggurat.standard_normal)
 for _rule in RULES:

@@ -11,7 +11,7 @@ from banditcore.history import History
 from banditcore.logs import limits
 from banditcore.logs.describe import sentence
 from banditcore.logs.files import too_many_rows
-from banditcore.logs.ids import ArmIndex, settle_names, settle_segments
+from banditcore.logs.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
 from banditcore.logs.layout import Layout
 from banditcore.logs.layout.columns import combined
 from banditcore.logs.options import LogOptions
@@ -132,6 +132,9 @@ class _Assembler:
             raise skipped.nothing_usable(files)
         fields = columns.finished()
         pa.default_memory_pool().release_unused()
+        if options.nulls_missing is None and not layouts[0].is_reduced:
+            pulls = fields.get("pulls") if layouts[0].shape == "counts" else None
+            ask_about_nulls(list(index.numbers), np.bincount(fields["arm"], pulls))
         merge = False if layouts[0].is_reduced else options.merge_similar
         names, numbers = settle_names(list(index.numbers), np.bincount(fields["arm"]), merge)
         fields["arm"] = numbers[fields["arm"]]

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from banditcore.arrays import Integers
+from banditcore.arrays import Floats, Integers
 from banditcore.errors import InputError
 from banditcore.logs import limits
 from banditcore.logs.numbers import MISSING, distinct
@@ -23,6 +23,9 @@ ArmName = tuple[str, str]  # group and arm; empty where there is none
 
 _MAX_PACKED = 64  # bytes of an id that is hashed as words
 _NAMED_VISITORS = 3  # of each batch
+# `NA` is left out, as North America.
+_NULL_NAME = re.compile(r"(?i)[(<]?(null|none|nil|nan|undefined|#?n/a|not set)[>)]?|<na>|\\n|-")
+_RARE_SHARE = 0.25  # of a typical name's traffic: an arm that is really called None has its share
 _WHOLE_AS_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -85,6 +88,26 @@ def natural(text: str) -> tuple[list[str | int], str]:
     """A sort key under which `arm 2` comes before `arm 10`."""
     parts = re.split(r"([0-9]{1,30})", text.casefold())
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], text
+
+
+def without_nulls(name: ArmName) -> ArmName:
+    group, arm = ("" if _NULL_NAME.fullmatch(part) else part for part in name)
+    return group, arm
+
+
+def ask_about_nulls(names: list[ArmName], traffic: Floats | Integers) -> None:
+    """A name such as `null` may be all that is left of a label that was lost."""
+    for part, role in enumerate(("group", "arm")):
+        tally: dict[str, float] = defaultdict(float)
+        for name, amount in zip(names, traffic.tolist(), strict=True):
+            tally[name[part]] += amount
+        nulls = {name: tally.pop(name) for name in list(tally) if _NULL_NAME.fullmatch(name)}
+        if nulls and tally and min(nulls.values()) < _RARE_SHARE * median(tally.values()):
+            raise Question(
+                f"Is the {role} “{min(nulls, key=nulls.__getitem__)}” a missing value? It has far "
+                "less traffic than the others.",
+                {"missing": {"nulls_missing": True}, "a name": {"nulls_missing": False}},
+            )
 
 
 def settle_names(

@@ -62,6 +62,9 @@ class LogOptions:
         "switch", "a pull with no reward is a failure, or earned 0"
     )
     merge_similar: bool | None = _option("switch", "ids such as Red and red, or 1 and 1.0, are one")
+    nulls_missing: bool | None = _option(
+        "switch", "an arm or group called null, None, undefined or - is a missing value"
+    )
     totals_row: str | None = _option("text", "the name of rows that sum the others", metavar="NAME")
     pull_event: str | None = _option("text", "the type of event that is a pull", metavar="TYPE")
     success_event: str | None = _option("text", "the type that is a success", metavar="TYPE")

@@ -10,7 +10,14 @@ import pyarrow as pa
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.logs import limits, names
-from banditcore.logs.ids import ArmName, fingerprints, read_ids, read_labels, visitor_ids
+from banditcore.logs.ids import (
+    ArmName,
+    fingerprints,
+    read_ids,
+    read_labels,
+    visitor_ids,
+    without_nulls,
+)
 from banditcore.logs.layout import Layout, lacks_spread
 from banditcore.logs.layout.event_types import event_types
 from banditcore.logs.numbers import (
@@ -72,6 +79,8 @@ class RowReader:
         if (layout.is_reduced or separator) and "'" in "".join(map("".join, arm_names)):
             unguard = partial(re.sub, "^'" if layout.is_reduced else _FORMULA_GUARD, "")
             arm_names = [(unguard(group), unguard(name)) for group, name in arm_names]
+        if options.nulls_missing:
+            arm_names = list(map(without_nulls, arm_names))
         self.result = Rows(arm_names, {"arm": arm, "line": batch.lines}, skipped)
         self.fields = self.result.fields
         if unread := [line for line, reason in batch.bad if reason != HALF_WRITTEN]:

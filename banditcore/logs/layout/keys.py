@@ -14,7 +14,7 @@ _ARM_WORDS = re.compile(
     "control|ctrl|baseline|original|holdout|champion|challenger|treatment|treated|exposed|test"
     "|experimental|experiment|variant|variation|version|arm|group|bucket|cell"
 )
-_ARM_LABEL = re.compile(rf"({_ARM_WORDS.pattern})+([a-z]|\d+)?|[a-d]?")  # "Variant 2", "B" or none
+_ARM_LABEL = re.compile(rf"({_ARM_WORDS.pattern})+([a-z]|\d+)?|[a-d]")  # "Variant 2" or "B"
 
 
 def choose_arm(columns: Columns) -> None:
@@ -153,20 +153,20 @@ def choose_segments(columns: Columns) -> None:
 
 
 def _renames_the_arms(columns: Columns, name: str) -> bool:
-    """Whether each arm has one value, which is its own name or a label such as "treatment".
+    """Whether each arm has one value, blanks apart: its own name, or a label such as "treatment".
 
     Other values, such as devices, stay segments however well they go with the arms: the arms
     may then differ by their visitors alone.
     """
-    keys = columns.keys("group", "arm")
-    if columns.cardinality(*keys, name) > columns.cardinality(*keys):
-        return False
 
     def texts(column: str) -> list[str]:
         values, places = distinct(columns.cells[column])
-        return [names.plain(text) for text in values.take(places).to_pylist()]
+        return [text.strip() for text in values.take(places).to_pylist()]
 
-    return all(
+    keys = [*columns.keys("group"), columns["arm"], name]
+    filled = {row for row in zip(*map(texts, keys), strict=True) if row[-1]}
+    pairs = {(names.plain(arm), names.plain(value)) for *_, arm, value in filled}
+    return len(filled) == len({row[:-1] for row in filled}) and all(
         _ARM_LABEL.fullmatch(value) or _ARM_WORDS.sub("", value) == _ARM_WORDS.sub("", arm)
-        for arm, value in set(zip(texts(columns["arm"]), texts(name), strict=True))
+        for arm, value in pairs
     )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from banditcore.errors import InputError
 from banditcore.history.provenance import SkippedRows
-from banditcore.logs.ids import ArmIndex, settle_names, settle_segments
+from banditcore.logs.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
 from banditcore.logs.layout import Layout
 from banditcore.logs.options import LogOptions
 from banditcore.logs.passes import Progress, rows_of, with_layouts
@@ -108,6 +108,8 @@ def _finished(
         raise never_rewarded(sums["missing"].sum(), layout.roles.get("reward", "reward"))
     arms = list(totals.arms.numbers)
     traffic = np.bincount(sums["arm"], sums["pulls"] + sums["missing"], len(arms))
+    if options.nulls_missing is None and not layout.is_reduced:
+        ask_about_nulls(arms, traffic)
     merge = False if layout.is_reduced else options.merge_similar
     names, numbers = settle_names(arms, traffic.astype(np.int64), merge)
     labels = [label for _, label in totals.segments.numbers]

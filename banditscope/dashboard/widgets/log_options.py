@@ -22,6 +22,7 @@ _ANSWERS: dict[str, dict[Any, str]] = {
     "wide": {True: "In the column names", False: "In a column"},
     "add_prior": {False: "With the prior", True: "Without the prior"},
     "missing_as_zero": {False: "Left out", True: "A failure, or 0"},
+    "nulls_missing": {True: "A missing value", False: "A name"},
     "merge_similar": {True: "One arm", False: "Two arms"},
     "dates": {"day-first": "1 February", "month-first": "January 2"},
     "decimal": {"point": "A point", "comma": "A comma"},

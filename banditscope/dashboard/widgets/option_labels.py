@@ -26,6 +26,7 @@ _LABELS = {
     "cumulative": "Counts are",
     "add_prior": "α and β are stored",
     "missing_as_zero": "A missing reward is",
+    "nulls_missing": "“null” as an arm or group is",
     "merge_similar": "“Red” and “red” are",
     "dates": "01/02/2024 is",
     "decimal": "The decimal mark is",

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import banditcore as bc
+from banditcore.logs.options import Question
 
 CLEAN = (
     "date,arm,pulls,successes\n2026-01-13,a,1200,30.5\n2026-01-13,b,900,20\n2026-01-14,a,800,9\n"
@@ -117,3 +118,20 @@ def test_json_keys_may_change_their_case_between_lines(read, totals, before):
 def test_a_missing_header_is_named_as_the_cause(read):
     with pytest.raises(bc.InputError, match="first row of column names"):
         read("a,1\nb,0\n")
+
+
+@pytest.mark.parametrize("word", ["null", "None", "NaN", "undefined", "-", "\\N", "(not set)"])
+@pytest.mark.parametrize("lost", ["{},shop,1", "control,{},1"])
+def test_a_rare_null_is_asked_about_and_then_read_as_an_empty_cell(read, word, lost):
+    rows = ["arm,experiment,reward", *["control,shop,0", "B,shop,1"] * 40, lost]
+    log = "\n".join(rows)
+    with pytest.raises(Question, match="a missing value") as asked:
+        read(log.format(word))
+    missing, named = (read(log.format(word), **each) for each in asked.value.answers.values())
+    assert missing.to_frame().equals(read(log.format("")).to_frame())
+    assert word in named.arms + named.groups
+
+
+def test_an_arm_called_none_with_its_share_of_the_traffic_is_an_arm(read):
+    rows = ["arm,reward", *["None,0", "banner,1"] * 40, "NA,1"]
+    assert read("\n".join(rows)).arms == ("banner", "NA", "None")

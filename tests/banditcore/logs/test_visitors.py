@@ -68,6 +68,11 @@ def test_a_segment_that_only_renames_the_arms_is_none(read, arms, values):
     assert (history.records, bc.analyze(history).verdicts[0].ship) == (None, arms[1])
 
 
+def test_a_few_blanks_do_not_make_another_name_of_the_arm_a_segment(read):
+    log = two_arms("segment", ("control", "B"), ("control", "treatment"))
+    assert read(log.replace("B,treatment,0", "B,,0", 2)).records is None
+
+
 @pytest.mark.parametrize(
     ("column", "values"),
     [("device", ("desktop", "mobile")), ("region", ("1", "2")), ("segment", ("", "paid"))],

@@ -24,6 +24,7 @@ ARMS_AT_ONCE = 12_000  # more in one history would get periods longer than a day
 METHODS = ("lifetime", "period-weighted", "within periods")
 
 _RAMP = World(arms=2, lift=-0.04, baseline="step", split="ramp")
+_CREEP = World(arms=2, lift=0.1, split="creep", filed="arrival")
 _REVENUE = World(rewards="revenue", spread=0.15, floor=0.01)
 WORLDS = {
     "steady": World(),
@@ -59,6 +60,9 @@ WORLDS = {
     "weekends go to a worse arm, after a trial filed on arrival": replace(
         _RAMP, baseline="weekly", split="weekend", delay="trial", filed="arrival"
     ),
+    "lognormal delay filed on arrival, creeping split": replace(_CREEP, delay="lognormal"),
+    "a week's delay filed on arrival, creeping split": replace(_CREEP, delay="week"),
+    "a fortnight's delay filed on arrival": World(delay="fortnight", filed="arrival"),
 }
 IDENTICAL = {
     "2 arms": World(arms=2, spread=0, split="even"),

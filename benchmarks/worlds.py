@@ -33,6 +33,7 @@ DELAYS = {
     "exponential": np.exp(-_DAY / 3),
     "lognormal": np.exp(-(np.log((_DAY + 0.5) / 2) ** 2) / 2) / (_DAY + 0.5),
     "week": (_DAY == 7).astype(float),
+    "fortnight": (_DAY == 14).astype(float),
     "trial": np.exp(-np.maximum(_DAY - 3, 0) / 2) * (_DAY >= 3),
 }
 
@@ -51,7 +52,7 @@ class World:
     lift: float | None = None
     baseline: str = "steady"
     additive: bool = False
-    split: Literal["even", "thompson", "ramp", "weekend", "late"] = "thompson"
+    split: Literal["even", "thompson", "ramp", "creep", "weekend", "late"] = "thompson"
     floor: float = 0.02
     delay: str | None = None
     filed: Literal["pull", "arrival"] = "pull"
@@ -144,6 +145,7 @@ def _shares(
     arms = world.arms
     last = {
         "ramp": 0.95 if _HALFWAY[day] else 0.05,
+        "creep": 0.5 + 0.45 * day / DAYS,
         "weekend": 0.8 if _WEEKEND[day] else 0.3,
         "late": 1 / arms if _HALFWAY[day] else 0.0,
     }.get(world.split, 1 / arms)

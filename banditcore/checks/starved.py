@@ -13,11 +13,12 @@ from banditcore.checks.contenders import Contention, best_among
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.facts import ArmChange, SharedMove, leave_out, still_collecting
 from banditcore.checks.drift.moves import Move
+from banditcore.checks.drift.stakes import LIKELY
 from banditcore.checks.hidden_traffic import HIDDEN_BY, HIDDEN_TRAFFIC, hidden_traffic
 from banditcore.checks.roster import EARLY_SHARE, new_arms, retired_arms
 from banditcore.checks.support import lacks_shares
 from banditcore.history.periods import at
-from banditcore.inference.comparison import compare_within_strata
+from banditcore.inference.ranking import ranking
 from banditcore.text.names import MAX_LISTED
 from banditcore.text.numbers import chance, count, percent, plural
 from banditcore.text.options import Message, Option
@@ -183,13 +184,14 @@ def _ramped_by_hand(context: CheckContext, early_share: Floats) -> Flags:
 
 
 def _trails_within_periods(context: CheckContext, arm: int) -> bool:
-    """An arm that was served as the baseline fell looks worse on its lifetime average."""
-    arms = context.arms_of(context.group[arm])
-    pulls, sums = (np.diff(each[arms]).T for each in (context.pulls, context.successes))
-    squares = None if context.squares is None else np.diff(context.squares[arms]).T
-    totals = compare_within_strata(pulls, sums, squares, context.history.sign).totals
-    merit = np.where(totals.pulls > 0, context.history.sign * totals.mean, -np.inf)
-    return bool(merit.argmax() != arm - arms[0])
+    """An arm that was served as the baseline fell looks worse on its lifetime average.
+
+    So does one that gains traffic while rewards come late.
+    """
+    belief = ranking(context.history).belief
+    rivals = belief[context.arms_of(context.group[arm])]
+    behind = context.history.sign * (rivals.mean - belief.mean[arm])
+    return bool((behind > LIKELY * np.hypot(rivals.sd, belief.sd[arm])).any())
 
 
 def _inverted(context: CheckContext, contention: Contention, absent: Flags, worst: int) -> Inverted:

@@ -79,13 +79,18 @@ def _anchored(history: History, option: str, limit: object) -> str:
     """A limit such as "end-7d" or "end-500" as the time or step that long before the last row."""
     if not (found := _BEFORE_END.fullmatch(_text(limit))):
         return _text(limit)
-    if _STEP.fullmatch(found[1]):
-        return f"{history.step.max() - float(found[1].replace(',', '')):.15g}"
-    seconds = seconds_in(found[1], option)
-    if history.time is None:
+    if history.time is None and not _STEP.fullmatch(found[1]):
         raise InputError(Message("The log has no dates, so give ", Option(option), " in steps."))
-    time = history.time.max().astype("datetime64[s]") - np.timedelta64(round(seconds), "s")
-    return str(max(time, np.datetime64("0001-01-01T00:00:00")))
+    if history.time is None:
+        clock, span = history.step, float(found[1].replace(",", ""))
+    else:
+        clock = history.time.astype("datetime64[s]").astype(float)
+        span = seconds_in(found[1], option)
+    # The two options share out the rows: "end-7d" is the last seven days, or all but those.
+    edge = max(clock.max() - span, clock.min() - 1)
+    if option == "since":
+        edge = clock.min(initial=clock.max(), where=clock > edge)
+    return f"{edge:.15g}" if history.time is None else str(np.datetime64(round(edge), "s"))
 
 
 def select_dates(
@@ -145,7 +150,8 @@ def select_dates(
         ),
         left_out=(*history.reading.left_out, *left_out),
     )
-    return replace(chosen, reading=reading, decisions=decisions, records=records)
+    whole = history.whole or (history if left_out else None)
+    return replace(chosen, reading=reading, decisions=decisions, records=records, whole=whole)
 
 
 def _limit(has_dates: bool, option: str, text: str, is_end: bool) -> float | np.datetime64 | None:
@@ -164,7 +170,7 @@ def _limit(has_dates: bool, option: str, text: str, is_end: bool) -> float | np.
             zoned = datetime.fromisoformat(text)
             time = np.datetime64(zoned.replace(tzinfo=None) - (zoned.utcoffset() or timedelta()))
     except ValueError:
-        example = f" takes a date such as 2026-03-01, or a step, not “{text}”."
+        example = f" takes a date such as 2026-03-01, a step, or end-7d, not “{text}”."
         raise InputError(Message(Option(option), example)) from None
     if not has_dates:
         raise InputError(Message("The log has no dates, so give ", Option(option), " in steps."))

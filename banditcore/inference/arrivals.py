@@ -9,6 +9,7 @@ reward = arm effect × period effect × Σ (share due after a lag × pulls that 
 import math
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,67 +28,111 @@ MIN_DEVIANCE = 12.0
 AMOUNT_CAUTION = 3  # times that for amounts, where one large reward in a thin cell looks late
 STRAY_REWARDS = 0.1  # expected in any cell, so that one lucky pull is no proof of a delay
 SHARE_SD = 0.1  # how far a bin's share may be wrong where the log cannot tell
+SLOW_START = 0.5  # of the later rate: weekends and seasons do not double a baseline
 DECONVOLUTIONS = 40  # enough to recover a weekly cycle from behind a delay of some days
 
 
-def allow_for_delay(cells: Totals, suspect: Flags) -> tuple[Totals, Flags, Floats]:
-    """Cells of shape (bandits, periods, arms), which of the `suspect` bandits show a delay, and a
-    factor on each arm's variance for the other readings that its log leaves open.
+class Delays(NamedTuple):
+    """`cells` count the pulls of `late` bandits when their rewards fall due. `doubt` is a factor
+    on each arm's variance, for the other readings that its log leaves open."""
 
-    With a delay, pulls move to the periods in which the rewards fall due, and count for less as
-    far as its shares are uncertain.
-    """
-    overall = cells.sum((1, 2))
+    cells: Totals
+    late: Flags
+    doubt: Floats
+
+
+class _Reading(NamedTuple):
+    """One bandit's. `due` is None without a delay, and `worth` is what is left of each pull."""
+
+    due: Floats | None
+    worth: Floats | float
+    doubt: Floats | float
+
+
+def allow_for_delay(cells: Totals, suspect: Flags) -> Delays:
+    """For cells of shape (bandits, segments, periods, arms). A bandit's segments share a delay."""
+    overall, pooled = cells.sum((1, 2, 3)), cells.sum(1)
     dispersion = overall.variance / np.maximum(overall.mean, 1e-300)
-    due, worth = np.array(cells.pulls), np.ones_like(cells.pulls[:, :1])
-    late, doubt = np.zeros(len(suspect), bool), np.ones_like(cells.pulls[:, 0])
+    due, late = np.array(cells.pulls), np.zeros(len(suspect), bool)
+    worth, doubt = np.ones((2, *pooled.pulls[:, 0].shape))
     caution = 1 if cells.squares is None else AMOUNT_CAUTION
     for bandit in np.flatnonzero(suspect & (dispersion > 0)):
-        periods = np.flatnonzero((due[bandit] + cells.sums[bandit]).any(axis=1))[-1] + 1
-        pulls, sums = (
-            np.maximum(each[bandit, :periods], 0, order="C") for each in (due, cells.sums)
-        )
-        lags = _lag_edges(int(periods), min(LAG_BINS, max(MAX_WORK // pulls.size, 4)))
-        earlier, outcomes = _earlier_pulls(pulls, lags), sums / dispersion[bandit]
-        share, moved, level, gain = _fit_delay(earlier, outcomes)
-        # An arm that changed can pass for a delay, but only with a baseline that starts high to
-        # hide the slow start that a delay gives every log.
-        late[bandit] = (
-            gain >= caution * (MIN_DEVIANCE + len(earlier) / 2)
-            and _unevenness(moved, outcomes) < _unevenness(pulls, outcomes) + gain
-        )
-        if late[bandit]:
-            worth[bandit] = 1 / _design_effect(earlier, moved, moved * level, outcomes)
-            by_lag = np.repeat(share / np.diff(lags), np.diff(lags))
-            other = _effects_by_day_of_pull(pulls, by_lag, outcomes)
-            # The baseline may go with the pull or with the reward, so the estimate lies halfway.
-            half = _shift(level.sum(axis=0), other, outcomes) / 2
-            doubt[bandit] += (outcomes * worth[bandit]).sum(axis=0) * half**2
-            moved /= np.exp(half)
-            due[bandit, :periods] = moved * (pulls.sum() / moved.sum())
-        elif silent := int(outcomes.any(axis=1).argmax()):
-            doubt[bandit] = _doubt_of_a_silent_start(pulls, outcomes, silent)
-    return replace(cells, pulls=due).map(lambda values: values * worth), late, doubt
+        periods = np.flatnonzero((pooled.pulls[bandit] + pooled.sums[bandit]).any(axis=1))[-1] + 1
+        outcomes = np.maximum(pooled.sums[bandit, :periods], 0, order="C") / dispersion[bandit]
+        moved, worth[bandit], doubt[bandit] = _read(due[bandit, :, :periods], outcomes, caution)
+        if moved is not None:
+            late[bandit], due[bandit, :, :periods] = True, moved
+    discounted = replace(cells, pulls=due).map(lambda values: values * worth[:, None, None])
+    return Delays(discounted, late, doubt)
+
+
+def _read(by_segment: Floats, outcomes: Floats, caution: float) -> _Reading:
+    by_segment = np.maximum(by_segment, 0)
+    pulls = np.ascontiguousarray(by_segment.sum(axis=0))
+    is_slow = _starts_slowly(pulls, outcomes, caution * MIN_DEVIANCE)
+    silent = int(outcomes.any(axis=1).argmax()) if is_slow else 0
+    lags = silent + _lag_edges(len(pulls) - silent, min(LAG_BINS, max(MAX_WORK // pulls.size, 4)))
+    earlier, (prompt_effects, prompt) = _earlier_pulls(pulls, lags), _two_way_fit(pulls, outcomes)
+    share = np.full(len(earlier), 1 / len(earlier))
+    share[0] += 1
+    opening_gain, doubt = -math.inf, np.ones(pulls.shape[1])
+    if is_slow:
+        # Period effects absorb a slow start, so only a steady baseline can tell its shares.
+        steady = _shares_under_a_steady_baseline(earlier.sum(axis=2), outcomes.sum(axis=1))
+        effects, fit = _two_way_fit(np.tensordot(steady, earlier, 1), outcomes)
+        share, opening_gain = steady + share / 1000, fit - prompt
+    share, moved, level, fit = _fit_delay(earlier, outcomes, share, prompt)
+    # An arm that changed can pass for a delay, but only with a baseline that starts high to
+    # hide the slow start that a delay gives every log.
+    is_shown = (
+        fit - prompt >= caution * (MIN_DEVIANCE + len(earlier) / 2)
+        and _unevenness(moved, outcomes) < _unevenness(pulls, outcomes) + fit - prompt
+    )
+    if not is_shown and abs(opening_gain) < caution * MIN_DEVIANCE:
+        # The first rewards may as well have gone unrecorded.
+        doubt += outcomes.sum(axis=0) * _shift(prompt_effects, effects, outcomes) ** 2
+    if not (is_shown or opening_gain > 0):
+        return _Reading(None, 1.0, doubt)
+
+    worth = 1 / _design_effect(earlier, moved, moved * level, outcomes)
+    by_lag = np.append(np.zeros(silent), np.repeat(share / np.diff(lags), np.diff(lags)))
+    # The baseline may go with the pull or with the reward, so the estimate lies halfway.
+    other = _effects_by_day_of_pull(pulls, by_lag, outcomes)
+    half = _shift(level.sum(axis=0), other, outcomes) / 2
+    doubt = 1 + worth * (doubt - 1 + outcomes.sum(axis=0) * half**2)
+    due = np.array([np.tensordot(share, _earlier_pulls(each, lags), 1) for each in by_segment])
+    due /= np.exp(half)
+    return _Reading(due * (pulls.sum() / due.sum()), worth, doubt)
+
+
+def _starts_slowly(pulls: Floats, outcomes: Floats, least_deviance: float) -> bool:
+    """Whether some opening stretch earns under half the rate of the rest, beyond chance."""
+    served, earned = pulls.sum(axis=1).cumsum(), outcomes.sum(axis=1).cumsum()
+    later = (earned[-1] - earned) / np.maximum(served[-1] - served, 1)
+    expected, seen = SLOW_START * later * served + STRAY_REWARDS, earned + STRAY_REWARDS
+    deviance = 2 * (expected - seen + seen * np.log(seen / expected))
+    return bool((deviance[seen < expected] > least_deviance).any())
+
+
+def _shares_under_a_steady_baseline(earlier: Floats, outcomes: Floats) -> Floats:
+    """For all arms together: `earlier` has shape (bins, periods)."""
+    from scipy.optimize import nnls  # here, since it is slow to import
+
+    weight = 1 / np.sqrt(outcomes + 1)
+    share: Floats = nnls((earlier * weight).T, outcomes * weight, maxiter=50 * len(earlier))[0]
+    return share / share.sum()
+
+
+def _two_way_fit(due: Floats, outcomes: Floats) -> tuple[Floats, float]:
+    """The arms' effects, and twice the log likelihood."""
+    effect = np.ones(due.shape[1])
+    return effect, _settle(due.ravel(), outcomes, effect, np.empty(due.size), MAX_ITERATIONS)
 
 
 def _shift(effects: Floats, other: Floats, outcomes: Floats) -> Floats:
     """How far each arm's log ratio to the busiest moves under the `other` effects."""
     shift = np.log(np.maximum(other, 1e-100) / np.maximum(effects, 1e-100))
     return (shift - shift[outcomes.sum(axis=0).argmax()]) * outcomes.any(axis=0)
-
-
-def _doubt_of_a_silent_start(pulls: Floats, outcomes: Floats, silent: int) -> Floats:
-    """Rewards that begin late went unrecorded at first, or all take that long."""
-    rewards = outcomes[silent:]
-    prompt, delayed = np.ones((2, pulls.shape[1]))
-    fits = [
-        _settle(due.ravel(), rewards, effect, np.empty(rewards.size), MAX_ITERATIONS)
-        for due, effect in ((pulls[silent:], prompt), (pulls[:-silent], delayed))
-    ]
-    missing = pulls[:silent].sum() * rewards.sum() / max(pulls[silent:].sum(), 1)
-    # Twice the rewards that are missing is the deviance by which the silence is beyond chance.
-    is_open = 2 * missing > MIN_DEVIANCE > fits[0] - fits[1]
-    return 1 + is_open * rewards.sum(axis=0) * _shift(prompt, delayed, rewards) ** 2
 
 
 def _effects_by_day_of_pull(pulls: Floats, shares: Floats, outcomes: Floats) -> Floats:
@@ -141,22 +186,25 @@ def _design_effect(earlier: Floats, due: Floats, fitted: Floats, outcomes: Float
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _fit_delay(by_lag: Floats, rewards: Floats) -> tuple[Floats, Floats, Floats, float]:
-    """Each bin's share, each cell's due pulls and mean, and the deviance gained over no delay."""
+def _fit_delay(
+    by_lag: Floats, rewards: Floats, share: Floats, to_beat: float
+) -> tuple[Floats, Floats, Floats, float]:
+    """From a first `share`: each bin's, each cell's due pulls and mean, and the fit."""
     bins, periods, arms = by_lag.shape
     size = periods * arms
     earlier, flat, ratio = by_lag.reshape(bins, size), rewards.reshape(size), np.empty(size)
-    due, level, effect = earlier[0].copy(), np.empty(size), np.ones(arms)
-    prompt = _settle(due, rewards, effect, level, MAX_ITERATIONS)
-    share, fit = np.full(bins, 0.5 / (bins - 1)), -math.inf
-    share[0] = 0.5
+    due, level, effect = np.empty(size), np.empty(size), np.ones(arms)
+    share, fit = share / share.sum(), -math.inf
+    for cell in range(size):
+        due[cell] = (share * earlier[:, cell]).sum()
+    _settle(due, rewards, effect, level, MAX_ITERATIONS)
     for iteration in range(MAX_ITERATIONS):
         due[:] = 0
         for each in range(bins):
             for cell in range(size):
                 due[cell] += share[each] * earlier[each, cell]
         before, fit = fit, _settle(due, rewards, effect, level, 1)
-        if fit - before < SETTLED or (iteration == TRIAL_ITERATIONS and fit < prompt):
+        if fit - before < SETTLED or (iteration == TRIAL_ITERATIONS and fit < to_beat):
             break
         for cell in range(size):
             ratio[cell] = flat[cell] / due[cell] if due[cell] > 0 else 0.0
@@ -168,7 +216,7 @@ def _fit_delay(by_lag: Floats, rewards: Floats) -> tuple[Floats, Floats, Floats,
             share[each] *= observed / expected if expected > 0 else 0.0
     scale = share.sum()
     shape = periods, arms
-    return share / scale, due.reshape(shape) / scale, level.reshape(shape) * scale, fit - prompt
+    return share / scale, due.reshape(shape) / scale, level.reshape(shape) * scale, fit
 
 
 @kernel(fastmath={"reassoc", "contract"})

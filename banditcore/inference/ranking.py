@@ -13,7 +13,7 @@ from banditcore.families.beliefs import Beliefs
 from banditcore.history import History
 from banditcore.history.memo import once_per_history
 from banditcore.history.strata import Strata, strata
-from banditcore.inference.arrivals import allow_for_delay
+from banditcore.inference.arrivals import Delays, allow_for_delay
 from banditcore.inference.comparison import Adjustment, Comparison, Link, compare_within_strata
 from banditcore.inference.dispersion import overdispersion
 from banditcore.inference.merging import merge_steady, merged_cells
@@ -78,6 +78,22 @@ class Ranking:
     def prior_driven(self) -> Flags:
         return self.gather(lambda batch: batch.prior_driven)
 
+    @cached_property
+    def late(self) -> dict[int, tuple[Batch, int, int]]:
+        """The arms whose rewards come late, each with its batch, and its row and column there."""
+        return {
+            arm: (batch, place, column)
+            for batch in self.batches
+            for place in np.flatnonzero(batch.late).tolist()
+            for column, arm in enumerate(batch.arms[place].tolist())
+        }
+
+    def due_pulls(self, arm: int, edges: Floats) -> Floats:
+        """A late arm's pulls between these steps, counted when their rewards fall due."""
+        batch, place, column = self.late[arm]
+        so_far = np.append(0, batch.cells.pulls[place, :, :, column].sum(0).cumsum())
+        return np.diff(np.interp(edges, batch.edges[place], so_far))
+
     def _beliefs(self, of: Callable[[Batch], Beliefs]) -> Beliefs:
         first = self.gather(lambda batch: of(batch).parameters[0])
         return of(self.batches[0]).of(first, self.gather(lambda batch: of(batch).parameters[1]))
@@ -126,10 +142,13 @@ def _batch(
     hurried = _hurried(history, arms, edges, cells.pulls)
     stratum, late = merge_steady(cells.pulls, hurried, slack), np.zeros(len(arms), bool)
     doubt = np.ones(arms.shape)
-    if in_pulls and not history.has_single_pulls and link != "identity":
-        due, late, doubt = allow_for_delay(cells[:, 0], stratum[:, 0, -1] > 0)
+    counts_pulls = history.pulls.any() and (history.records is None or history.records.unit is None)
+    if counts_pulls and not history.has_single_pulls and link != "identity":
+        delays = allow_for_delay(cells, (np.ptp(stratum, axis=2) > 0).any(axis=1))
+        if history.whole is not None:
+            delays = _delays_of_the_whole(history, history.whole, arms, edges, cells, delays)
+        cells, late, doubt = delays
         if late.any():
-            cells = due[:, None]
             stratum = merge_steady(cells.pulls, hurried, slack)
     merged = merged_cells(cells, stratum)
     comparison = compare_within_strata(
@@ -165,6 +184,33 @@ def _batch(
         posterior,
         thin,
     )
+
+
+def _delays_of_the_whole(
+    history: History, whole: History, arms: Integers, edges: Floats, cells: Totals, own: Delays
+) -> Delays:
+    """The chosen dates also hold late rewards of the pulls before them. Only the whole log shows
+    those pulls, so its reading of a delay prevails."""
+    known = {(whole.groups[arm], whole.arms[arm]): at for arm, at in ranking(whole).late.items()}
+    for bandit, chosen in enumerate(arms):
+        names = [(history.groups[arm], history.arms[arm]) for arm in chosen]
+        if names[0] not in known:
+            continue
+        (batch, place, _), columns = known[names[0]], [known[name][2] for name in names]
+        due = batch.cells[place].sum(0)[:, columns]
+        kept = np.diff(history.rows_at(batch.edges[place], chosen)).any(axis=0)
+        kept &= batch.edges[place, 1:] > edges[bandit, 0]
+        period = np.searchsorted(edges[bandit, 1:-1], batch.edges[place, 1:])
+        adds_up = (period == np.arange(edges.shape[1] - 1)[:, None]) & kept
+        # Each cell is shared between the segments as its logged pulls were.
+        mix = cells.pulls[bandit] + 1e-9
+        mix /= mix.sum(axis=0)
+        for name, target in vars(own.cells).items():
+            if target is not None:
+                logged = mix if name == "pulls" else getattr(cells, name)[bandit] + 1e-9 * mix
+                target[bandit] = (adds_up @ getattr(due, name)) * logged / logged.sum(axis=0)
+        own.late[bandit], own.doubt[bandit] = True, batch.widening[place, columns]
+    return own
 
 
 def lifetime_posterior(history: History, arms: Integers, rows: Integers) -> Posterior:

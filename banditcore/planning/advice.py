@@ -70,7 +70,7 @@ def _too_little_traffic(plan: Plan) -> str:
     lift = plan.detectable_lift
     if lift is None:
         return f"{text} No lift is large enough for so little traffic."
-    if lift > (_lift(setup) or 0):
+    if lift > round(_lift(setup) or 0, 9):
         return f"{text} This traffic could find a lift of about {_percent(lift)}."
     if len(set(setup.rates)) > 2 or setup.rates.count(setup.best) > 1:
         return f"{text} It would take a clearer lead over the next best arm."

@@ -1,4 +1,4 @@
-"""Rewards that arrive after their pulls, which can pass for drift. No delay is fitted."""
+"""Rewards that arrive after their pulls, which can pass for drift."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +7,7 @@ import numpy as np
 
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.cells import Cells
+from banditcore.inference.ranking import ranking
 
 MAX_DELAY_DAYS = 14  # a usual window of attribution; half the log, where it has no times
 DELAYS = 0.7 ** np.arange(8)  # those tried, as shares of the longest
@@ -36,13 +37,17 @@ def are_conversions(cells: Cells) -> bool:
 def if_delayed(context: CheckContext, cells: Cells) -> Iterator[Cells]:
     """One bandit's cells with pulls counted when their rewards were due, under several delays.
 
-    Any mixture of delays gives a result between theirs. Late rewards leave a log's opening short,
-    which bounds the share that can be late.
+    The first is the delay that the comparison found, if it found one. Any mixture of the rest
+    gives a result between theirs. Late rewards leave a log's opening short, which bounds the share
+    that can be late.
     """
     pulls, updates = cells.pulls.sum(), context.history.updates[cells.arms].sum()
     row_a_pull = context.history.has_single_pulls or abs(pulls - updates) < 0.01 * pulls
     if row_a_pull or not are_conversions(cells):
         return
+    if int(cells.arms[0]) in (ranked := ranking(context.history)).late:
+        due = np.array([ranked.due_pulls(arm, cells.edges[0]) for arm in cells.arms.tolist()])
+        yield replace(cells, pulls=due * (cells.pulls > 0) * (pulls / max(due.sum(), 1e-9)))
     weight, excess = cells.pooled.weight[0].cumsum(), cells.pooled.excess[0].cumsum()
     opening = np.searchsorted(weight, OPENING_SHARE * weight[-1])
     prompt = (1 - MIN_LATE_SHARE) * (1 + excess[opening] / weight[opening])

@@ -183,3 +183,53 @@ def test_a_delay_does_not_hide_that_one_arm_got_the_good_days():
     played = play(world, 40, np.random.default_rng(3))
     for board in rank_arms(played.history(np.arange(40), np.array([DAYS - 1]))):
         assert board["lift_low"][1] < -0.04 < board["lift_high"][1]
+
+
+def after_a_trial(trial_days, share_of_b, lift, devices=("all",)):
+    """Four weeks of expected counts. Each conversion is logged when its trial ends."""
+    rows = []
+    for day in range(28):
+        for arm, rate in (("control", 0.05), ("B", 0.05 * (1 + lift))):
+            pulls, earlier = (
+                round(40_000 * (share_of_b(when) if arm == "B" else 1 - share_of_b(when)))
+                for when in (day, day - trial_days)
+            )
+            date = pd.Timestamp("2026-03-02") + pd.Timedelta(days=day)
+            earned = round(rate * earlier) * (day >= trial_days)
+            rows += [(date, arm, device, pulls, earned) for device in devices]
+    return pd.DataFrame(rows, columns=["date", "arm", "device", "pulls", "successes"])
+
+
+def in_steps(days, *shares):
+    return lambda day: shares[min(max(day, 0) // days, len(shares) - 1)]
+
+
+CUT = in_steps(12, 0.5, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("log", "options", "lift"),
+    [
+        (after_a_trial(7, CUT, -0.1, ("ios", "web")), {}, -0.1),
+        (after_a_trial(7, CUT, -0.1), {"since": "end-2w"}, -0.1),
+        (after_a_trial(7, CUT, -0.1, ("ios", "web")), {"exclude": "2026-03-16"}, -0.1),
+        (after_a_trial(14, in_steps(7, 0.1, 0.25, 0.5), 0.2), {}, 0.2),
+        (after_a_trial(14, in_steps(10, 0.9, 0.5, 0.1), -0.1), {}, -0.1),
+        (after_a_trial(7, lambda day: 0.5 + day / 62, 0.2), {}, 0.2),
+    ],
+    ids=["segments", "since", "exclude", "long, up", "long, down", "creeping split"],
+)
+def test_conversions_after_a_trial_give_the_true_lift(log, options, lift):
+    analysis = bc.analyze(bc.read_log(log, cumulative=False, **options))
+    found = analysis.arms.set_index("arm").loc["B"]
+    assert found["lift"] == pytest.approx(lift, abs=0.02)
+    assert analysis.verdicts[0].ship in (None, "B" if lift > 0 else "control")
+    assert analysis.verdicts[0].action != "investigate"
+
+
+def test_days_that_went_unrecorded_at_the_start_are_no_delay():
+    log = after_a_trial(0, CUT, -0.1)
+    log.loc[log["date"] < "2026-03-07", "successes"] = 0
+    analysis = bc.analyze(bc.read_log(log, cumulative=False))
+    assert analysis.arms.set_index("arm").loc["B", "lift"] == pytest.approx(-0.1, abs=0.005)
+    assert analysis.verdicts[0].ship == "control"

@@ -37,7 +37,7 @@ def logged_as(shape, daily):
         ({"until": date(2026, 3, 7)}, range(1, 8)),
         ({"until": "2026-03-07T01:00+02:00"}, range(1, 7)),
         ({"until": "end-7d"}, range(1, 14)),
-        ({"since": "End - 1 week", "until": "end-2"}, range(13, 19)),
+        ({"since": "End - 1 week", "until": "end-48h"}, range(14, 19)),
         ({"since": 3, "until": "9", "exclude": "2026-03-04..2026-03-06"}, [3, 7, 8, 9]),
         ({"exclude": ["2026-03-02", "2026-03-04.."]}, [1, 3]),
     ],

@@ -28,7 +28,8 @@ MIN_DEVIANCE = 12.0
 AMOUNT_CAUTION = 3  # times that for amounts, where one large reward in a thin cell looks late
 STRAY_REWARDS = 0.1  # expected in any cell, so that one lucky pull is no proof of a delay
 SHARE_SD = 0.1  # how far a bin's share may be wrong where the log cannot tell
-SLOW_START = 0.5  # of the later rate: weekends and seasons do not double a baseline
+SLOW_START = 0.85  # of the later rate. A delay that holds back less than the rest biases little
+REFUTED = 36.0  # deviance. A true delay can lose by half of this, under a weekly cycle of 40%
 DECONVOLUTIONS = 40  # enough to recover a weekly cycle from behind a delay of some days
 
 
@@ -47,6 +48,19 @@ class _Reading(NamedTuple):
     due: Floats | None
     worth: Floats | float
     doubt: Floats | float
+
+
+class _Fit(NamedTuple):
+    """Each lag bin's `share`, each cell's due pulls and mean, and twice the log likelihood."""
+
+    share: Floats
+    due: Floats
+    level: Floats
+    fit: float
+
+    @property
+    def effects(self) -> Floats:
+        return self.level.sum(axis=0)
 
 
 def allow_for_delay(cells: Totals, suspect: Flags) -> Delays:
@@ -69,64 +83,95 @@ def allow_for_delay(cells: Totals, suspect: Flags) -> Delays:
 def _read(by_segment: Floats, outcomes: Floats, caution: float) -> _Reading:
     by_segment = np.maximum(by_segment, 0)
     pulls = np.ascontiguousarray(by_segment.sum(axis=0))
-    is_slow = _starts_slowly(pulls, outcomes, caution * MIN_DEVIANCE)
+    prompt = _two_way_fit(np.ones(1), pulls, outcomes)
+    is_slow = _starts_slowly(pulls @ prompt.effects, outcomes.sum(axis=1), caution * MIN_DEVIANCE)
     silent = int(outcomes.any(axis=1).argmax()) if is_slow else 0
     lags = silent + _lag_edges(len(pulls) - silent, min(LAG_BINS, max(MAX_WORK // pulls.size, 4)))
-    earlier, (prompt_effects, prompt) = _earlier_pulls(pulls, lags), _two_way_fit(pulls, outcomes)
-    share = np.full(len(earlier), 1 / len(earlier))
-    share[0] += 1
-    opening_gain, doubt = -math.inf, np.ones(pulls.shape[1])
-    if is_slow:
-        # Period effects absorb a slow start, so only a steady baseline can tell its shares.
-        steady = _shares_under_a_steady_baseline(earlier.sum(axis=2), outcomes.sum(axis=1))
-        effects, fit = _two_way_fit(np.tensordot(steady, earlier, 1), outcomes)
-        share, opening_gain = steady + share / 1000, fit - prompt
-    share, moved, level, fit = _fit_delay(earlier, outcomes, share, prompt)
-    # An arm that changed can pass for a delay, but only with a baseline that starts high to
-    # hide the slow start that a delay gives every log.
-    is_shown = (
-        fit - prompt >= caution * (MIN_DEVIANCE + len(earlier) / 2)
-        and _unevenness(moved, outcomes) < _unevenness(pulls, outcomes) + fit - prompt
-    )
-    if not is_shown and abs(opening_gain) < caution * MIN_DEVIANCE:
-        # The first rewards may as well have gone unrecorded.
-        doubt += outcomes.sum(axis=0) * _shift(prompt_effects, effects, outcomes) ** 2
-    if not (is_shown or opening_gain > 0):
+    earlier = _earlier_pulls(pulls, lags)
+    opening = prompt
+    if is_slow:  # period effects absorb a slow start, so the shares must come from its shape
+        share = _shares_from_the_opening(earlier.sum(axis=2), outcomes.sum(axis=1), lags)
+        opening = _two_way_fit(share, np.tensordot(share, earlier, 1), outcomes)
+    best, doubt = _choose(prompt, opening, earlier, outcomes, caution)
+    if best is prompt:
         return _Reading(None, 1.0, doubt)
 
-    worth = 1 / _design_effect(earlier, moved, moved * level, outcomes)
-    by_lag = np.append(np.zeros(silent), np.repeat(share / np.diff(lags), np.diff(lags)))
+    worth = 1 / _design_effect(earlier, best.due, best.due * best.level, outcomes)
+    by_lag = np.append(np.zeros(silent), np.repeat(best.share / np.diff(lags), np.diff(lags)))
     # The baseline may go with the pull or with the reward, so the estimate lies halfway.
-    other = _effects_by_day_of_pull(pulls, by_lag, outcomes)
-    half = _shift(level.sum(axis=0), other, outcomes) / 2
+    half = _shift(best.effects, _effects_by_day_of_pull(pulls, by_lag, outcomes), outcomes) / 2
     doubt = 1 + worth * (doubt - 1 + outcomes.sum(axis=0) * half**2)
-    due = np.array([np.tensordot(share, _earlier_pulls(each, lags), 1) for each in by_segment])
+    due = np.array([np.tensordot(best.share, _earlier_pulls(each, lags), 1) for each in by_segment])
     due /= np.exp(half)
     return _Reading(due * (pulls.sum() / due.sum()), worth, doubt)
 
 
-def _starts_slowly(pulls: Floats, outcomes: Floats, least_deviance: float) -> bool:
-    """Whether some opening stretch earns under half the rate of the rest, beyond chance."""
-    served, earned = pulls.sum(axis=1).cumsum(), outcomes.sum(axis=1).cumsum()
-    later = (earned[-1] - earned) / np.maximum(served[-1] - served, 1)
-    expected, seen = SLOW_START * later * served + STRAY_REWARDS, earned + STRAY_REWARDS
-    deviance = 2 * (expected - seen + seen * np.log(seen / expected))
-    return bool((deviance[seen < expected] > least_deviance).any())
+def _choose(
+    prompt: _Fit, opening: _Fit, earlier: Floats, outcomes: Floats, caution: float
+) -> tuple[_Fit, Floats]:
+    """No delay, the one that the `opening` shows, or the one that fits the differences best.
+
+    Also gives the doubt. After a start that is not slow, `opening` is `prompt`.
+    """
+    start = np.full(len(earlier), 1 / len(earlier))
+    start[0] += 1
+    if opening is not prompt:
+        start = opening.share + start / 1000
+    free, doubt = (
+        _Fit(*_fit_delay(earlier, outcomes, start, prompt.fit)),
+        np.ones(outcomes.shape[1]),
+    )
+    best = opening if opening.fit > prompt.fit else prompt
+    # An arm that changed can pass for a delay, but only with a baseline that bends to hide what
+    # that delay would do to the rewards of all arms together.
+    bends = _unevenness(free.due, outcomes) - _unevenness(opening.due, outcomes)
+    is_clear = free.fit - best.fit >= caution * (MIN_DEVIANCE + len(earlier) / 2)
+    if is_clear and bends < free.fit - opening.fit:
+        return free, doubt
+    # A slow start may also be a soft launch, or rewards that went unrecorded.
+    if opening is not prompt and opening.fit - prompt.fit < caution * MIN_DEVIANCE:
+        rival = opening if opening.fit > prompt.fit - caution * REFUTED else free
+        if rival.fit > prompt.fit - caution * REFUTED:
+            doubt += outcomes.sum(axis=0) * _shift(prompt.effects, rival.effects, outcomes) ** 2
+    return best, doubt
 
 
-def _shares_under_a_steady_baseline(earlier: Floats, outcomes: Floats) -> Floats:
-    """For all arms together: `earlier` has shape (bins, periods)."""
+def _starts_slowly(expected: Floats, outcomes: Floats, least_deviance: float) -> bool:
+    """Whether the first periods earn clearly less than the rest, and than any as many later.
+
+    Both have a value a period. `expected` need only be in proportion to a steady baseline's.
+    """
+    due, earned = expected.cumsum(), outcomes.cumsum()
+    later = (earned[-1] - earned) / np.maximum(due[-1] - due, 1e-9)
+    least, seen = SLOW_START * later * due + STRAY_REWARDS, earned + STRAY_REWARDS
+    deviance = 2 * (least - seen + seen * np.log(seen / least)) * (seen < least)
+    last = int(deviance.argmax())
+    gained, served = (each[2 * last + 1 :] - each[last : -last - 1] for each in (earned, due))
+    recurs = (gained * due[last] < earned[last] * served).any()
+    return bool(deviance[last] > least_deviance and not recurs)
+
+
+def _shares_from_the_opening(earlier: Floats, outcomes: Floats, lags: Integers) -> Floats:
+    """If the baseline is a straight line. `earlier` has shape (bins, periods), for all arms.
+
+    A long tail and a trend look alike, so only the first third of the lags is tried.
+    """
     from scipy.optimize import nnls  # here, since it is slow to import
 
-    weight = 1 / np.sqrt(outcomes + 1)
-    share: Floats = nnls((earlier * weight).T, outcomes * weight, maxiter=50 * len(earlier))[0]
+    is_short = 3 * (lags[:-1] - lags[0]) < lags[-1] - lags[0]
+    trend = earlier[0] * (np.arange(len(outcomes)) - lags[0]) / len(outcomes)
+    terms, weight = np.vstack([earlier[is_short], trend, -trend]), 1 / np.sqrt(outcomes + 1)
+    share = np.zeros(len(earlier))
+    share[is_short] = nnls((terms * weight).T, outcomes * weight, maxiter=50 * len(terms))[0][:-2]
+    share[0] += 1e-9
     return share / share.sum()
 
 
-def _two_way_fit(due: Floats, outcomes: Floats) -> tuple[Floats, float]:
-    """The arms' effects, and twice the log likelihood."""
-    effect = np.ones(due.shape[1])
-    return effect, _settle(due.ravel(), outcomes, effect, np.empty(due.size), MAX_ITERATIONS)
+def _two_way_fit(share: Floats, due: Floats, outcomes: Floats) -> _Fit:
+    """Arms that never ran together keep the ratio of their plain averages."""
+    level, plain = np.empty(due.size), outcomes.sum(axis=0) / np.maximum(due.sum(axis=0), 1e-9)
+    fit = _settle(due.ravel(), outcomes, plain, level, MAX_ITERATIONS)
+    return _Fit(share, due, level.reshape(due.shape), fit)
 
 
 def _shift(effects: Floats, other: Floats, outcomes: Floats) -> Floats:
@@ -189,7 +234,7 @@ def _design_effect(earlier: Floats, due: Floats, fitted: Floats, outcomes: Float
 def _fit_delay(
     by_lag: Floats, rewards: Floats, share: Floats, to_beat: float
 ) -> tuple[Floats, Floats, Floats, float]:
-    """From a first `share`: each bin's, each cell's due pulls and mean, and the fit."""
+    """A `_Fit` by EM from a first `share`, given up early if it is not going `to_beat` a fit."""
     bins, periods, arms = by_lag.shape
     size = periods * arms
     earlier, flat, ratio = by_lag.reshape(bins, size), rewards.reshape(size), np.empty(size)

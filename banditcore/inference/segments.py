@@ -90,6 +90,7 @@ def _standings(history: History, batch: Batch) -> Iterator[tuple[int, SegmentSta
     tests = segments * (len(history.arms) - len(history.group_names))
     _, low, high = anytime_contrast(posterior, reference, tests).difference()
     beats = (low > 0 if sign > 0 else high < 0) & tried & np.take_along_axis(tried, reference, -1)
+    beats &= ~batch.late[:, None, None]  # one delay was fitted to all, and each may have its own
     reverses, p_best = (np.take_along_axis(each, leader, -1)[..., 0] for each in (beats, p_best))
 
     names = strata(history).segments

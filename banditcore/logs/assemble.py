@@ -133,7 +133,8 @@ class _Assembler:
         fields = columns.finished()
         pa.default_memory_pool().release_unused()
         if options.nulls_missing is None and not layouts[0].is_reduced:
-            pulls = fields.get("pulls") if layouts[0].shape == "counts" else None
+            pulls = fields["pulls"] if layouts[0].shape == "counts" else None
+            pulls = fields["alpha"] + fields["beta"] if "alpha" in fields else pulls
             ask_about_nulls(list(index.numbers), np.bincount(fields["arm"], pulls))
         merge = False if layouts[0].is_reduced else options.merge_similar
         names, numbers = settle_names(list(index.numbers), np.bincount(fields["arm"]), merge)

@@ -17,6 +17,7 @@ from banditcore.errors import InputError
 from banditcore.logs import limits
 from banditcore.logs.numbers import MISSING, distinct
 from banditcore.logs.options import Question
+from banditcore.text.names import listed
 from banditcore.text.options import Message, Option
 
 ArmName = tuple[str, str]  # group and arm; empty where there is none
@@ -25,7 +26,7 @@ _MAX_PACKED = 64  # bytes of an id that is hashed as words
 _NAMED_VISITORS = 3  # of each batch
 # `NA` is left out, as North America.
 _NULL_NAME = re.compile(r"(?i)[(<]?(null|none|nil|nan|undefined|#?n/a|not set)[>)]?|<na>|\\n|-")
-_RARE_SHARE = 0.25  # of a typical name's traffic: an arm that is really called None has its share
+_RARE_SHARE = 0.5  # of a typical name's traffic: an arm that is really called None has its share
 _WHOLE_AS_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -103,9 +104,10 @@ def ask_about_nulls(names: list[ArmName], traffic: Floats | Integers) -> None:
             tally[name[part]] += amount
         nulls = {name: tally.pop(name) for name in list(tally) if _NULL_NAME.fullmatch(name)}
         if nulls and tally and min(nulls.values()) < _RARE_SHARE * median(tally.values()):
+            rarest, *others = sorted(nulls, key=nulls.__getitem__)
             raise Question(
-                f"Is the {role} “{min(nulls, key=nulls.__getitem__)}” a missing value? It has far "
-                "less traffic than the others.",
+                f"Is the {role} “{rarest}” a missing value? It has little of the traffic."
+                + (f" The answer holds for {listed(others)} too." if others else ""),
                 {"missing": {"nulls_missing": True}, "a name": {"nulls_missing": False}},
             )
 

@@ -31,8 +31,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "state_group": ("segment cohort tenant learner request_type context_id context_hash",),
     # Only what is known before a pull, whatever the log is about.
     "segment": (
-        "segment user_segment device device_type device_category platform os operating_system"
-        " country country_code region browser locale user_type",
+        "segment user_segment device device_type device_category device_family platform os"
+        " operating_system country country_code region browser locale user_type",
     ),
     "unit": (
         "unit_id user_id visitor_id customer_id anonymous_id distinct_id user_pseudo_id",

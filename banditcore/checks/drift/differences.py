@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,15 +10,21 @@ from banditcore.arrays import Flags, Floats
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.cells import Cells
 from banditcore.checks.drift.facts import ArmChange, Change
-from banditcore.checks.drift.late_rewards import if_delayed
+from banditcore.checks.drift.late_rewards import as_compared, if_delayed
 from banditcore.checks.drift.moves import is_collapse, is_material, measure
-from banditcore.checks.drift.stakes import better_rival, could_change_the_leader, graded
+from banditcore.checks.drift.stakes import (
+    better_rival,
+    could_change_the_leader,
+    graded,
+    same_leader,
+)
 
 # Set by simulation, as the least that keeps false alarms under 5% over daily looks.
 INTERACTION_MARGIN = 2.0  # added to the χ² that an arm needs against its own past
 CONFIRMED = 3.0  # standard errors against the other arms, once its own past has placed the change
 STEADY = 2.0  # standard errors within which the other arms held still
 UNEXPLAINED = 1.5  # standard errors that must be left under every delay of the rewards
+MOSTLY = 2 / 3  # of a change. A fitted delay lacks its long tail, so it may leave up to this
 RIVAL_SUSPECT = 1 / 3  # of the clearest χ²: one of three equal arms gives each other a quarter
 MAX_CHANGES = 12  # a bandit, to bound the cost
 MAX_APART = 3  # more changes than these are one finding
@@ -29,6 +36,11 @@ class _Suspects:
 
     inside: Flags
     chi_square: Floats
+
+
+class _Size(NamedTuple):
+    level: float
+    or_late: bool = False  # late rewards fit as well, and would undermine the ranking too
 
 
 def changed_differences(
@@ -77,30 +89,41 @@ def _one_by_one(
         z = cells.against_rest.z(inside)
         moved = cells.own.contrast(inside)[0] * np.sign(z)
         row = int(np.where(z**2 >= RIVAL_SUSPECT * z[first] ** 2, moved, -np.inf).argmax())
-        if not (size := _unexplained_size(context, cells, row, inside)):
+        if not (size := _unexplained_size(context, cells, row, inside)).level:
             return
         own, lasts = np.arange(len(cells.arms))[:, None] == row, inside[row, -1]
         if lasts or row not in reported:
-            yield _fact(context, whole, cells, row, inside[row], size)
+            yield _fact(context, whole, cells, row, inside[row], *size)
         # After one excursion an arm stays in, less those periods: it may have changed for good too.
         cells = cells.only(~own if lasts or row in reported else ~(own & inside))
         reported.add(row)
         suspects = _suspects(cells, threshold)
 
 
-def _unexplained_size(context: CheckContext, cells: Cells, row: int, inside: Flags) -> float:
+def _unexplained_size(context: CheckContext, cells: Cells, row: int, inside: Flags) -> _Size:
     """The change in the arm's level, or 0 if late rewards or a shared shift could be behind it."""
     effect, error = (each[row] for each in cells.against_rest.contrast(inside))
     sign = np.sign(effect)
     # A shift that adds the same to every arm changes their ratios, and not their differences.
     shifted = replace(cells, additive=True).against_rest.z(inside)[row]
     if cells.squares is not None and sign * shifted < CONFIRMED:
-        return 0.0
+        return _Size(0.0)
     if context.history.has_running_totals and _rests_on_one_row(context, cells, row, inside[row]):
-        return 0.0
-    delayed = (each.against_rest.contrast(inside)[0][row] for each in if_delayed(context, cells))
-    size = min(sign * each for each in (effect, *delayed))
-    return float(sign * size) if size >= UNEXPLAINED * error else 0.0
+        return _Size(0.0)
+
+    def left_under(delayed: Cells) -> float:
+        return float(sign * delayed.against_rest.contrast(inside)[0][row])
+
+    found, guesses = as_compared(context, cells), list(if_delayed(context, cells))
+    size = min(abs(effect), left_under(found))
+    excuses = [each for each in guesses if left_under(each) < UNEXPLAINED * error]
+    # A delay that the comparison did not find is an excuse only if the leader stays either way.
+    readings = [cells.only(inside[row] == inside[row, -1]), *excuses]
+    is_in_doubt = bool(excuses) and size >= max(CONFIRMED * error, abs(effect) * MOSTLY)
+    is_in_doubt = is_in_doubt and not all(same_leader(context, found, each) for each in readings)
+    if not is_in_doubt:
+        size = min([size, *map(left_under, guesses)])
+    return _Size(float(sign * size) if size >= UNEXPLAINED * error else 0.0, is_in_doubt)
 
 
 def _rests_on_one_row(context: CheckContext, cells: Cells, row: int, inside: Flags) -> bool:
@@ -117,7 +140,13 @@ def _rests_on_one_row(context: CheckContext, cells: Cells, row: int, inside: Fla
 
 
 def _fact(
-    context: CheckContext, whole: Cells, cells: Cells, row: int, inside: Flags, size: float
+    context: CheckContext,
+    whole: Cells,
+    cells: Cells,
+    row: int,
+    inside: Flags,
+    size: float,
+    or_late: bool,
 ) -> ArmChange:
     own = np.arange(len(cells.arms)) == row
     move, rest = (measure(context, cells, rows, inside) for rows in (own, ~own))
@@ -125,10 +154,11 @@ def _fact(
     # Judged on the valid periods, an arm gains from a lasting rise, or from leaving out a dip.
     gains = (context.history.sign * size > 0) == (move.until is None)
     undermines, behind = could_change_the_leader(context, whole, row, valid, gains)
+    undermines |= or_late
     falls = move.until is None and not gains
     rival = better_rival(context, whole, row, move) if falls and behind else None
     own_collapse = is_collapse(context, cells, move) and not is_collapse(context, cells, rest)
     collapsed = move.until is None and own_collapse
     matters = undermines or is_material(context, size, move.before)
     change = Change(int(cells.arms[row]), move, rest, size)
-    return graded(context, change, matters, collapsed, undermines, rival)
+    return replace(graded(context, change, matters, collapsed, undermines, rival), or_late=or_late)

@@ -16,6 +16,10 @@ from banditcore.text.numbers import percent, plural
 from banditcore.text.options import Message, Option
 
 FORGET = "Make the bandit forget, by a reset, a discount or a sliding window."
+OR_LATE = (
+    " Rewards that are logged when they arrive, days after their pulls, would look the same while "
+    "the split moves. If yours are, file them by the day of the pull, or hold the split still."
+)
 BY_ROW = " This takes the order of the rows for the order of time."
 
 
@@ -41,6 +45,7 @@ class ArmChange(Fact):
     change: Change
     rival: Rival | None
     may_be_young: bool = False
+    or_late: bool = False
 
     @classmethod
     def merged(cls, facts: Sequence[Self]) -> Self:
@@ -95,6 +100,7 @@ class ArmChange(Fact):
                 f"{builder.mean(context.successes[arm, -1] / context.pulls[arm, -1])}, while "
                 f"{builder.name(self.rival.arm)} has averaged {builder.mean(self.rival.mean)}."
             )
+        message += OR_LATE if self.or_late else ""
         advice = self._advice(builder) + (_if_young(builder, move) if self.may_be_young else "")
         return Description(title, message + _order(builder), advice, _evidence(builder, lines))
 

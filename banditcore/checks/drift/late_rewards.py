@@ -34,20 +34,25 @@ def are_conversions(cells: Cells) -> bool:
     )
 
 
+def as_compared(context: CheckContext, cells: Cells) -> Cells:
+    """One bandit's cells under the delay that the comparison found, if it found one."""
+    if int(cells.arms[0]) not in (ranked := ranking(context.history)).late:
+        return cells
+    due = np.array([ranked.due_pulls(arm, cells.edges[0]) for arm in cells.arms.tolist()])
+    due *= cells.pulls > 0
+    return replace(cells, pulls=due * (cells.pulls.sum() / max(due.sum(), 1e-9)))
+
+
 def if_delayed(context: CheckContext, cells: Cells) -> Iterator[Cells]:
     """One bandit's cells with pulls counted when their rewards were due, under several delays.
 
-    The first is the delay that the comparison found, if it found one. Any mixture of the rest
-    gives a result between theirs. Late rewards leave a log's opening short, which bounds the share
-    that can be late.
+    Any mixture of delays gives a result between theirs. Late rewards leave a log's opening short,
+    which bounds the share that can be late.
     """
     pulls, updates = cells.pulls.sum(), context.history.updates[cells.arms].sum()
     row_a_pull = context.history.has_single_pulls or abs(pulls - updates) < 0.01 * pulls
     if row_a_pull or not are_conversions(cells):
         return
-    if int(cells.arms[0]) in (ranked := ranking(context.history)).late:
-        due = np.array([ranked.due_pulls(arm, cells.edges[0]) for arm in cells.arms.tolist()])
-        yield replace(cells, pulls=due * (cells.pulls > 0) * (pulls / max(due.sum(), 1e-9)))
     weight, excess = cells.pooled.weight[0].cumsum(), cells.pooled.excess[0].cumsum()
     opening = np.searchsorted(weight, OPENING_SHARE * weight[-1])
     prompt = (1 - MIN_LATE_SHARE) * (1 + excess[opening] / weight[opening])

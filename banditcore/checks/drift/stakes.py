@@ -24,6 +24,13 @@ def could_change_the_leader(
     return overall > -LIKELY and since < CLEAR, since < 0
 
 
+def same_leader(context: CheckContext, cells: Cells, other: Cells) -> bool:
+    """False where the leader of `cells` is likely behind in the `other` reading of them."""
+    mean, error = cells.standing()
+    leader = int(np.where(np.isfinite(error), context.history.sign * mean, -np.inf).argmax())
+    return not _lead(context, other, leader) < -LIKELY
+
+
 def _lead(context: CheckContext, cells: Cells, row: int) -> float:
     """Over its closest rival that was served, in standard errors."""
     mean, error = cells.standing()

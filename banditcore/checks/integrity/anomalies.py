@@ -142,10 +142,19 @@ def _graded(context: CheckContext, group: int, anomalies: list[Anomaly], kept: f
     counts = {context.index.get((each.group, each.arm), -1): each.count for each in anomalies}
     counts.pop(-1, None)  # an arm with no usable row
     share = min(odd / max(kept + odd * RULES[kind].left_out, 1), 1)
+    # A row of counts weighs as much as its pulls, where those could be read.
+    known = [
+        each.rows.outcomes for each in anomalies if each.rows and each.rows.outcomes is not None
+    ]
+    lost = np.concatenate([np.empty((0, 2)), *known])[:, 0]
+    weighed = share
+    if len(lost) == odd and np.isfinite(lost).all():
+        arms = context.arms_of(group) if group >= 0 else slice(None)
+        weighed = lost.sum() / max(lost.sum() + context.history.pulls[context.last[arms]].sum(), 1)
     grade = sum(share >= least for least in RULES[kind].shares)
     lopsided = lopsided_arm(context, group, anomalies) if group >= 0 else None
     # Running totals carry across a row that is lost or repeated.
-    many = kind in ("skipped", "duplicate") and share >= MANY_ROWS
+    many = kind in ("skipped", "duplicate") and min(share, weighed) >= MANY_ROWS
     undermines = lopsided is not None or (many and not context.history.has_running_totals)
     pulls = context.history.pulls[context.last[list(counts)]]
     unrewarded = (np.array([*counts.values()]) > pulls + MIN_UNREWARDED).any()

@@ -296,3 +296,13 @@ def test_arms_that_are_lost_at_random_stop_nothing(shape):
         table = by_day(table) if shape == "counts" else table
         table.loc[some(table.arm != "", 0.03, seed), "arm"] = ""
         assert not list(stray_rewards(CheckContext(bc.read_log(table), None)))
+
+
+@pytest.mark.parametrize(("pulls", "ship"), [(5, "B"), (5_000, None)])
+def test_a_skipped_row_of_counts_weighs_as_much_as_its_pulls(pulls, ship):
+    rows = (("control", 5_000, 250), ("B", 5_000, 350), (None, pulls, pulls * 6 // 100))
+    days = [(day, *row) for day in range(14) for row in rows]
+    log = bc.read_log(
+        pd.DataFrame(days, columns=["step", "arm", "pulls", "successes"]), cumulative=False
+    )
+    assert bc.analyze(log).verdicts[0].ship == ship

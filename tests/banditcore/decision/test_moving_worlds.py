@@ -233,3 +233,19 @@ def test_days_that_went_unrecorded_at_the_start_are_no_delay():
     analysis = bc.analyze(bc.read_log(log, cumulative=False))
     assert analysis.arms.set_index("arm").loc["B", "lift"] == pytest.approx(-0.1, abs=0.005)
     assert analysis.verdicts[0].ship == "control"
+
+
+def test_a_change_that_late_rewards_could_explain_is_not_excused_if_the_leader_turns_on_it():
+    log = after_a_trial(0, lambda day: 0.1 + day / 34, 0.2)
+    log.loc[(log["arm"] == "B") & (log["date"] >= "2026-03-20"), "successes"] //= 1.5
+    analysis = bc.analyze(bc.read_log(log, cumulative=False))
+    assert analysis.verdicts[0].action == "investigate"
+    assert "logged when they arrive" in analysis.findings[0].message
+
+
+def test_a_short_delay_under_a_creeping_split_does_not_ship_the_loser():
+    prompt, late = (after_a_trial(days, lambda day: 0.9 - day / 34, -0.08) for days in (0, 4))
+    log = prompt.assign(successes=(0.6 * prompt["successes"] + 0.4 * late["successes"]).round())
+    analysis = bc.analyze(bc.read_log(log, cumulative=False))
+    assert analysis.arms.set_index("arm").loc["B", "lift"] == pytest.approx(-0.08, abs=0.02)
+    assert analysis.verdicts[0].ship != "B"

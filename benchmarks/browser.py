@@ -133,6 +133,10 @@ def sliders(browser: Browser, folder: Path, server: driving.Server) -> Iterator[
         baseline = slider_seconds(page, "Slope")
     with opened(browser, f"{server.url}/simulate") as page:
         yield ratio("Slider to chart, all policies", slider_seconds(page, "Mean of A"), baseline, 3)
+    for name, query in {"as it opens": "", "10 arms": "?arms=10", "180 days": "?days=180"}.items():
+        with opened(browser, f"{server.url}/plan{query}") as page:
+            seconds = slider_seconds(page, "Baseline rate", 5)
+            yield ratio(f"Slider to chart, a plan {name}", seconds, baseline)
 
 
 def view_seconds(page: Page) -> dict[str, float]:

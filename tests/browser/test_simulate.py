@@ -57,3 +57,29 @@ def test_arm_names_stay_text(tab):
     tab.open(link(DEFAULT.replace(means=[0.2, 0.4], names=[name, "b"])))
     assert tab.text.count(name) == 2  # its slider, and its row
     assert not [url for url in tab.requests if url.endswith(("/x", "/y"))]
+
+
+def test_a_new_chart_is_drawn_once_and_still_follows_the_window_and_the_theme(tab):
+    tab.open("/simulate").page.evaluate(
+        """() => {
+            const plots = new Map(), react = Plotly.react;
+            window.drawings = () => [...plots.values()].map(each => each.size);
+            Plotly.react = (plot, ...rest) => {
+                const result = react(plot, ...rest);
+                plots.set(plot, (plots.get(plot) ?? new Set()).add(plot.calcdata[0]));
+                return result;
+            };
+        }"""
+    )
+    assert tab.nudge("Mean of A").page.evaluate("drawings()") == [1]
+    look = """() => {
+        const plot = document.querySelector('.js-plotly-plot');
+        const spare = plot.parentElement.clientWidth - plot._fullLayout.width;
+        return [Math.abs(spare) < 1, plot._fullLayout.paper_bgcolor];
+    }"""
+    fits, light = tab.page.evaluate(look)
+    tab.page.set_viewport_size({"width": 1100, "height": 1000})
+    tab.page.emulate_media(color_scheme="dark")
+    still_fits, dark = tab.settle().page.evaluate(look)
+    tab.page.emulate_media(color_scheme="light")
+    assert fits and still_fits and dark != light

@@ -22,6 +22,7 @@ def show(page: StreamlitPage, heading: str) -> None:
 
     display.style("text", "dashboard")
     head = st.container(gap=None)
+    head.html(f"<script>{display.asset('draw_once.js')}</script>", unsafe_allow_javascript=True)
     top = head.container(horizontal=True, wrap=False, vertical_alignment="center", key="top")
     top.title(heading, anchor=False)
     problems = st.empty()

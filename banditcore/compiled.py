@@ -5,10 +5,12 @@ import pkgutil
 import sys
 import threading
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -93,3 +95,14 @@ def in_parallel(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Itera
     if threading.current_thread().name.startswith(_THREAD_NAME):
         return map(work, tasks)
     return _POOL.map(work, tasks)
+
+
+def a_few_ahead(
+    work: Callable[[Task], Outcome], tasks: Iterable[Task], ahead: int
+) -> Iterator[Outcome]:
+    """`in_parallel` for long jobs. Only `ahead` tasks wait at once, so other callers get a turn."""
+    waiting = (in_parallel(work, [task]) for task in tasks)
+    begun = deque(islice(waiting, ahead))
+    while begun:
+        yield next(begun.popleft())
+        begun.extend(islice(waiting, 1))

@@ -143,11 +143,16 @@ def _starts_slowly(expected: Floats, outcomes: Floats, least_deviance: float) ->
     """
     due, earned = expected.cumsum(), outcomes.cumsum()
     later = (earned[-1] - earned) / np.maximum(due[-1] - due, 1e-9)
-    least, seen = SLOW_START * later * due + STRAY_REWARDS, earned + STRAY_REWARDS
+    # Five weekdays before a weekend have had no time to recur, but they do not halve a rate.
+    may_recur = 2 * np.arange(1, len(due) + 1) <= len(due)
+    least, seen = (
+        np.where(may_recur, SLOW_START, 0.5) * later * due + STRAY_REWARDS,
+        earned + STRAY_REWARDS,
+    )
     deviance = 2 * (least - seen + seen * np.log(seen / least)) * (seen < least)
     last = int(deviance.argmax())
     gained, served = (each[2 * last + 1 :] - each[last : -last - 1] for each in (earned, due))
-    recurs = (gained * due[last] < earned[last] * served).any()
+    recurs = (SLOW_START**0.5 * gained * due[last] < earned[last] * served).any()
     return bool(deviance[last] > least_deviance and not recurs)
 
 

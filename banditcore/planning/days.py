@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
-from banditcore.compiled import in_parallel
+from banditcore.compiled import CORES, a_few_ahead
 from banditcore.decision.stopping import Standing, standing
 from banditcore.inference.comparison import compare_within_strata
 from banditcore.inference.merging import merge_steady, merged_cells
@@ -51,7 +51,7 @@ def play(
         return play_block(setup, design, blocks[block], rng)[0]
 
     played: defaultdict[str, list[Runs]] = defaultdict(list)
-    for done, runs in enumerate(in_parallel(play_one, tasks)):
+    for done, runs in enumerate(a_few_ahead(play_one, tasks, CORES + 1)):
         played[tasks[done][0]].append(runs)
         if progress:
             progress((done + 1) / len(tasks))

@@ -1,17 +1,15 @@
 """Plays all the runs of single policies on the shared threads, and sums up each policy."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
 
 from banditcore.arrays import Floats, Integers
-from banditcore.compiled import CORES, in_parallel
-from banditcore.simulation.blocks import PlayedBlock, blocks, checkpoints, play_block, run_means
+from banditcore.compiled import CORES, a_few_ahead, in_parallel
+from banditcore.simulation.blocks import blocks, checkpoints, play_block, run_means
 from banditcore.simulation.engine import Totals
 from banditcore.simulation.scenario import Scenario
 from banditcore.text.display import displayed
@@ -84,20 +82,14 @@ def play_policies(
 def _play_blocks(
     scenario: Scenario, means: Floats, report: Callable[[int], None]
 ) -> Iterator[Totals]:
-    """Submitting only a few blocks ahead leaves threads for other callers.
-
-    `report` is called between submissions, and may raise to cancel.
-    """
-    play = partial(play_block, scenario, scenario.specs[0], means)
+    """`report` is called before each block is awaited, and may raise to cancel."""
+    play, every = partial(play_block, scenario, scenario.specs[0], means), blocks(scenario)
     # Plain Python gains nothing from threads, and may be unsafe on them.
-    start: Callable[..., Iterator[PlayedBlock]] = map if scenario.specs[0].factory else in_parallel
-    waiting = iter(blocks(scenario))
-    begun = deque((runs, start(play, [runs])) for runs in islice(waiting, _BLOCKS_AHEAD))
-    while begun:
-        runs, played = begun.popleft()
+    is_plain = scenario.specs[0].factory is not None
+    played = map(play, every) if is_plain else a_few_ahead(play, every, _BLOCKS_AHEAD)
+    for runs in every:
         report(runs.start)
         yield next(played).totals
-        begun.extend((runs, start(play, [runs])) for runs in islice(waiting, 1))
 
 
 def _summarize(scenario: Scenario, block_totals: Iterator[Totals]) -> Outcome:

@@ -35,3 +35,10 @@ def test_work_on_the_shared_threads_may_spread_work_itself():
 
     rows = [[-row, 1] for row in range(4 * compiled.CORES)]
     assert list(compiled.in_parallel(row_sum, rows)) == [row + 1 for row in range(len(rows))]
+
+
+def test_a_long_job_keeps_its_order_and_submits_only_a_few_tasks_ahead():
+    tasks = iter(range(-20, 0))
+    results = compiled.a_few_ahead(abs, tasks, 3)
+    assert [next(results), next(results)] == [20, 19]
+    assert next(tasks) == -16

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -26,7 +27,8 @@ def answer(guard, headers, **scope):
         sent.append(message)
 
     scope["headers"] = [(name.encode(), value.encode()) for name, value in headers.items()]
-    asyncio.new_event_loop().run_until_complete(guard(nothing)(scope, nothing, send))
+    with ThreadPoolExecutor() as thread:  # Playwright may hold this one's event loop
+        thread.submit(asyncio.run, guard(nothing)(scope, nothing, send)).result()
     return sent[0] if sent else None
 
 

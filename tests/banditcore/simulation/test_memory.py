@@ -9,7 +9,8 @@ from banditcore.simulation.trace import trace
 
 def generators():
     gc.collect()
-    return sum(isinstance(each, np.random.Generator) for each in gc.get_objects())
+    # Not isinstance, which raises on the dead weak proxies that other tests leave.
+    return sum(type(each) is np.random.Generator for each in gc.get_objects())
 
 
 def test_the_engine_frees_the_generators_it_is_given():

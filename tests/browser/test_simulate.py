@@ -52,6 +52,25 @@ def test_a_heavy_scenario_shows_progress_and_gives_way(tab):
     assert tab.query["runs"] == "1" and "Top-two Thompson plays alone" in tab.text
 
 
+def test_only_a_slow_run_dims_the_old_chart_and_no_element_has_its_own_fade(tab):
+    tab.open(link(DEFAULT.replace(policies=["top-two-thompson"], horizon=40_000, runs=1)))
+    tab.page.evaluate(
+        """() => {
+            window.fades = [];
+            addEventListener('transitionrun', event => fades.push(event.propertyName));
+            const chart = () => document.querySelector('.st-key-regret');
+            window.opacity = () => getComputedStyle(chart()).opacity;
+            new MutationObserver(() => window.atFirst ??= opacity())
+                .observe(chart(), {attributeFilter: ['data-stale']});
+        }"""
+    )
+    tab.page.get_by_role("slider", name="Runs").first.press("End")
+    tab.page.wait_for_function("opacity() < 1")
+    assert tab.page.evaluate("atFirst") == "1"
+    assert tab.page.evaluate("fades").count("opacity") < 5  # of some forty elements
+    assert tab.nudge("Runs", "Home").page.evaluate("opacity()") == "1"
+
+
 def test_arm_names_stay_text(tab):
     name = "<img src=x> ![a](y)"
     tab.open(link(DEFAULT.replace(means=[0.2, 0.4], names=[name, "b"])))

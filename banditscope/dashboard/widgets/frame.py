@@ -22,7 +22,8 @@ def show(page: StreamlitPage, heading: str) -> None:
 
     display.style("text", "dashboard")
     head = st.container(gap=None)
-    head.html(f"<script>{display.asset('draw_once.js')}</script>", unsafe_allow_javascript=True)
+    scripts = "".join(map(display.asset, ("draw_once.js", "slow_runs.js")))
+    head.html(f"<script>{scripts}</script>", unsafe_allow_javascript=True)
     top = head.container(horizontal=True, wrap=False, vertical_alignment="center", key="top")
     top.title(heading, anchor=False)
     problems = st.empty()

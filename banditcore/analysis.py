@@ -22,6 +22,7 @@ from banditcore.decision.stopping import check_tolerance
 from banditcore.decision.summary import Summary, summarize
 from banditcore.decision.timeline import Timeline, timeline
 from banditcore.decision.traffic import RecentTraffic, recent_traffic
+from banditcore.decision.unserved import holdup_sentence
 from banditcore.decision.verdict import Verdict, is_decided_by_risk, judge
 from banditcore.errors import InputError
 from banditcore.geometry.paths import measure_paths
@@ -155,10 +156,15 @@ class Bandit(_Checked):
         board = self.leaderboard
         check_tolerance(tolerance, board.is_amount)
         verdict = judge(board, self.checkup, tolerance, self.traffic if detailed else None)
-        if not (detailed and is_decided_by_risk(board)):
+        if not detailed:
             return verdict
-        verdict = self._explained(verdict)
-        return self._with_forecast(verdict, tolerance) if verdict.action == "continue" else verdict
+        if by_risk := is_decided_by_risk(board):
+            verdict = self._explained(verdict)
+        if verdict.action != "continue":
+            return verdict
+        if holdup := holdup_sentence(board, self.traffic, tolerance):
+            return replace(verdict, advice=verdict.advice + " " + holdup)
+        return self._with_forecast(verdict, tolerance) if by_risk else verdict
 
     @cached_property
     def _brief_default(self) -> Verdict:

@@ -114,5 +114,6 @@ class Reading:
     anomalies: tuple[Anomaly, ...] = ()
     has_cohorts: bool = False  # each trial is a visitor, dated by their first pull
     left_out: tuple[str, ...] = ()  # spans that the user chose not to count, as FROM..TO
+    left_out_arms: tuple[str, ...] = ()
     join: JoinSummary | None = None
     modified: np.datetime64 | None = None  # when its files last changed, in UTC, if they are paths

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers
 
@@ -32,6 +33,12 @@ class Decisions(_Rows):
     reward: Floats
     propensity: Floats
     step: Floats
+    stands_for: Floats | None = None  # itself, and the pulls of left-out arms just before it
+
+    def places(self, group: Integers) -> Floats:
+        """How many of its `group`'s pulls came before each."""
+        counts = np.ones(len(group)) if self.stands_for is None else self.stands_for
+        return np.asarray(pd.Series(counts).groupby(group).cumsum() - 1, np.float64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,6 +80,9 @@ class LogOptions:
     exclude: str | Sequence[str] | None = _option(
         "texts", "dates, times or steps to leave out", metavar="FROM..TO"
     )
+    exclude_arm: str | Sequence[str] | None = _option(
+        "texts", "an arm to leave out, such as a retired one", metavar="ARM"
+    )
 
     encoding: str | None = _option("text", "the text's encoding, if not UTF-8", metavar="NAME")
     sheet: str | None = _option("text", "the worksheet that holds the log", metavar="NAME")

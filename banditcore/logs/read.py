@@ -8,7 +8,7 @@ import pandas as pd
 
 from banditcore.history import History
 from banditcore.history.provenance import SkippedRows
-from banditcore.history.selection import select_dates
+from banditcore.history.selection import exclude_arms, select_dates
 from banditcore.logs import limits
 from banditcore.logs.assemble import assemble
 from banditcore.logs.numbers import as_text
@@ -79,7 +79,7 @@ class OpenLog:
             join=self.tables[0].join,
             modified=modified,
         )
-        history = replace(history, reading=reading)
+        history = exclude_arms(replace(history, reading=reading), options.each("exclude_arm"))
         return select_dates(
             history, since=options.since, until=options.until, exclude=options.each("exclude")
         )

@@ -111,6 +111,8 @@ CHECK = Check(diagnose, needs=lacks_shares, after=(*HIDDEN_BY, "drift"))
 def _unknown_belief(history: History) -> str | None:
     if not history.is_whole:
         return "Some dates are left out, so the beliefs are not those that the bandit used."
+    if history.reading.left_out_arms:
+        return "Some arms are left out, so the beliefs are not all that the bandit chose from."
     if history.is_amount and not history.logs_beliefs:
         return "A belief about amounts cannot be rebuilt from them. Add mu and sigma columns."
     return None

@@ -26,6 +26,7 @@ from banditcore.logs.sources import Source, open_tables
 from banditcore.logs.table import Table
 from banditcore.logs.tallies import never_rewarded
 from banditcore.text.numbers import count
+from banditcore.text.options import Message, Option
 
 _THINNED_ROWS = 500_000
 
@@ -54,6 +55,9 @@ def reduce_log(
     `mapper(work, files)` may run the files elsewhere, and must give their results in order.
     """
     period, settings = Period.parse(every), LogOptions(**options)
+    if settings.each("exclude_arm"):
+        advice = " does not apply to reduce: give it when reading the result."
+        raise InputError(Message(Option("exclude_arm"), advice))
     tables, notes = open_tables(source, math.inf, settings)
 
     def run(layouts: list[Layout], options: LogOptions) -> Reduction:

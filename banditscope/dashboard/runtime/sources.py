@@ -62,14 +62,17 @@ class Source:
         key = frozenset(options.items())
         return self._analyses.get(key, lambda: bc.analyze(self.history, **options))
 
-    def selection(self, since: str, until: str, exclude: tuple[str, ...]) -> "Source":
-        from banditcore.history.selection import select_dates
+    def selection(
+        self, since: str, until: str, exclude: tuple[str, ...], arms: tuple[str, ...]
+    ) -> "Source":
+        from banditcore.history.selection import exclude_arms, select_dates
 
         def select() -> Source:
-            history = select_dates(self.history, since=since, until=until, exclude=exclude)
+            history = exclude_arms(self.history, arms)
+            history = select_dates(history, since=since, until=until, exclude=exclude)
             return Source(self.kind, self.name, history, self.private)
 
-        return self._selections.get((since, until, exclude), select)
+        return self._selections.get((since, until, exclude, arms), select)
 
     def cached(
         self, group: str | None, name: Hashable, compute: Callable[[], Result], *settings: Hashable

@@ -31,12 +31,13 @@ _EXAMPLES = {
     "since": "2026-03-01",
     "until": "2026-03-31",
     "exclude": "2026-03-07..2026-03-09",
+    "exclude_arm": "qa, old-banner",
     "window": "3d",
 }
 # An option that is not listed here joins the last section.
 _SECTIONS = {
     "Rewards and prior": ("goal", "amounts", "threshold", "missing_as_zero", "prior", "add_prior"),
-    "Dates that count": ("since", "until", "exclude"),
+    "Dates and arms that count": ("since", "until", "exclude", "exclude_arm"),
     "File and join": ("encoding", "sheet", "table", "on", "window"),
     "Layout and spelling": (),
 }

@@ -19,6 +19,7 @@ _LABELS = {
     "totals_row": "Rows of totals are called",
     "pull_event": "Event type of a pull",
     "success_event": "Event type of a success",
+    "exclude_arm": "Arms to leave out",
     "on": "Join on",
     "window": "Reward window",
     "time": "Time or step",

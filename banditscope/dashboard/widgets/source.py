@@ -13,7 +13,7 @@ from banditscope.dashboard.runtime import served
 from banditscope.dashboard.runtime.sources import Kind, Memo, Source
 from banditscope.dashboard.state import visit
 from banditscope.dashboard.state.view import SIMULATION, UPLOAD
-from banditscope.dashboard.widgets import analysis_settings, controls, dates, display
+from banditscope.dashboard.widgets import analysis_settings, controls, display, selection
 from banditscope.demos import DEMOS
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
     with st.sidebar:
         whole = _load(*state.view.source)
         pickers = st.container()
-    source = dates.selected(whole)
+    source = selection.selected(whole)
     groups, named = source.history.group_names, controls.given("group")
     if named is not None or len(groups) == 1 or not all_groups:
         analysis_settings.address_to(named if named in groups[1:] else groups[0])

@@ -2,11 +2,12 @@
 
 import html
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 
 import banditcore as bc
-from banditcore.history.selection import select_dates
+from banditcore.history.selection import exclude_arms, select_dates
 from banditscope.demos import DEMOS
 
 TWO = Path(__file__).parent / "fixtures" / "two-experiments.csv"
@@ -71,4 +72,15 @@ def test_the_dates_that_count_reach_every_page_and_the_report(page, settings, op
     visitor = page(f"/overview?demo=drift&{settings}")
     assert verdict.headline in visitor.text
     assert "Counted " in visitor.go("Curves").text
+    assert verdict.headline in html.unescape(visitor.download("Download the report").decode())
+
+
+def test_an_arm_that_is_left_out_leaves_every_page_and_the_report(page):
+    history = DEMOS["healthy"].history()
+    gone = history.arms[-1]
+    verdict = bc.analyze(exclude_arms(history, [gone])).verdicts[0]
+    visitor = page(f"/overview?{urlencode({'demo': 'healthy', 'exclude_arm': gone})}")
+    assert verdict.headline in visitor.text and verdict != bc.analyze(history).verdicts[0]
+    for title in ("Paths", "Distances", "Curves", "What if"):
+        assert "Left out " in visitor.go(title).text and visitor.query["exclude_arm"] == gone
     assert verdict.headline in html.unescape(visitor.download("Download the report").decode())

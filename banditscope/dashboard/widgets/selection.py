@@ -1,4 +1,4 @@
-"""The dates that count: a log without the days, or steps, that the visitor leaves out."""
+"""What counts: a log without the days, steps or arms that the visitor leaves out."""
 
 import re
 from typing import TYPE_CHECKING
@@ -18,34 +18,44 @@ _OPTIONS = {
     "until": "That day or step still counts. end-7d leaves out the last week, as the log grows.",
     "exclude": "Such as an outage: FROM..TO, or one day. Put commas between several.",
 }
+_ARMS = "exclude_arm"
 _SEPARATOR = re.compile(r";|,(?!\d{3}(?![\d-]))")  # any comma but that of 4,800
 
 
 def selected(source: Source) -> Source:
     """Draws the controls in the sidebar, and says on the page what they leave."""
-    is_set = any(controls.given(_setting(option)) for option in _OPTIONS)
-    if not (source.history.has_path or is_set):
-        return source
+    has_dates = any(controls.given(_setting(option)) for option in _OPTIONS)
+    offers_dates = source.history.has_path or has_dates
     examples = source.cached(None, "date examples", lambda: _examples(source.history))
-    title = "Steps that count" if source.history.time is None else "Dates that count"
-    section = controls.section(title, "dates", is_set, st.sidebar)
+    clock = "Steps" if source.history.time is None else "Dates"
+    title = f"{clock} and arms that count" if offers_dates else "Arms that count"
+    section = controls.section(title, "dates", has_dates or bool(controls.given(_ARMS)), st.sidebar)
     with section:
         since, until, exclude = (
             controls.text(
                 _setting(option),
                 label(option),
                 shared=True,
-                hidden=not section.open,
+                hidden=not (section.open and offers_dates),
                 placeholder=f"e.g. {example}",
                 help=help,
             )
             for (option, help), example in zip(_OPTIONS.items(), examples, strict=True)
         )
+        arms = controls.pick_many(
+            _ARMS,
+            label(_ARMS),
+            source.cached(None, "arm names", lambda: list(dict.fromkeys(source.history.arms))),
+            shared=True,
+            hidden=not section.open,
+            placeholder="None",
+            help="Such as a retired arm, or one for testing. It leaves every group that has it.",
+        )
     holes = tuple(filter(None, map(str.strip, _SEPARATOR.split(exclude))))
-    if not (since or until or holes):
+    if not (since or until or holes or arms):
         return source
     try:
-        chosen = source.selection(since, until, holes)
+        chosen = source.selection(since, until, holes, tuple(arms))
     except InputError as error:
         with section:  # on a phone, the sidebar covers the page
             display.notice("problem", error.message)

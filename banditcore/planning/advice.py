@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from banditcore.decision.stopping import MARGIN
+from banditcore.planning.power import POWER
 from banditcore.planning.setup import WEEK, Setup
 from banditcore.text.numbers import count, plural, roughly, significant
 from banditcore.text.options import Message, Option
@@ -36,9 +37,12 @@ def recommendation(plan: Plan) -> str:
         return f"The arms are equal, so nothing is given up. Use {name}. {timing}"
     others = [each for each in plan.designs if each is not chosen]
     even = next((each for each in others if each.design == "even"), None)
-    reason = f"it ships the best arm in {_of_runs(setup, chosen.right_ship)}"
+    nearly = ", or one nearly as good," if chosen.near_ship else ""
+    reason = f"it ships the best arm{nearly} in {_of_runs(setup, chosen.right_ship)}"
     reason += f", at a cost of about {_cost(setup, chosen)}"
-    if even and even.lost > chosen.lost:
+    if even and even.right_ship < POWER:
+        reason += f". An even split does so in {_of_runs(setup, even.right_ship)}"
+    elif even and even.lost > chosen.lost:
         reason += f" against {_amount(even.lost)} for an even split"
     elif chosen.design == "even" and others:
         reason += ", and no design as sure costs much less"
@@ -57,6 +61,12 @@ def _too_little_traffic(plan: Plan) -> str:
     setup = plan.setup
     best = max(plan.designs, key=lambda each: each.right_ship)
     traffic = f"{plural(setup.daily, 'visitor')} a day for {plural(setup.days, 'day')}"
+    if (even := plan.even_split).right_ship >= POWER:
+        return (
+            f"No design tried ships the best arm in more than {max(best.right_ship, 0.01):.0%} of "
+            "runs. The traffic is enough: an even split does so in "
+            f"{_of_runs(setup, even.right_ship)}."
+        )
     if _are_equal(setup):
         text = (
             f"With equal arms, {traffic} cannot reliably rule out a lift: the best design decides "
@@ -69,7 +79,7 @@ def _too_little_traffic(plan: Plan) -> str:
         )
     lift = plan.detectable_lift
     if lift is None:
-        return f"{text} No lift is large enough for so little traffic."
+        return f"{text} No lift would be found reliably with these settings."
     if lift > round(_lift(setup) or 0, 9):
         return f"{text} This traffic could find a lift of about {_percent(lift)}."
     if len(set(setup.rates)) > 2 or setup.rates.count(setup.best) > 1:
@@ -79,9 +89,12 @@ def _too_little_traffic(plan: Plan) -> str:
 
 def notes(plan: Plan) -> Iterator[str]:
     setup = plan.setup
-    results = {each.design: each for each in plan.designs}
-    if (thompson := results.get("thompson")) and thompson.undecided > _NOTABLE + min(
-        each.undecided for each in plan.designs
+    thompson = next((each for each in plan.designs if each.design == "thompson"), None)
+    if (
+        thompson
+        and thompson.undecided > _NOTABLE
+        and thompson.undecided
+        > _NOTABLE + min(each.undecided for each in (*plan.designs, plan.even_split))
     ):
         yield Message(
             "Thompson sampling soon sends nearly everyone to its favourite. That is cheap, but "
@@ -90,7 +103,15 @@ def notes(plan: Plan) -> Iterator[str]:
             ".",
         )
     lift = _lift(setup)
-    if lift and lift < MARGIN and any(each.wrong_ship > _NOTABLE for each in plan.designs):
+    often_wrong = any(each.wrong_ship - each.near_ship > _NOTABLE for each in plan.designs)
+    if often_wrong and setup.tolerance:
+        yield Message(
+            "The test often stops on a worse arm, as the loss is one that you accept. To hold out "
+            "for less, lower ",
+            Option("tolerance"),
+            ".",
+        )
+    elif often_wrong and lift and lift < MARGIN:
         yield Message(
             f"The default rule does not wait for a lift under {MARGIN:.0%}, so it often stops on "
             "an arm that is slightly worse. To hold out for less, give a small value for ",

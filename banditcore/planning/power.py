@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from banditcore.arrays import Flags, Floats
+from banditcore.decision.stopping import DEFAULT_TOLERANCE
 from banditcore.planning.days import play
 from banditcore.planning.setup import WEEK, Setup
 
@@ -15,6 +16,7 @@ _RUNS = 300
 # well below that to well above it.
 _USUAL_Z = 3.84
 _SPAN = (0.3, 3.0)
+_NEXT_SPAN, _SPANS_TRIED = 4, 3  # each overlaps the last
 _BY_POWER = ("successive-elimination", "even", "top-two-thompson", "thompson")
 
 
@@ -31,16 +33,26 @@ def detectable_lift(setup: Setup) -> float | None:
     guess, room = _USUAL_Z * sd * math.sqrt(2 / pulls), math.inf
     if setup.sd is None:
         room = 1 / max(map(setup.level, range(WEEK))) - baseline if sign > 0 else baseline
-    largest = min(guess * _SPAN[1], room)
-    if largest <= 0:
-        return None
+    # However great the traffic, a test stops early where the loss is within the tolerance.
+    largest = _SPAN[1] * max(guess, setup.tolerance or DEFAULT_TOLERANCE * min(abs(baseline), room))
+    for _ in range(_SPANS_TRIED if room > 0 else 0):
+        if (gap := _least_gap(setup, min(largest, room))) < math.inf:
+            return float(f"{gap / abs(baseline):.2g}")
+        if largest >= room:
+            break
+        largest *= _NEXT_SPAN
+    return None
+
+
+def _least_gap(setup: Setup, largest: float) -> float:
+    """Infinite if it lies beyond the `largest`."""
     gaps = np.geomspace(largest * _SPAN[0] / _SPAN[1], largest, _RUNS)
-    means = np.full((_RUNS, setup.arms), baseline)
-    means[:, -1] += sign * gaps
-    design = next(name for name in _BY_POWER if name in setup.designs)
-    found = play(setup, [design], means)[0].shipped == setup.arms - 1
-    gap = math.exp(_where_power_is_reached(np.log(gaps), found))
-    return float(f"{gap / abs(baseline):.2g}") if gap < largest else None
+    means = np.full((_RUNS, setup.arms), setup.rates[0])
+    means[:, -1] += setup.sign * gaps
+    # Elimination is as a rule the strongest, but not on a handful of conversions.
+    designs = [name for name in _BY_POWER if name in setup.designs][:2]
+    found = (runs.shipped == setup.arms - 1 for runs in play(setup, designs, means))
+    return math.exp(min(_where_power_is_reached(np.log(gaps), each) for each in found))
 
 
 def _where_power_is_reached(x: Floats, found: Flags) -> float:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from banditcore.arrays import Floats
+from banditcore.decision.stopping import MARGIN
 from banditcore.planning import advice
 from banditcore.planning.days import UNDECIDED, Runs, play
 from banditcore.planning.power import POWER, detectable_lift
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # An even split is simpler to run, so another design must give up this share less to be chosen.
 WORTHWHILE_SAVING = 0.2
+NEARLY_BEST = 0.1  # of the gap from the best arm to the worst, and within the verdict's margin
 
 
 @displayed()
@@ -34,6 +36,7 @@ class DesignResult:
     p80_days: int | None
     undecided: float
     wrong_ship: float
+    near_ship: float  # the part of `wrong_ship` that is nearly as good as the best
     shown_win: float
     lost: float
     lost_se: float
@@ -43,12 +46,16 @@ class DesignResult:
     def of(cls, setup: Setup, design: str, runs: Runs) -> DesignResult:
         median, p80 = np.quantile(runs.days, [0.5, 0.8], method="inverted_cdf")
         decided = runs.shipped != UNDECIDED
+        behind = np.abs(np.subtract(setup.rates, setup.best))
+        is_near = behind <= min(NEARLY_BEST * behind.max(), MARGIN * abs(setup.best))
+        wrong = decided & (behind[runs.shipped] > 0)
         return cls(
             design,
             median_days=int(median) if math.isfinite(median) else None,
             p80_days=int(p80) if math.isfinite(p80) else None,
             undecided=float(np.mean(~decided)),
-            wrong_ship=float(np.mean(decided & (np.take(setup.rates, runs.shipped) != setup.best))),
+            wrong_ship=float(wrong.mean()),
+            near_ship=float(np.mean(wrong & is_near[runs.shipped])),
             shown_win=float(runs.shown_win.mean()),
             lost=float(runs.lost.mean()),
             lost_se=float(runs.lost.std(ddof=1) / math.sqrt(setup.runs)),
@@ -61,7 +68,8 @@ class DesignResult:
 
     @property
     def right_ship(self) -> float:
-        return round(1 - self.undecided - self.wrong_ship, 12)
+        """The best arm, or one nearly as good."""
+        return round(1 - self.undecided - self.wrong_ship + self.near_ship, 12)
 
 
 @displayed()
@@ -85,6 +93,12 @@ class Plan:
     def detectable_lift(self) -> float | None:
         """Where no design is recommended, about the least lift that this traffic could find."""
         return None if self.recommended else detectable_lift(self.setup)
+
+    @cached_property
+    def even_split(self) -> DesignResult:
+        """What the traffic can do, whether or not this design was asked for."""
+        asked = next((each for each in self.designs if each.design == "even"), None)
+        return asked or plan(self.setup, designs="even").designs[0]
 
     def sentence(self) -> str:
         """The recommendation and its reason."""

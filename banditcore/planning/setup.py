@@ -137,7 +137,8 @@ class Setup:
         checked["rates"] = tuple(
             checked_number("A rate", r, -MAX_AMOUNT, MAX_AMOUNT) for r in rates
         )
-        designs = _listed("designs", self.designs, 1, 2 * len(DESIGNS))
+        designs = [self.designs] if isinstance(self.designs, str) else self.designs
+        designs = _listed("designs", designs, 1, 2 * len(DESIGNS))
         checked["designs"] = tuple(
             dict.fromkeys(checked_word("A design", name, tuple(DESIGNS)) for name in designs)
         )

@@ -59,6 +59,33 @@ def test_the_lift_it_says_it_could_find_is_found_in_8_runs_of_10(more):
 @pytest.mark.parametrize(
     "settings",
     [
+        {"lift": 0.005, "daily": 5_000_000, "arms": 2},  # the default rule stops early
+        {"tolerance": 0.005},
+        {"baseline": 0.001, "daily": 300, "days": 28},  # a handful of conversions
+    ],
+)
+def test_a_lift_is_found_where_the_textbook_is_no_guide(settings):
+    result = bc.plan(runs=100, **settings)
+    assert any("tolerance=" in note for note in result.notes) or "baseline" in settings
+    again = bc.plan(runs=300, seed=2, **settings | {"lift": result.detectable_lift})
+    assert max(each.right_ship for each in again.designs) == pytest.approx(0.8, abs=0.12)
+
+
+def test_the_traffic_is_not_blamed_for_a_design_that_cannot_decide():
+    result = bc.plan(designs="thompson", runs=100)
+    assert result.recommended is None and "The traffic is enough" in result.sentence()
+    assert "raise floor=" in result.notes[0]
+
+
+def test_either_of_two_winners_that_are_nearly_level_will_do():
+    result = bc.plan(rates=[0.03, 0.04, 0.0399], control=True, daily=200_000, days=14, runs=100)
+    assert result.recommended.near_ship == result.recommended.wrong_ship > 0.2
+    assert "or one nearly as good, in all 100 runs" in result.sentence()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
         {"daily": 1, "days": 1},
         {"rates": [0, 0]},
         {"rates": [1, 1]},

@@ -21,7 +21,7 @@ from banditcore.simulation.world import CHANGES
 
 CHECKPOINTS = 200
 _BLOCK_PULLS = 2**17
-_CHOICES, _REWARDS, _MEANS = range(3)
+_CHOICES, _REWARDS, _MEANS, _ORDERS = range(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,10 @@ def play_block(
         estimates=np.zeros((len(runs), arms)),
     )
     rngs = _rngs(scenario, runs.start)
-    with supervised(spec, agent, rngs.choice):
+    # Drawn arms are listed best first, which would reward a class that breaks ties by position.
+    is_shuffled = spec.factory and not scenario.means
+    shuffler = stream(scenario.seed, _ORDERS, runs.start) if is_shuffled else None
+    with supervised(spec, agent, rngs.choice, shuffler):
         if queued:
             play_queued(agent, world, rngs, pulls, totals, stop)
         else:
@@ -117,9 +120,11 @@ def _rngs(scenario: Scenario, first_run: int) -> Rngs:
 
 
 @contextmanager
-def supervised(spec: PolicySpec, agent: Agent, rng: Random) -> Iterator[None]:
+def supervised(
+    spec: PolicySpec, agent: Agent, rng: Random, shuffler: np.random.Generator | None = None
+) -> Iterator[None]:
     """Connects a policy in plain Python, and reports any policy's fault by name and step."""
-    callback = Callback(spec, agent, rng) if spec.factory else None
+    callback = Callback(spec, agent, rng, shuffler) if spec.factory else None
     yield
     if callback and callback.failure:
         raise callback.failure

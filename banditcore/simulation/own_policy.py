@@ -13,6 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from banditcore.errors import InputError
 from banditcore.simulation.agent import Agent, call_python
 from banditcore.simulation.policies import PolicySpec
@@ -49,8 +51,11 @@ def declare(factory: Factory) -> Policy:
     try:
         signature = inspect.signature(factory)
         signature.bind(2, None)
-    except (TypeError, ValueError):
-        raise InputError(f"To be a policy, {name} must be callable as {name}(arms, rng).") from None
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"To be a policy, {name} must be callable as {name}(arms, rng), with a default for "
+            f"any further parameter: {error.__cause__ or error}."
+        ) from None
     settings = tuple(
         Setting(each.name, each.name, float(each.default), -math.inf, math.inf, (), "")
         for each in list(signature.parameters.values())[2:]
@@ -76,10 +81,14 @@ class Callback:
 
     An exception cannot pass through compiled code. The answers come from a generator because it
     resumes inside its `try`, where a function would lose a Ctrl-C that came just before its own.
+    With a `shuffler`, each run's player knows the arms by other numbers.
     """
 
-    def __init__(self, spec: PolicySpec, agent: Agent, rng: Random) -> None:
+    def __init__(
+        self, spec: PolicySpec, agent: Agent, rng: Random, shuffler: np.random.Generator | None
+    ) -> None:
         self.failure: BaseException | None = None
+        self._shuffler = shuffler
         self._answers = self._answer(spec, agent, rng)
         next(self._answers)
         self._function = _CALLBACK(self._answers.send)
@@ -94,14 +103,15 @@ class Callback:
             while True:
                 request = yield arm
                 if request == _START:
-                    player = new_player(arms, rng)
+                    player, order = new_player(arms, rng), _order(arms, self._shuffler)
+                    numbers = sorted(range(arms), key=order.__getitem__)
                 elif request >= 0:
-                    player.update(request, reward.item())
+                    player.update(numbers[request], reward.item())
                 elif not _is_arm(chosen := player.choose(), arms):
                     self.failure = bad_arm(spec, agent, chosen)
                     break
                 else:
-                    arm = operator.index(chosen)
+                    arm = order[chosen]
         except GeneratorExit:
             raise
         except KeyboardInterrupt as interrupt:
@@ -110,6 +120,10 @@ class Callback:
             self.failure = _failure(spec, _pulls_made(agent) + (request < 0), error)
         while True:
             yield _NO_ARM
+
+
+def _order(arms: int, shuffler: np.random.Generator | None) -> list[int]:
+    return list(range(arms)) if shuffler is None else shuffler.permutation(arms).tolist()
 
 
 def _with_settings(spec: PolicySpec) -> Factory:

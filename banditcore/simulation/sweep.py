@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -138,6 +139,15 @@ class Sweep:
                 "regret_high": (self.regret + self.margin).ravel(),
             }
         )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict JSON. With one run, the bounds are None."""
+        return {
+            "scenario": self.scenario.to_settings(),
+            "setting": self.setting,
+            "summary": self.sentence(),
+            "results": self.table().replace(np.nan, None).to_dict("records"),
+        }
 
 
 def sweep(

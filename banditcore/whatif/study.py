@@ -125,6 +125,8 @@ def what_if(
 
     Each of `splits` is a fixed allocation to estimate too, as shares by arm name.
     """
+    if not isinstance(history, History):
+        raise InputError("what_if takes a history, as read_log gives it.")
     return study(analyze(history).bandit(group), policies, splits=splits, seed=seed)
 
 

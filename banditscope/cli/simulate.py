@@ -30,6 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SPEC",
         help="such as ucb1, epsilon-greedy:epsilon=0.1 or mine.py:Mine; repeat it for several",
     )
+    parser.add_argument(
+        "--sweep",
+        metavar="SETTING[=X,X,...]",
+        help="try several values of one setting, such as p1.epsilon=0.01,0.1, delay or mean.1",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
     world = parser.add_argument_group("the world")
@@ -88,6 +93,9 @@ def run(args: argparse.Namespace) -> int:
 
     if args.log_out or args.state_out:
         _write_run(scenario, args)
+    if args.sweep is not None:
+        _sweep(scenario, args)
+        return 0
     with progress_bar("Simulating") as progress, prints_aside():
         simulation = simulate(scenario, progress=progress)
     if args.json:
@@ -99,6 +107,22 @@ def run(args: argparse.Namespace) -> int:
     show("\nPulls of each arm (and the final estimate of its mean)")
     show(terminal_table(arms_table(simulation)))
     return 0
+
+
+def _sweep(scenario: Scenario, args: argparse.Namespace) -> None:
+    from banditcore.simulation.sweep import sweep
+    from banditscope.tables.simulation import sweep_table
+
+    setting, _, listed = args.sweep.partition("=")
+    texts = filter(str.strip, listed.split(","))
+    values = [checked_number("A value of --sweep", text, -1e12, 1e12) for text in texts]
+    with progress_bar("Simulating") as progress, prints_aside():
+        found = sweep(scenario, setting.replace("-", "_"), values or None, progress=progress)
+    if args.json:
+        show(json.dumps(found.to_dict(), indent=2, allow_nan=False))
+    else:
+        show(f"{printable(found.sentence())}\n\n{terminal_table(sweep_table(found))}")
+        show("Mean regret, ± its 95% interval." if scenario.runs > 1 else "The regret of one run.")
 
 
 def _write_run(scenario: Scenario, args: argparse.Namespace) -> None:

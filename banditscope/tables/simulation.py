@@ -5,14 +5,16 @@ import math
 import pandas as pd
 
 from banditcore.simulation.results import Simulation
+from banditcore.simulation.sweep import Sweep
 from banditcore.text.numbers import count, significant
 
 
-def results_table(simulation: Simulation) -> pd.DataFrame:
-    def regret(mean: float, se: float) -> str:
-        shown = significant(mean, 3)
-        return shown if math.isnan(se) else f"{shown} ± {significant(se)}"
+def _give_or_take(mean: float, error: float) -> str:
+    shown = significant(mean, 3)
+    return shown if math.isnan(error) else f"{shown} ± {significant(error)}"
 
+
+def results_table(simulation: Simulation) -> pd.DataFrame:
     def behind(row: dict[str, float], standing: str) -> str:
         if standing == "leader":
             return "leads"
@@ -27,7 +29,7 @@ def results_table(simulation: Simulation) -> pd.DataFrame:
             "Policy": row["label"],
             "Total reward": significant(row["total_reward"], 3 + (row["total_reward"] >= 100)),
             "Oracle": significant(row["oracle_reward"], 3),
-            "Regret": regret(row["regret"], row["regret_se"]),
+            "Regret": _give_or_take(row["regret"], row["regret_se"]),
             "Behind the leader": behind(row, row["standing"]),
             "On best arm": f"{row['best_arm_share']:.0%}",
             "Right pick": f"{row['right_pick']:.0%}",
@@ -51,4 +53,12 @@ def arms_table(simulation: Simulation) -> pd.DataFrame:
             f"{count(pulls)} ({'none' if math.isnan(estimate) else significant(estimate, 3)})"
             for pulls, estimate in zip(outcome.pulls, outcome.estimates, strict=True)
         ]
+    return pd.DataFrame(columns)
+
+
+def sweep_table(found: Sweep) -> pd.DataFrame:
+    """One row a value. A policy's cell is its regret, with the 95% interval."""
+    columns = {found.setting: [f"{value:,g}" for value in found.values]}
+    for label, regrets, margins in zip(found.labels, found.regret, found.margin, strict=True):
+        columns[label] = list(map(_give_or_take, regrets, margins))
     return pd.DataFrame(columns)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import banditcore as bc
-from banditcore.simulation import policies
+from banditcore.simulation import own_policy, policies
 from banditcore.simulation.policies.declaration import Policy
 from banditcore.simulation.sweep import sweep
 from banditcore.simulation.trace import trace
@@ -48,12 +48,42 @@ SMALL = bc.Scenario(means=[0.3, 0.5, 0.6], horizon=150, runs=4, policies=TWINS)
         {"drawn_arms": 5, "change": "abrupt"},
     ],
 )
-def test_a_class_meets_the_very_same_world(world):
+def test_a_class_meets_the_very_same_world(world, monkeypatch):
+    # Twins draw alike only if they number the arms alike.
+    if "drawn_arms" in world:
+        monkeypatch.setattr(own_policy, "_order", lambda arms, _: list(range(arms)))
     scenario = SMALL.replace(**world)
     own, built_in = bc.simulate(scenario).outcomes
     assert own.reward.tolist() == built_in.reward.tolist()
     assert own.curve.tolist() == built_in.curve.tolist()
     assert trace(scenario, 0, 2).arm.tolist() == trace(scenario, 1, 2).arm.tolist()
+
+
+class FirstOfTheBest(Epsilon):
+    def choose(self):
+        return np.argmax(self.total / np.maximum(self.pulls, 1))
+
+
+def test_the_order_of_drawn_arms_gives_a_class_nothing_away():
+    """It never leaves its first arm, so it does as well as chance and no better."""
+    scenario = bc.Scenario(drawn_arms=5, horizon=100, runs=400, policies=[FirstOfTheBest, "random"])
+    own, chance = bc.simulate(scenario).outcomes
+    assert own.curve[-1] == pytest.approx(chance.curve[-1], abs=3 * own.regret_se)
+    assert own.regret_se < chance.curve[-1] / 15
+
+
+def test_a_class_learns_of_shuffled_arms_by_its_own_numbers():
+    scenario = bc.Scenario(drawn_arms=5, horizon=300, runs=200, floor=0.02, policies=TWINS)
+    own, built_in = bc.simulate(scenario).outcomes
+    assert own.curve[-1] == pytest.approx(built_in.curve[-1], abs=4 * own.regret_se)
+    assert own.regret_se < built_in.curve[-1] / 15
+
+
+def test_a_class_that_cannot_be_made_is_told_why():
+    with pytest.raises(bc.InputError, match="unexpected keyword argument 'epsilom'"):
+        SMALL.replace(policies=partial(Epsilon, epsilom=0.2))
+    with pytest.raises(bc.InputError, match=r"with a default.*missing a required argument: 'c'"):
+        SMALL.replace(policies=lambda arms, rng, c: None)
 
 
 def test_its_numeric_parameters_are_settings():

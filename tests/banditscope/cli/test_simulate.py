@@ -144,6 +144,18 @@ def test_a_policy_in_a_file_runs_beside_the_others(cli, mine):
     assert regrets == {"Fixed (arm 0)": 250, "Fixed (arm 1)": 0}
 
 
+def test_a_setting_is_swept_also_for_a_policy_in_a_file(cli, mine):
+    world = "--means 0.25,0.5 --runs 1"
+    command = f"simulate {world} --policy mine.py:Fixed --sweep p1.arm=1,0".split()
+    rows = json.loads(cli(*command, "--json").out)["results"]
+    assert [(row["value"], row["regret"], row["regret_low"]) for row in rows] == [
+        (0, 250, None),
+        (1, 0, None),
+    ]
+    assert "1 gives Fixed the least regret" in cli(*command).out
+    assert "The setting to sweep must be one of" in cli("simulate", "--sweep", "speed").err
+
+
 @pytest.mark.parametrize(
     ("policy", "complaint"),
     [

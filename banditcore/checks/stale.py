@@ -63,9 +63,9 @@ class Silent(Fact):
 
 def diagnose(context: CheckContext, known: Known) -> Iterator[Fact]:
     history, limit = context.history, context.age_limit
-    is_stale = False
+    log, is_stale = history.whole or history, False  # leaving dates out does not age a log
     if limit:
-        if (latest := recency.last_row(history, limit.now)) is None:
+        if (latest := recency.last_row(log, limit.now)) is None:
             raise InputError(Message(Option("max_age"), " needs a log with a time column."))
         if is_stale := bool(_too_old(context, latest)):
             arms = context.arms_of(0)
@@ -74,13 +74,17 @@ def diagnose(context: CheckContext, known: Known) -> Iterator[Fact]:
         return
     last = recency.last_data(history)
     silences = _silences(context, last)
-    overdue = _too_old(context, last) & (not is_stale)
+    arrived = last
+    if log is not history:
+        latest_of = dict(zip(log.group_names, recency.last_data(log), strict=True))
+        arrived = np.array([latest_of[name] for name in history.group_names])
+    overdue = _too_old(context, arrived) & (not is_stale)
     frozen = np.zeros(len(last), bool)
     for fact in known.of(Frozen):
         frozen[context.group[fact.arms]] |= fact.severity == "problem"
     quiet = np.flatnonzero((overdue | (silences > 0)) & ~frozen)
     for group in quiet[np.argsort(last[quiet], kind="stable")].tolist():
-        arms, since = context.arms_of(group), float(last[group])
+        arms, since = context.arms_of(group), float(arrived[group])
         if limit and overdue[group]:
             yield Stale(arms=arms, kind="overdue", scope="group", last=since, limit=limit.seconds)
         else:
@@ -89,7 +93,7 @@ def diagnose(context: CheckContext, known: Known) -> Iterator[Fact]:
                 kind="silent",
                 severity="note",
                 scope="group",
-                last=since,
+                last=float(last[group]),
                 silence=silences[group],
             )
 

@@ -55,7 +55,7 @@ class History:
     goal: Goal = "maximize"
     decisions: Decisions | None = None
     records: Records | None = None
-    whole: History | None = None  # the log that earlier dates were left out of
+    whole: History | None = None  # the log that these dates were chosen from
 
     @classmethod
     def from_counts(

@@ -148,7 +148,7 @@ def select_dates(
         anomalies=_those_of(chosen, anomalies),
         left_out=(*history.reading.left_out, *left_out),
     )
-    whole = history.whole or (history if left_out else None)
+    whole = history.whole or history
     return replace(chosen, reading=reading, decisions=decisions, records=records, whole=whole)
 
 

@@ -145,7 +145,7 @@ def _batch(
     counts_pulls = history.pulls.any() and (history.records is None or history.records.unit is None)
     if counts_pulls and not history.has_single_pulls and link != "identity":
         delays = allow_for_delay(cells, (np.ptp(stratum, axis=2) > 0).any(axis=1))
-        if history.whole is not None:
+        if history.whole is not None and not history.is_whole:
             delays = _delays_of_the_whole(history, history.whole, arms, edges, cells, delays)
         cells, late, doubt = delays
         if late.any():

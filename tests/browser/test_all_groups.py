@@ -4,9 +4,9 @@ TWELVE = Path(__file__).parents[1] / "banditscope" / "fixtures" / "twelve-experi
 ROW_HEIGHT = 35
 
 
-def click_row(tab, row):
+def click_row(tab, row, x=110):
     """The grid is a canvas. Row 0 is its heading."""
-    position = {"x": 20, "y": ROW_HEIGHT * (row + 0.5)}
+    position = {"x": x, "y": ROW_HEIGHT * (row + 0.5)}
     tab.page.get_by_test_id("stDataFrame").first.click(position=position, delay=80)
     return tab.settle()
 
@@ -17,3 +17,11 @@ def test_a_row_opens_its_group_also_once_the_table_is_sorted(tab):
     tab.page.get_by_role("button", name="All 12 groups").click()
     click_row(tab.settle(), 0)
     assert click_row(tab, 1).page.locator("h2").first.inner_text() == "banner"
+    tab.page.get_by_role("button", name="All 12 groups").click()
+    tab.settle().page.get_by_test_id("data-grid-canvas").focus()
+    tab.page.keyboard.press("ArrowDown")
+    tab.page.wait_for_timeout(300)
+    assert "Worst first" in tab.settle().text
+    click_row(tab, 0)
+    assert click_row(tab, 2, x=32).page.locator("h2").first.inner_text() == "checkout"
+    assert "Group: checkout, one of 12." in tab.go("What if").text

@@ -39,6 +39,16 @@ def test_back_retraces_a_lesson_step_by_step(tab):
         assert seen(back(tab)) == earlier and COMPLAINT not in tab.text
 
 
+def test_back_during_a_slow_run_undoes_only_the_action_that_began_it(tab):
+    tab.open("/simulate?means=0.04,0.05&horizon=40000&runs=1&policies=top-two-thompson")
+    before = seen(tab.nudge("Mean of B"))
+    tab.page.get_by_role("slider", name="Runs").first.press("End")
+    tab.page.get_by_text("Simulating:").wait_for()
+    assert tab.query["runs"] == "10000"
+    assert not tab.page.get_by_role("button", name="Stop").count()
+    assert seen(back(tab)) == before
+
+
 def test_a_picker_follows_the_policy_that_is_drawn(tab):
     tab.page.set_viewport_size({"width": 1440, "height": 2000})
     tab.open("/simulate?sim_view=run&sim_policy=2").nudge("ε, the share of random pulls")

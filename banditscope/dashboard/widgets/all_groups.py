@@ -14,6 +14,7 @@ from banditscope.tables import summary as tables
 
 _COLOURS = {"problem": "red", "warning": "orange", "good": "green", "note": "gray"}
 _HEADING_LENGTH = 120
+_OPEN = "Open"
 _ROWS_IN_VIEW = 15
 _ROW_HEIGHT = 35
 
@@ -44,12 +45,19 @@ def show_all_groups(view: source.LogView) -> None:
 
 def _grid(frame: pd.DataFrame, is_by_day: bool) -> None:
     def open_row() -> None:
-        selection = st.session_state["table-groups"]["selection"]
-        if rows := selection["rows"] or [row for row, _ in selection["cells"]]:
-            source.open_group(frame["Group"].iloc[rows[0]])
+        # The grid selects its first cell whenever it gets the focus, which is no click.
+        for row, column in st.session_state["table-groups"]["selection"]["cells"]:
+            if column != _OPEN:
+                source.open_group(frame["Group"].iloc[row])
+
+    def open_by_button() -> None:
+        source.open_group(frame["Group"].iloc[st.session_state["open-group"]["row"]])
 
     config, help = st.column_config, tables.COLUMN_HELP
     columns: dict[str, Any] = {
+        _OPEN: config.ButtonColumn(
+            "", width=40, type="tertiary", on_click=open_by_button, key="open-group"
+        ),
         "95% interval": config.TextColumn(help=help["95% interval"]),
         "Status": config.MultiselectColumn(
             options=list(tables.LABELS.values()),
@@ -63,6 +71,7 @@ def _grid(frame: pd.DataFrame, is_by_day: bool) -> None:
         ),
     }
     shown = frame.assign(Status=frame["Status"].map(lambda label: [label]))
+    shown.insert(0, _OPEN, ":material/arrow_forward:")
     if "Lift" in shown:  # to the digits that the report and the command give
         shown["Lift"] = shown["Lift"].map(
             lambda lift: float(lift_text(lift).strip("%").replace(",", "")), na_action="ignore"

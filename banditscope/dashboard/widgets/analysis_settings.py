@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import streamlit as st
 
 from banditcore.errors import InputError
-from banditscope.dashboard.runtime import served_settings
 from banditscope.dashboard.runtime.sources import Source
 from banditscope.dashboard.state import links, visit
 from banditscope.dashboard.widgets import controls
@@ -22,20 +21,6 @@ Value = TypeVar("Value")
 
 MAX_CONTROLS_OFFERED = 500
 _POLICIES = {"unknown": "Another policy, or unknown", "thompson": "Thompson sampling"}
-
-
-def of_the_server(source: Source, whole: Source) -> dict[str, Any]:
-    """What `serve` was told. A log is not stale because the visitor left out its last dates."""
-    if source.kind != "log":
-        return {}
-    from banditcore.history.recency import last_row
-
-    options = served_settings.analysis_options()
-    if source is not whole and last_row(source.history, math.inf) != last_row(
-        whole.history, math.inf
-    ):
-        return {name: value for name, value in options.items() if name not in ("max_age", "now")}
-    return options
 
 
 def serving(source: Source, hidden: bool) -> dict[str, Any]:

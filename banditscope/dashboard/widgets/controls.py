@@ -53,8 +53,12 @@ def pick_many(
             raise InputError(f"at most {more['max_selections']} can be chosen")
         return chosen
 
+    def write(chosen: list[str]) -> str | None:
+        # One that can be hidden must not change the address just by coming into view.
+        return None if "hidden" in more and not (chosen or default) else links.join(chosen)
+
     more["options"] = options
-    return control(st.multiselect, name, label, list(default), read, links.join, **more)
+    return control(st.multiselect, name, label, list(default), read, write, **more)
 
 
 def toggle(name: str, label: str, default: bool = False, **more: Any) -> bool:

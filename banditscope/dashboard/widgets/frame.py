@@ -18,6 +18,7 @@ _WARMING_UP = (
 def show(page: StreamlitPage, heading: str) -> None:
     state = visit.current()
     navigation.read_address(state, page.url_path)
+    entry = navigation.add_entry(state)
     state.drawn = visit.Drawn()
 
     display.style("text", "dashboard")
@@ -42,7 +43,7 @@ def show(page: StreamlitPage, heading: str) -> None:
         with problems:
             display.notice("problem", " ".join(state.link_problems[:5]), _NOT_AS_SENT)
     with head:
-        query = navigation.write_address(state)
+        query = navigation.write_address(state, entry)
         _point_to_sidebar(state)
     with top:
         share.share(state, query)

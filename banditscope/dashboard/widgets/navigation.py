@@ -18,9 +18,10 @@ if TYPE_CHECKING:
 
 # Streamlit can only add an entry. The count makes a second arrival at one address run it again.
 _AMEND = """<script data-arrival="{arrivals}">
-if (location.pathname.endsWith({path}) || {is_home})
+if ((location.pathname.endsWith({path}) || {is_home}) && {is_its_entry})
   history.replaceState(history.state, "", location.pathname + {search} + location.hash);
 </script>"""
+_IS_AT = "String(new URLSearchParams(location.search)) === String(new URLSearchParams({}))"
 
 
 def read_address(state: Visit, page: str) -> None:
@@ -30,16 +31,29 @@ def read_address(state: Visit, page: str) -> None:
         address.open_address(state, page, query)
 
 
-def write_address(state: Visit) -> dict[str, str]:
-    """Returns the page's query. A faulty link stays in the bar, where it can be mended."""
+def add_entry(state: Visit, query: dict[str, str] | None = None) -> dict[str, str] | None:
+    """Gives an edit its entry in the history, if there was one, and returns that entry's query.
+
+    Before the page is drawn, so that Back during a slow run undoes this edit and no other.
+    """
+    if not state.is_edited:
+        return None
+    st.query_params.from_dict(query := query or address.query_of(state, state.view))
+    state.is_edited = False
+    return query
+
+
+def write_address(state: Visit, entry: dict[str, str] | None) -> dict[str, str]:
+    """Completes the address with the settings that were drawn, and returns its query.
+
+    A faulty link stays in the bar, where it can be mended.
+    """
     query = address.query_of(state, replace(state.view, settings=state.drawn.settings))
     script = ""
-    if state.is_edited:
-        st.query_params.from_dict(query)
-        state.is_edited = False
-    elif not state.link_problems:
+    if add_entry(state, query) is None and not state.link_problems:
         script = _AMEND.format(
             arrivals=state.arrivals,
+            is_its_entry=_IS_AT.format(json.dumps(urlencode(entry))) if entry else "true",
             path=json.dumps(f"/{state.page}"),
             is_home=json.dumps(not state.page),
             search=json.dumps(f"?{urlencode(query)}" if query else ""),

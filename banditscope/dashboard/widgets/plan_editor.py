@@ -73,6 +73,8 @@ class _Inputs:
             return float(f"{number / scale:.12g}")
 
         def read(text: str) -> Any:
+            if percent and text.endswith("%"):
+                return links.read_number(text[:-1], shown(setting.low), shown(setting.high))
             return shown(links.read_number(text, setting.low, setting.high, whole=setting.whole))
 
         title, more = setting.label, dict[str, Any](help=setting.help)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import streamlit as st
 
 from banditcore.errors import InputError
-from banditscope.dashboard.runtime import served
+from banditcore.text.names import shortened
+from banditscope.dashboard.runtime import served, served_settings
 from banditscope.dashboard.runtime.sources import Kind, Memo, Source
 from banditscope.dashboard.state import visit
 from banditscope.dashboard.state.view import SIMULATION, UPLOAD
@@ -97,7 +98,7 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
     if named is not None or len(groups) == 1 or not all_groups:
         analysis_settings.address_to(named if named in groups[1:] else groups[0])
     with st.sidebar:
-        options = analysis_settings.of_the_server(source, whole)
+        options = served_settings.analysis_options() if source.kind == "log" else {}
         options |= analysis_settings.control_arms(source, options.get("control"))
         options |= analysis_settings.serving(source, hidden=not with_analysis_settings)
         if source.kind == "demo":
@@ -111,6 +112,9 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
             view = replace(view, chosen=_pick_arms(view.history))
             if with_analysis_settings and len(view.history.arms) > 1:
                 analysis_settings.pick_control(view.history, view.group)
+    if len(groups) > 1 and not all_groups:  # on a phone, the picker is out of sight
+        name = view.group or "Rows with no group"
+        display.paragraph(f"Group: {shortened(name)}, one of {len(groups):,}.")
     _show_age(whole)
     if whole.kind == "log" and with_analysis_settings:
         show_reading_notes(whole)

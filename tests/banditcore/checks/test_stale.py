@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
+from banditcore.history.selection import select_dates
 
 START = datetime(2026, 3, 2, tzinfo=UTC)  # a Monday
 
@@ -37,6 +38,13 @@ def test_a_log_is_stale_once_its_last_day_ended_more_than_max_age_ago(days, expe
     assert stale(analysis) == [(None, "stale", "warning")] * expected
     assert {v.action for v in analysis.verdicts} == {"investigate" if expected else "continue"}
     assert stale(bc.analyze(log)) == []
+
+
+@pytest.mark.parametrize("dates", [{"until": "end-7d"}, {"exclude": "2026-03-15..2026-04-30"}])
+@pytest.mark.parametrize(("days", "expected"), [(21, []), (80, [(None, "stale", "warning")])])
+def test_the_dates_that_count_neither_age_a_log_nor_hide_its_age(dates, days, expected):
+    log = select_dates(daily(a=range(20), b=range(20)), **dates)
+    assert stale(bc.analyze(log, max_age="2d", now=START + timedelta(days))) == expected
 
 
 def test_a_row_dated_in_the_future_hides_nothing_and_silences_nobody():

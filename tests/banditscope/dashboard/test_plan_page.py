@@ -73,3 +73,8 @@ def test_it_goes_with_the_upload(from_upload):
     from_upload.go("Upload").click("Forget this log")
     assert from_upload.go("Plan").query["baseline"] == "0.03"
     assert from_upload.open(address).widget("Baseline rate").value == 3
+
+
+def test_a_typed_link_may_give_shares_in_percent(page):
+    typed = page("/plan?baseline=4%25&lift=20%25&days=14&runs=10")
+    assert (typed.query["baseline"], typed.query["lift"]) == ("0.04", "0.2")

@@ -162,7 +162,7 @@ class Bandit(_Checked):
             verdict = self._explained(verdict)
         if verdict.action != "continue":
             return verdict
-        if holdup := holdup_sentence(board, self.traffic, tolerance):
+        if holdup := holdup_sentence(board, self.traffic, tolerance, self.log):
             return replace(verdict, advice=verdict.advice + " " + holdup)
         return self._with_forecast(verdict, tolerance) if by_risk else verdict
 

@@ -63,6 +63,8 @@ WORLDS = {
     "lognormal delay filed on arrival, creeping split": replace(_CREEP, delay="lognormal"),
     "a week's delay filed on arrival, creeping split": replace(_CREEP, delay="week"),
     "a fortnight's delay filed on arrival": World(delay="fortnight", filed="arrival"),
+    "falling trend": World(baseline="fall"),
+    "falling trend, two arms": World(arms=2, lift=0.1, baseline="fall"),
 }
 IDENTICAL = {
     "2 arms": World(arms=2, spread=0, split="even"),

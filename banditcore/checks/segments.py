@@ -1,4 +1,4 @@
-"""Is the leader beaten, or untried, within some segment? Have one segment's rewards stopped?"""
+"""Is the leader beaten, or untried, within some segment? Does one segment have no rewards?"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Check, Description, Fact, Known
 from banditcore.checks.context import CheckContext
 from banditcore.history.strata import strata
+from banditcore.inference.ranking import ranking
 from banditcore.inference.segments import SegmentStandings, segment_standings
 from banditcore.text.names import MAX_LISTED, listed, quoted, shortened
 from banditcore.text.numbers import percent, plural
@@ -19,6 +20,8 @@ UNTRIED = 0.1  # of the leader's overall share of traffic: with less in a segmen
 MIN_EXPECTED_PULLS = 20  # a tenth of so many is no chance
 MIN_UNTRIED_TRAFFIC = 0.1  # a convention: a smaller share seldom changes which arm to ship
 CLEAR = 2.0  # standard errors
+UNEVEN = 4.0  # standard errors, between two arms' shares of a segment
+BARREN = 0.01  # of the other segments' mean reward
 MIN_MISSING = 50  # outcomes: if none of so many came, under a tenth of the usual are coming
 
 
@@ -107,9 +110,35 @@ class Stopped(Fact):
         )
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Barren(Fact):
+    """`segments` earn nothing, and hold these `shares` of the two arms' pulls."""
+
+    segments: list[str]
+    shares: tuple[float, float]
+
+    def describe(self, builder: FindingBuilder) -> Description:
+        first, second = (
+            f"{percent(share)} of the pulls of {builder.name(arm)}"
+            for arm, share in zip(self.arms.tolist(), self.shares, strict=True)
+        )
+        return Description(
+            "A segment may follow from the outcome",
+            f"There are next to no rewards in {listed(self.segments, noun='segment')}, with "
+            f"{first} and {second}. A column that is filled in after the pull, as at checkout, "
+            "looks like this, and comparing within it distorts the lead.",
+            Message(
+                "If it was not known before the pull, say so with ",
+                Option("segment", ""),
+                ". If those visitors can never convert, such as bots, remove their rows.",
+            ),
+        )
+
+
 def diagnose(context: CheckContext, _: Known) -> Iterator[Fact]:
     for group, table in segment_standings(context.history).items():
         yield from _stopped(context, group)
+        yield from _barren(context, group, table.overall)
         yield from _untried(context, group, table)
         if not table.reverses.any():
             continue
@@ -150,6 +179,33 @@ def _untried(context: CheckContext, group: int, table: SegmentStandings) -> Iter
             share=float(share),
             served=float(there[leader] / there.sum()),
             is_alone=bool(is_alone),
+        )
+
+
+def _barren(context: CheckContext, group: int, leader: int) -> Iterator[Barren]:
+    """Comparing within segments forgives an arm its pulls in one that earns nothing."""
+    cells, arms = strata(context.history), context.arms_of(group)
+    pulls, earned = cells.pulls[..., arms].sum(1), np.abs(cells.successes[..., arms]).sum((1, 2))
+    traffic = pulls.sum(1)
+    due = traffic * (earned.sum() - earned) / np.maximum(traffic.sum() - traffic, 1e-300)
+    power = earned.sum() if cells.squares is None else cells.squares[..., arms].sum()
+    barren = (earned < BARREN * due) & (due * earned.sum() >= MIN_MISSING * power)
+    if not barren.any():
+        return
+    served = np.maximum(pulls.sum(0), 1e-9)
+    share, usual = pulls[barren].sum(0) / served, traffic[barren].sum() / traffic.sum()
+    gap, mean = np.abs(share - share[leader]), ranking(context.history).belief.mean[arms]
+    uneven = gap**2 > UNEVEN**2 * usual * (1 - usual) * (1 / served + 1 / served[leader])
+    forgiven = gap / (1 - usual) * abs(mean[leader])
+    if (matters := uneven & (2 * forgiven > np.abs(mean - mean[leader]))).any():
+        rival = int((served * matters).argmax())
+        yield Barren(
+            arms=arms[[leader, rival]],
+            kind="barren",
+            severity="warning",
+            undermines_ranking=True,
+            segments=[cells.segments[each] for each in np.flatnonzero(barren).tolist()],
+            shares=(float(share[leader]), float(share[rival])),
         )
 
 

@@ -35,10 +35,13 @@ class Decisions(_Rows):
     step: Floats
     stands_for: Floats | None = None  # itself, and the pulls of left-out arms just before it
 
+    @property
+    def counts(self) -> Floats:
+        return np.ones(len(self.arm)) if self.stands_for is None else self.stands_for
+
     def places(self, group: Integers) -> Floats:
         """How many of its `group`'s pulls came before each."""
-        counts = np.ones(len(group)) if self.stands_for is None else self.stands_for
-        return np.asarray(pd.Series(counts).groupby(group).cumsum() - 1, np.float64)
+        return np.asarray(pd.Series(self.counts).groupby(group).cumsum() - 1, np.float64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,20 @@
-"""The dates, steps or arms that count: a history without the rest."""
+"""The dates or steps that count: a history without the rest."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers, Times
 from banditcore.errors import InputError
 from banditcore.history import History
+from banditcore.history.exclusion import anomalies_of
 from banditcore.history.provenance import Anomaly
 from banditcore.history.records import Decisions, Records
 from banditcore.history.traffic import gains, observed_traffic
-from banditcore.text.names import listed
 from banditcore.text.numbers import count, plural
 from banditcore.text.options import Message, Option
 from banditcore.text.spans import seconds_in
@@ -145,51 +144,11 @@ def select_dates(
     reading = replace(
         chosen.reading,
         notes=(*history.reading.notes, note),
-        anomalies=_those_of(chosen, anomalies),
+        anomalies=anomalies_of(chosen, anomalies),
         left_out=(*history.reading.left_out, *left_out),
     )
     whole = history.whole or history
     return replace(chosen, reading=reading, decisions=decisions, records=records, whole=whole)
-
-
-def exclude_arms(history: History, names: Sequence[str]) -> History:
-    """Leave the arms of these names out of every group."""
-    if not names:
-        return history
-    unwanted = set(names)
-    if unknown := sorted(unwanted.difference(history.arms)):
-        known = listed(list(dict.fromkeys(history.arms)))
-        raise InputError(f"The log has no arm {listed(unknown[:1])} to leave out. It has {known}.")
-    kept = np.array([arm not in unwanted for arm in history.arms])
-    if not kept.any():
-        raise InputError(Message(Option("exclude_arm"), " leaves no arm to count."))
-    if (rows := history.decisions) is not None:
-        history = replace(history, decisions=_standing_for_the_rest(rows, kept, history))
-    chosen, pulls = history.select(np.flatnonzero(kept)), history.pulls[history.last]
-    note = (
-        f"Left out {listed(names)}: {plural(pulls[~kept].sum(), 'pull')} of {count(pulls.sum())}."
-    )
-    reading = replace(
-        history.reading,
-        notes=(*history.reading.notes, note),
-        anomalies=_those_of(chosen, history.reading.anomalies),
-        left_out_arms=(*history.reading.left_out_arms, *names),
-    )
-    return replace(chosen, reading=reading)
-
-
-def _standing_for_the_rest(rows: Decisions, kept: Flags, history: History) -> Decisions:
-    """Propensities are shares of all the pulls, so those that go must still be counted."""
-    group, stays = history.group_index[rows.arm], kept[rows.arm]
-    places = pd.Series(rows.places(group)[stays] + 1)
-    gaps = places.groupby(group[stays]).diff().fillna(places)
-    return replace(rows.take(stays), stands_for=np.asarray(gaps, np.float64))
-
-
-def _those_of(history: History, anomalies: Iterable[Anomaly]) -> tuple[Anomaly, ...]:
-    names: set[tuple[str | None, str | None]] = {*zip(history.groups, history.arms, strict=True)}
-    names |= {(group, None) for group in (None, *history.group_names)}
-    return tuple(each for each in anomalies if each.count and (each.group, each.arm) in names)
 
 
 def _limit(has_dates: bool, option: str, text: str, is_end: bool) -> float | np.datetime64 | None:

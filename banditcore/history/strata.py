@@ -21,6 +21,8 @@ MIN_PULLS_A_PERIOD = 50  # on average: a period that holds one arm alone compare
 MAX_SEGMENTS = 64
 OTHER_SEGMENTS = "(other)"
 IMPLIED_PULLS = 1e6  # for the surest belief: so many that any change of split is a stratum
+# Arms that take turns faster than this were logged in turn. Slower, they were served in turn.
+LOGGING_ROUND = np.timedelta64(1, "h")
 _CLOCK_UNITS = ("datetime64[h]", "datetime64[D]")
 
 

@@ -31,6 +31,8 @@ MAX_STEP = 2.0  # on a logit or log scale, where Newton's method overshoots from
 CONVERGED = 1e-3  # Newton's decrement. The step that shows it is still taken, which squares it
 # How far a pair's variance may be overstated, so that the leader can carry more of the shared part.
 VARIANCE_SLACK = 0.05
+# An arm with fewer leads by luck if at all, and would pass its own days' doubt on to all the rest.
+MIN_OUTCOMES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +132,8 @@ def compare_within_strata(
     varied = np.count_nonzero(traffic, -2) > 1
     served = np.where(varied, served, standard)
     moved = Adjustment(link, served, standard, np.ones_like(served)).of(plain)
-    leader = (sign * pooled_beliefs(moved).mean).argmax(-1)[..., None]
+    is_tried = weight.sum(-2) >= np.minimum(MIN_OUTCOMES, weight.sum(-2).max(-1, keepdims=True))
+    leader = np.where(is_tried, sign * pooled_beliefs(moved).mean, -np.inf).argmax(-1)[..., None]
     design_effect = np.where(varied, _design_effect(weight, component, leader), 1.0)
     adjustment = Adjustment(link, served, standard, design_effect)
     return Comparison(fitted, adjustment, adjustment.of(plain), component)

@@ -12,7 +12,7 @@ from banditcore.arrays import Flags, Floats, Integers
 from banditcore.families.beliefs import Beliefs
 from banditcore.history import History
 from banditcore.history.memo import once_per_history
-from banditcore.history.strata import Strata, strata
+from banditcore.history.strata import LOGGING_ROUND, Strata, strata
 from banditcore.inference.arrivals import Delays, allow_for_delay
 from banditcore.inference.comparison import Adjustment, Comparison, Link, compare_within_strata
 from banditcore.inference.dispersion import overdispersion
@@ -23,8 +23,6 @@ from banditcore.inference.totals import Totals
 # In running totals a period's rewards partly belong to earlier pulls, so a needless cut does harm.
 # A split this nearly steady can bias a lift by only this share of the baseline's range.
 RUNNING_TOTALS_SLACK = 0.01
-# Arms that take turns faster than this were logged in turn. Slower, they were served in turn.
-LOGGING_ROUND = np.timedelta64(1, "h")
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,7 +81,9 @@ class LogOptions:
         "texts", "dates, times or steps to leave out", metavar="FROM..TO"
     )
     exclude_arm: str | Sequence[str] | None = _option(
-        "texts", "an arm to leave out, such as a retired one", metavar="ARM"
+        "texts",
+        "an arm to leave out, such as a retired one; GROUP/ARM for one group's",
+        metavar="ARM",
     )
 
     encoding: str | None = _option("text", "the text's encoding, if not UTF-8", metavar="NAME")

@@ -5,9 +5,14 @@ import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.history.provenance import Order
+from banditcore.history.strata import LOGGING_ROUND
 from banditcore.logs.layout import Layout
 from banditcore.logs.row_buffer import LINE_BITS, RowBuffer, place_in_run, run_starts
 from banditcore.logs.sources import date_in_name
+
+# Of the time between an arm's rows: within a round of logging, and at least between two rounds.
+WITHIN_ROUND, BETWEEN_ROUNDS = 0.25, 0.5
+CLEAR_ROUNDS = 0.9  # the share of them that must be so far apart
 
 
 def put_in_order(buffer: RowBuffer, layout: Layout, files: list[str]) -> Order:
@@ -24,6 +29,8 @@ def put_in_order(buffer: RowBuffer, layout: Layout, files: list[str]) -> Order:
         return "file"
     _sort_by_clock(buffer)
     starts_group = _sort_by_group(buffer)
+    if "time" in keys and layout.shape != "events":
+        _align_rounds(buffer, starts_group)
     if "time" in keys and not _steps_follow_time(buffer, starts_group):
         ticks = np.cumsum(run_starts(*(buffer[key] for key in keys)) | starts_group, dtype=float)
         if starts_group[1:].any():
@@ -112,6 +119,24 @@ def _sort_by_group(buffer: RowBuffer) -> Flags:
     if numbers.any():
         buffer.take(np.argsort(numbers[buffer["arm"]], kind="stable"))
     return run_starts(numbers[buffer["arm"]])
+
+
+def _align_rounds(buffer: RowBuffer, starts_group: Flags) -> None:
+    """A job that stamps each arm's row as it writes it has still logged one moment."""
+    time, series = buffer["time"], buffer.series()
+    own = np.diff(time[series == series[len(series) // 2]])
+    if not len(own):
+        return
+    gaps, spacing = np.diff(time)[~starts_group[1:]], np.median(own)
+    is_within = gaps < min(WITHIN_ROUND * spacing, LOGGING_ROUND)
+    clear = np.count_nonzero(gaps >= BETWEEN_ROUNDS * spacing)
+    if not gaps[is_within].any() or clear <= CLEAR_ROUNDS * np.count_nonzero(~is_within):
+        return
+    opens = starts_group.copy()
+    opens[~starts_group] = ~is_within
+    first = np.maximum.accumulate(np.where(opens, np.arange(len(time)), 0))
+    if pd.Index(first * (int(series.max()) + 1) + series).is_unique:
+        buffer.fields["time"] = time[first]
 
 
 def _steps_follow_time(buffer: RowBuffer, starts_group: Flags) -> bool:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from banditcore.history import History
+from banditcore.history.exclusion import exclude_arms
 from banditcore.history.provenance import SkippedRows
-from banditcore.history.selection import exclude_arms, select_dates
+from banditcore.history.selection import select_dates
 from banditcore.logs import limits
 from banditcore.logs.assemble import assemble
 from banditcore.logs.numbers import as_text

@@ -70,12 +70,16 @@ def weighted_sums(decisions: Decisions, arms: int) -> WeightedSums:
     sums = np.zeros((7, arms))
     reward = decisions.reward.astype(float)
     weight = 1 / np.maximum(decisions.propensity, _MIN_PROPENSITY, dtype=float)
-    _add_up(decisions.arm.astype(np.int64), reward, weight, np.full(arms, reward.mean()), sums)
-    return WeightedSums(len(reward), *sums)
+    events = decisions.counts.cumsum()
+    model = np.full(arms, reward.mean())
+    _add_up(decisions.arm.astype(np.int64), reward, weight, events, model, sums)
+    return WeightedSums(round(events[-1]), *sums)
 
 
 @kernel
-def _add_up(arm: Integers, reward: Floats, weight: Floats, model: Floats, sums: Floats) -> None:
+def _add_up(
+    arm: Integers, reward: Floats, weight: Floats, events: Floats, model: Floats, sums: Floats
+) -> None:
     # The model sees only earlier rewards, so the estimate stays unbiased under adaptive logging.
     seen, counted = np.zeros(len(model)), np.zeros(len(model))
     for event in range(len(arm)):
@@ -86,13 +90,13 @@ def _add_up(arm: Integers, reward: Floats, weight: Floats, model: Floats, sums: 
         sums[2, a] += w * w
         sums[3, a] += w * w * r
         sums[4, a] += w * w * r * r
-        sums[5, a] += correction + model[a] * (event + 1 - counted[a])
+        sums[5, a] += correction + model[a] * (events[event] - counted[a])
         sums[6, a] += correction * correction
-        counted[a] = event + 1
+        counted[a] = events[event]
         seen[a] += 1
         model[a] += (r - model[a]) / (seen[a] + 1)
     for a in range(len(model)):
-        sums[5, a] += model[a] * (len(arm) - counted[a])
+        sums[5, a] += model[a] * (events[-1] - counted[a])
 
 
 def estimate_allocation(

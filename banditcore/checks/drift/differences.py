@@ -13,9 +13,11 @@ from banditcore.checks.drift.facts import ArmChange, Change
 from banditcore.checks.drift.late_rewards import as_compared, if_delayed
 from banditcore.checks.drift.moves import is_collapse, is_material, measure
 from banditcore.checks.drift.stakes import (
+    LIKELY,
     better_rival,
     could_change_the_leader,
     graded,
+    overturned_lately,
     same_leader,
 )
 
@@ -120,7 +122,10 @@ def _unexplained_size(context: CheckContext, cells: Cells, row: int, inside: Fla
     # A delay that the comparison did not find is an excuse only if the leader stays either way.
     readings = [cells.only(inside[row] == inside[row, -1]), *excuses]
     is_in_doubt = bool(excuses) and size >= max(CONFIRMED * error, abs(effect) * MOSTLY)
-    is_in_doubt = is_in_doubt and not all(same_leader(context, found, each) for each in readings)
+    is_in_doubt = is_in_doubt and (
+        overturned_lately(context, found, cells, row, inside[row], -LIKELY)
+        or not all(same_leader(context, found, each) for each in readings)
+    )
     if not is_in_doubt:
         size = min([size, *map(left_under, guesses)])
     return _Size(float(sign * size) if size >= UNEXPLAINED * error else 0.0, is_in_doubt)
@@ -154,7 +159,7 @@ def _fact(
     # Judged on the valid periods, an arm gains from a lasting rise, or from leaving out a dip.
     gains = (context.history.sign * size > 0) == (move.until is None)
     undermines, behind = could_change_the_leader(context, whole, row, valid, gains)
-    undermines |= or_late
+    undermines |= or_late or overturned_lately(context, whole, whole, row, inside)
     falls = move.until is None and not gains
     rival = better_rival(context, whole, row, move) if falls and behind else None
     own_collapse = is_collapse(context, cells, move) and not is_collapse(context, cells, rest)

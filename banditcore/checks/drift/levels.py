@@ -20,7 +20,7 @@ from banditcore.checks.drift.moves import (
     is_material,
     measure,
 )
-from banditcore.checks.drift.stakes import CLEAR, better_rival, graded
+from banditcore.checks.drift.stakes import CLEAR, LIKELY, better_rival, graded, overturned_lately
 from banditcore.inference.changepoints import EACH_PERIOD
 
 MAX_COLLAPSES = 2  # a third makes a rhythm, such as weekends
@@ -198,7 +198,13 @@ def _of_one_arm(
     overtaken = rival is not None and seasoned
     is_break = len(cells.arms) == 1 or overtaken or (sudden > 0 and abs(level) > ORDINARY_SWING)
     matters = is_break and is_material(context, level, move.before)
-    undermines = matters and overtaken and sudden >= CLEARLY_FITS
+    undermines = (
+        matters
+        and overtaken
+        and (
+            sudden >= CLEARLY_FITS or overturned_lately(context, cells, cells, row, inside, LIKELY)
+        )
+    )
     collapsed = move.until is None and is_collapse(context, cells, move)
     change = Change(arm, move, None, level, gradual=sudden <= -CLEARLY_FITS)
     fact = graded(context, change, matters, collapsed, undermines, rival)

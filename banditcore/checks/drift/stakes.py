@@ -24,6 +24,20 @@ def could_change_the_leader(
     return overall > -LIKELY and since < CLEAR, since < 0
 
 
+def overturned_lately(
+    context: CheckContext, overall: Cells, cells: Cells, row: int, inside: Flags, by: float = 0.0
+) -> bool:
+    """Whether the later half of a lasting change puts the arm on the other side of its best rival.
+
+    A gradual change, such as novelty wearing off, has gone further than its window's average.
+    `by` is in standard errors: below 0, merely coming that close counts.
+    """
+    pulls = cells.pulls.sum(axis=0) * inside
+    later = cells.only(2 * pulls.cumsum() > pulls.sum())
+    side = np.sign(_lead(context, overall, row))
+    return bool(inside[-1] and side * _lead(context, later, row) < -by)
+
+
 def same_leader(context: CheckContext, cells: Cells, other: Cells) -> bool:
     """False where the leader of `cells` is likely behind in the `other` reading of them."""
     mean, error = cells.standing()

@@ -65,7 +65,8 @@ class Source:
     def selection(
         self, since: str, until: str, exclude: tuple[str, ...], arms: tuple[str, ...]
     ) -> "Source":
-        from banditcore.history.selection import exclude_arms, select_dates
+        from banditcore.history.exclusion import exclude_arms
+        from banditcore.history.selection import select_dates
 
         def select() -> Source:
             history = exclude_arms(self.history, arms)

@@ -31,7 +31,7 @@ _EXAMPLES = {
     "since": "2026-03-01",
     "until": "2026-03-31",
     "exclude": "2026-03-07..2026-03-09",
-    "exclude_arm": "qa, old-banner",
+    "exclude_arm": 'qa, "red, large"',
     "window": "3d",
 }
 # An option that is not listed here joins the last section.
@@ -41,6 +41,7 @@ _SECTIONS = {
     "File and join": ("encoding", "sheet", "table", "on", "window"),
     "Layout and spelling": (),
 }
+_LIST_ITEM = re.compile(r'\s*(?:"(.+?)"|(.+?))(?:, |$)')
 # Words, and the few marks that Markdown leaves alone.
 _PLAIN = re.compile(r"(?:[^\W_]|[ ,;%'’]|: |(?<=\d)\.(?=\d)|(?<=[^\W_])[_-](?=[^\W_]))+")
 
@@ -208,7 +209,10 @@ class _Form:
     _choice = _switch
 
     def _text(self, name: str, value: Any) -> Any:
-        shown, example = ", ".join(_several(value)), _EXAMPLES.get(name)
+        parts = _several(value)
+        if OPTIONS[name].metadata["kind"] == "texts":
+            parts = [f'"{part}"' if ", " in part else part for part in parts]
+        shown, example = ", ".join(parts), _EXAMPLES.get(name)
         placeholder = f"Such as {example}" if example else "Automatic"
         typed = st.text_input(
             label(name), shown, placeholder=placeholder, **self._look(name)
@@ -216,8 +220,9 @@ class _Form:
         return value if typed == shown else typed or None
 
     def _texts(self, name: str, value: Any) -> list[str] | None:
-        typed = _several(self._text(name, value))
-        return [part.strip() for text in typed for part in text.split(", ")] or None
+        if (typed := self._text(name, value)) is value or typed is None:
+            return _several(typed) or None
+        return [quoted or bare.strip() for quoted, bare in _LIST_ITEM.findall(typed)] or None
 
     def _number(self, name: str, value: float | None, part: str = "", **more: Any) -> float | None:
         more |= self._look(name, part) | {"placeholder": "Automatic" if part else "None"}

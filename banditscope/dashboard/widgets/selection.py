@@ -24,6 +24,8 @@ _SEPARATOR = re.compile(r";|,(?!\d{3}(?![\d-]))")  # any comma but that of 4,800
 
 def selected(source: Source) -> Source:
     """Draws the controls in the sidebar, and says on the page what they leave."""
+    from banditcore.history.exclusion import excludable_names
+
     has_dates = any(controls.given(_setting(option)) for option in _OPTIONS)
     offers_dates = source.history.has_path or has_dates
     examples = source.cached(None, "date examples", lambda: _examples(source.history))
@@ -45,11 +47,11 @@ def selected(source: Source) -> Source:
         arms = controls.pick_many(
             _ARMS,
             label(_ARMS),
-            source.cached(None, "arm names", lambda: list(dict.fromkeys(source.history.arms))),
+            source.cached(None, "arm names", lambda: excludable_names(source.history)),
             shared=True,
             hidden=not section.open,
             placeholder="None",
-            help="Such as a retired arm, or one for testing. It leaves every group that has it.",
+            help="Such as a retired arm. GROUP/ARM leaves it out of that group alone.",
         )
     holes = tuple(filter(None, map(str.strip, _SEPARATOR.split(exclude))))
     if not (since or until or holes or arms):

@@ -59,6 +59,34 @@ def test_what_was_left_out_is_said_and_a_wrong_name_is_refused():
         read(table, exclude_arm=["qa", "B", "control"])
 
 
+def test_only_the_arms_that_matter_are_named():
+    old = [(DAYS[0], "A1", 12, 1), (DAYS[0], "A2", 1500, 64)]
+    assert verdict(counts(old[1])).ship == "B"
+    assert "Only A1, with" in verdict(counts(*old)).advice
+
+
+def test_the_advice_for_one_group_leaves_another_groups_winner_in():
+    home = counts((DAYS[0], "C", 12, 1)).assign(group="home")
+    cart = counts(*((day, "C", 5000, 400) for day in DAYS)).assign(group="cart")
+    table = pd.concat([home, cart])
+    assert "exclude_arm=['home/C']" in bc.analyze(read(table)).bandit("home").verdict().advice
+    analysis = bc.analyze(read(table, exclude_arm="home/C"))
+    assert [analysis.bandit(group).verdict().ship for group in ("home", "cart")] == ["B", "C"]
+    assert "Left out C in 2 groups" in read(table, exclude_arm="C").reading.notes[-1]
+
+
+@pytest.mark.parametrize("its_propensity", [0.4, None])
+def test_the_pulls_of_an_arm_that_was_left_out_still_weigh_in_propensities(its_propensity):
+    rng = np.random.default_rng(0)
+    arm = rng.choice(["control", "B", "qa"], 30_000, p=[0.3, 0.3, 0.4])
+    events = pd.DataFrame({"arm": arm, "reward": rng.binomial(1, np.where(arm == "B", 0.2, 0.1))})
+    events["propensity"] = np.where(arm == "qa", its_propensity or np.nan, 0.3)
+    log = bc.read_log(events, exclude_arm="qa")
+    assert not bc.analyze(log).faults
+    equal_split = bc.what_if(log, "random").fixed[0]
+    assert equal_split.doubly_robust.mean == pytest.approx(0.15, abs=0.008)
+
+
 @pytest.mark.parametrize("lost", [0, 0.15])
 @pytest.mark.parametrize("dates", [{}, {"since": 5000}])
 def test_the_sample_ratio_still_counts_the_pulls_of_an_arm_that_was_left_out(lost, dates):

@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 import pytest
 
 import banditcore as bc
-from banditcore.history.selection import exclude_arms, select_dates
+from banditcore.history.exclusion import exclude_arms
+from banditcore.history.selection import select_dates
 from banditscope.demos import DEMOS
 
 TWO = Path(__file__).parent / "fixtures" / "two-experiments.csv"

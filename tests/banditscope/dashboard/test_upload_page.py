@@ -115,3 +115,12 @@ def test_public_logs_give_their_expected_reading(shared_logs, page):
         found = found.set_index(keys).sort_index()
         assert found.index.tolist() == expected.index.tolist()
         np.testing.assert_allclose(found[["Pulls", "Successes"]], expected[["pulls", "successes"]])
+
+
+def test_a_quoted_name_with_a_comma_can_be_left_out(page, tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text('arm,pulls,successes\nA,900,40\nB,900,50\nqa,9,1\n"10% off, now",20,2\n')
+    visitor = page("/upload").upload(log)
+    visitor.widget("Arms to leave out").set_value('"10% off, now", qa')
+    assert "Left out “10% off, now” and “qa”: 29 pulls" in visitor.click("Read again").text
+    assert "Left out “10% off, now” and “qa”: 29 pulls" in visitor.click("Read again").text

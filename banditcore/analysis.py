@@ -176,7 +176,9 @@ class Bandit(_Checked):
 
     def _explained(self, verdict: Verdict) -> Verdict:
         board = self.leaderboard
-        remarks = [self.confounding.sentence(board) if self.confounding else ""]
+        # Where the segments are in doubt, the plain averages may be the ones that are right.
+        in_doubt = any(fault.kind == "barren" for fault in self.faults)
+        remarks = [self.confounding.sentence(board) if self.confounding and not in_doubt else ""]
         if verdict.action != "investigate" and verdict.versus is not None:
             verdict = replace(verdict, expected_lift=phrases.expected_lift(board))
             if self.orders:

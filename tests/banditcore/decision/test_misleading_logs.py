@@ -48,5 +48,6 @@ def test_a_segment_that_converting_fills_in_stops_a_ship_if_it_is_uneven(known, 
     events = pd.DataFrame({"arm": arm, "country": country, "reward": reward.astype(int)})
     analysis = bc.analyze(bc.read_log(events))
     assert [each.kind for each in analysis.faults] == expected
+    assert "mislead" not in str(analysis.verdicts[0].caveats)
     assert analysis.verdicts[0].ship == (None if expected else "control")
     assert bc.analyze(bc.read_log(events, segment="")).verdicts[0].ship == "control"

@@ -2,7 +2,7 @@
 
 from itertools import chain, zip_longest
 
-from banditcore.analysis import Bandit
+from banditcore.bandit import Bandit
 
 
 def by_attention(bandit: Bandit) -> tuple[int, ...]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from banditcore.analysis import Bandit
 from banditcore.attention import by_attention
+from banditcore.bandit import Bandit
 from banditcore.geometry.paths import Mark, Paths, measure_paths
 
 # Worst first. An arm is "flagged" when a warning is about it, but not about its learning.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from banditcore.analysis import Bandit
+from banditcore.bandit import Bandit
 from banditcore.checks import Finding
 from banditcore.checks.builder import moment
 from banditcore.families.beliefs import Beliefs

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from banditcore.analysis import Bandit
 from banditcore.arrays import Flags, Floats, Integers
+from banditcore.bandit import Bandit
 from banditcore.checks import Finding
 from banditcore.geometry.paths import Mark, Paths
 from banditcore.geometry.window import Window, totals

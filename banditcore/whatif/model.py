@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from banditcore.analysis import Bandit
 from banditcore.arrays import Floats, Integers
+from banditcore.bandit import Bandit
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.history import History
 from banditcore.simulation.outcome import Progress

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from banditcore.analysis import Bandit, analyze
+from banditcore.analysis import analyze
 from banditcore.arrays import Floats
+from banditcore.bandit import Bandit
 from banditcore.errors import InputError
 from banditcore.history import History
 from banditcore.simulation.outcome import Progress

@@ -12,7 +12,8 @@ from banditscope.cli.terminal import show
 from banditscope.escaping import printable, terminal_table
 
 if TYPE_CHECKING:
-    from banditcore.analysis import Analysis, Bandit
+    from banditcore.analysis import Analysis
+    from banditcore.bandit import Bandit
     from banditcore.checks import Finding
 
 MAX_ARMS = 10

@@ -4,7 +4,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from banditcore.analysis import Analysis, Bandit, analyze
+from banditcore.analysis import Analysis, analyze
+from banditcore.bandit import Bandit
 from banditcore.errors import InputError
 from banditcore.history import History
 from banditcore.planning.results import Plan

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from banditcore.analysis import Bandit
+from banditcore.bandit import Bandit
 from banditcore.decision.timeline import Timeline
 from banditcore.text.names import short_names
 from banditcore.text.numbers import plural

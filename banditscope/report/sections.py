@@ -6,8 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 import plotly.graph_objects as go
 
-from banditcore.analysis import Bandit
 from banditcore.attention import by_attention
+from banditcore.bandit import Bandit
 from banditcore.geometry import comparison
 from banditcore.learning import sentences
 from banditcore.learning.marks import flagged_first, marked_paths

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from banditcore.analysis import Bandit
 from banditcore.arrays import Floats, Integers
+from banditcore.bandit import Bandit
 from banditcore.checks import Finding
 from banditcore.decision.phrases import MONTH, outcome_nouns
 from banditcore.text.numbers import chance, count, significant

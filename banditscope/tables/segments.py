@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from banditcore.analysis import Bandit
+from banditcore.bandit import Bandit
 from banditcore.text.numbers import chance, percent
 from banditcore.text.rewards import mean_text
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from banditcore.analysis import Bandit
+from banditcore.bandit import Bandit
 from banditcore.checks import Finding
 from banditcore.text.options import Message
 from banditscope.dashboard.widgets import display

@@ -18,7 +18,8 @@ from banditscope.dashboard.widgets import analysis_settings, controls, display, 
 from banditscope.demos import DEMOS
 
 if TYPE_CHECKING:
-    from banditcore.analysis import Analysis, Bandit
+    from banditcore.analysis import Analysis
+    from banditcore.bandit import Bandit
     from banditcore.history import History
     from banditcore.simulation.scenario import Scenario
 

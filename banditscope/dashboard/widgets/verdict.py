@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 import streamlit as st
 
-from banditcore.analysis import Bandit
+from banditcore.bandit import Bandit
 from banditcore.decision.stopping import tolerance_ladder
 from banditcore.text.rewards import difference_text
 from banditscope.dashboard.state import links

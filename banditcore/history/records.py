@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers
 
@@ -38,10 +37,6 @@ class Decisions(_Rows):
     @property
     def counts(self) -> Floats:
         return np.ones(len(self.arm)) if self.stands_for is None else self.stands_for
-
-    def places(self, group: Integers) -> Floats:
-        """How many of its `group`'s pulls came before each."""
-        return np.asarray(pd.Series(self.counts).groupby(group).cumsum() - 1, np.float64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -132,7 +132,8 @@ def compare_within_strata(
     varied = np.count_nonzero(traffic, -2) > 1
     served = np.where(varied, served, standard)
     moved = Adjustment(link, served, standard, np.ones_like(served)).of(plain)
-    is_tried = weight.sum(-2) >= np.minimum(MIN_OUTCOMES, weight.sum(-2).max(-1, keepdims=True))
+    outcomes = weight.sum(-2)
+    is_tried = outcomes >= np.minimum(MIN_OUTCOMES, outcomes.max(-1, keepdims=True))
     leader = np.where(is_tried, sign * pooled_beliefs(moved).mean, -np.inf).argmax(-1)[..., None]
     design_effect = np.where(varied, _design_effect(weight, component, leader), 1.0)
     adjustment = Adjustment(link, served, standard, design_effect)

@@ -90,7 +90,10 @@ def _too_little_traffic(plan: Plan) -> str:
 def notes(plan: Plan) -> Iterator[str]:
     setup = plan.setup
     stuck = next((each.undecided for each in plan.designs if each.design == "thompson"), 0.0)
-    if stuck and stuck > _NOTABLE + min(e.undecided for e in (*plan.designs, plan.even_split)):
+    # The first test spares simulating an even split that was not asked for.
+    if stuck > _NOTABLE and stuck > _NOTABLE + min(
+        each.undecided for each in (*plan.designs, plan.even_split)
+    ):
         yield Message(
             "Thompson sampling soon sends nearly everyone to its favourite. That is cheap, but "
             "leaves too little evidence on the others to stop. To decide sooner, raise ",

@@ -32,10 +32,12 @@ def overturned_lately(
     A gradual change, such as novelty wearing off, has gone further than its window's average.
     `by` is in standard errors: below 0, merely coming that close counts.
     """
+    if not inside[-1]:
+        return False
     pulls = cells.pulls.sum(axis=0) * inside
     later = cells.only(2 * pulls.cumsum() > pulls.sum())
     side = np.sign(_lead(context, overall, row))
-    return bool(inside[-1] and side * _lead(context, later, row) < -by)
+    return bool(side * _lead(context, later, row) < -by)
 
 
 def same_leader(context: CheckContext, cells: Cells, other: Cells) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from banditcore.arrays import Floats, sum_by
 from banditcore.checks.builder import FindingBuilder
@@ -45,7 +46,7 @@ class SampleRatio(Fact):
 def mismatches(context: CheckContext, pulls: Decisions) -> Iterator[SampleRatio]:
     arms = len(context.group)
     weight = 1 / _largest_before_rounding(pulls.propensity)
-    place = pulls.places(context.group[pulls.arm])
+    place = pd.Series(pulls.counts).groupby(context.group[pulls.arm]).cumsum().to_numpy() - 1
     first, last = np.zeros((2, arms))
     first[pulls.arm[::-1]], last[pulls.arm] = place[::-1], place
     # The first pull only shows that the arm is there; betting starts after it.

@@ -96,7 +96,7 @@ def name_the_group(view: source.LogView) -> None:
     if len(summary.groups) == 1:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        name = html.escape(shortened(view.group or "Rows with no group", _HEADING_LENGTH))
+        name = html.escape(shortened(view.group_title, _HEADING_LENGTH))
         st.html(f'<h2 class="plain">{name}</h2>', width="content")
         st.button(
             f"All {len(summary.groups):,} groups",

@@ -43,6 +43,10 @@ class LogView:
     shows_all: bool = False  # the page is about every group, and `group` is only the first
 
     @property
+    def group_title(self) -> str:
+        return self.group or "Rows with no group"
+
+    @property
     def history(self) -> "History":
         return self.source.group(self.group)
 
@@ -114,8 +118,7 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
             if with_analysis_settings and len(view.history.arms) > 1:
                 analysis_settings.pick_control(view.history, view.group)
     if len(groups) > 1 and not all_groups:  # on a phone, the picker is out of sight
-        name = view.group or "Rows with no group"
-        display.paragraph(f"Group: {shortened(name)}, one of {len(groups):,}.")
+        display.paragraph(f"Group: {shortened(view.group_title)}, one of {len(groups):,}.")
     _show_age(whole)
     if whole.kind == "log" and with_analysis_settings:
         show_reading_notes(whole)

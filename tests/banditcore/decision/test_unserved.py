@@ -103,4 +103,5 @@ def test_the_sample_ratio_still_counts_the_pulls_of_an_arm_that_was_left_out(los
     events = events[(events.arm == "control") | (rng.random(rows) >= lost)]
     analysis = bc.analyze(bc.read_log(events, exclude_arm="D", **dates), served_by="thompson")
     assert [each.kind for each in analysis.faults] == ["sample-ratio"] * (2 if lost else 0)
-    assert any("arms are left out" in gap.reason or dates for gap in analysis.not_checked)
+    reason = "dates are left out" if dates else "arms are left out"
+    assert any(reason in gap.reason for gap in analysis.not_checked)

@@ -66,7 +66,7 @@ def test_the_lift_it_says_it_could_find_is_found_in_8_runs_of_10(more):
 )
 def test_a_lift_is_found_where_the_textbook_is_no_guide(settings):
     result = bc.plan(runs=100, **settings)
-    assert any("tolerance=" in note for note in result.notes) or "baseline" in settings
+    assert any("tolerance=" in note for note in result.notes) == ("baseline" not in settings)
     again = bc.plan(runs=300, seed=2, **settings | {"lift": result.detectable_lift})
     assert max(each.right_ship for each in again.designs) == pytest.approx(0.8, abs=0.12)
 

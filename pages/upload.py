@@ -3,7 +3,7 @@
 import streamlit as st
 
 from banditcore.logs.options import Question
-from banditcore.logs.table import NotALog
+from banditcore.logs.tables.table import NotALog
 from banditscope.dashboard.widgets import display, joins, log_options, navigation
 from banditscope.dashboard.widgets import upload as parts
 

@@ -10,7 +10,7 @@ from typing import Any
 from banditcore.errors import InputError
 from banditcore.history import History
 from banditcore.logs.options import MAX_LISTED_ANSWERS, OPENING, LogOptions, Question
-from banditcore.logs.table import Batch, Part, Table, Wanted
+from banditcore.logs.tables.table import Batch, Part, Table, Wanted
 from banditcore.text.names import short_names, shortened
 from banditcore.text.numbers import count, plural, rate_text, significant
 

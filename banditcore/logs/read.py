@@ -11,13 +11,13 @@ from banditcore.history.exclusion import exclude_arms
 from banditcore.history.provenance import SkippedRows
 from banditcore.history.selection import select_dates
 from banditcore.logs import limits
-from banditcore.logs.assemble import assemble
-from banditcore.logs.numbers import as_text
+from banditcore.logs.assembly.assemble import assemble
+from banditcore.logs.cells.numbers import as_text
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.passes import Progress
 from banditcore.logs.questions import with_all_open
-from banditcore.logs.sources import Source, last_modified, open_tables
-from banditcore.logs.table import Table
+from banditcore.logs.rows.passes import Progress
+from banditcore.logs.tables.sources import Source, last_modified, open_tables
+from banditcore.logs.tables.table import Table
 
 _MAX_TEXT_LENGTH = 1000  # of a skipped row
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from banditcore.logs import names
-from banditcore.logs.numbers import as_text
-from banditcore.logs.table import Batch, Part, Table, Wanted, WrappedTable
+from banditcore.logs.cells.numbers import as_text
+from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def _on_cluster(address: str, work: Callable[[Any], Any], files: list[Any]) -> I
 
 def _is_reduced(path: Path) -> bool:
     from banditcore.logs.options import LogOptions
-    from banditcore.logs.sources import open_tables
+    from banditcore.logs.tables.sources import open_tables
 
     try:
         tables, _ = open_tables(path, math.inf, LogOptions())

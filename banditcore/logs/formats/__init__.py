@@ -3,7 +3,6 @@
 import re
 
 from banditcore.errors import InputError
-from banditcore.logs.files import LogFile
 from banditcore.logs.formats.columnar import ParquetTable
 from banditcore.logs.formats.delimited import DelimitedTable
 from banditcore.logs.formats.dsjson import is_dsjson, refuse_vw_text
@@ -12,7 +11,8 @@ from banditcore.logs.formats.json_rows import JsonRows
 from banditcore.logs.formats.json_text import after_preamble, loaded
 from banditcore.logs.formats.sqlite import tables_of
 from banditcore.logs.formats.workbook import sheets_of
-from banditcore.logs.table import EmptyFile, Table
+from banditcore.logs.tables.files import LogFile
+from banditcore.logs.tables.table import EmptyFile, Table
 
 ZIP = b"PK\x03\x04"
 _HEAD = 2**18

@@ -14,8 +14,8 @@ import pyarrow.parquet
 
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.files import LogFile, too_many_rows
-from banditcore.logs.table import (
+from banditcore.logs.tables.files import LogFile, too_many_rows
+from banditcore.logs.tables.table import (
     BATCH_ROWS,
     SAMPLE_ROWS,
     Batch,

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from banditcore.logs import limits, names
-from banditcore.logs.files import UNDECODED, LogFile
-from banditcore.logs.table import (
+from banditcore.logs.tables.files import UNDECODED, LogFile
+from banditcore.logs.tables.table import (
     HALF_WRITTEN,
     HEADER_SEARCH_ROWS,
     SAMPLE_ROWS,

@@ -6,7 +6,7 @@ from typing import Any
 
 from banditcore.errors import InputError
 from banditcore.logs.formats.json_records import Record
-from banditcore.logs.table import Table
+from banditcore.logs.tables.table import Table
 
 _LABELS = {"_label_cost", "_labelindex", "_label_action"}
 _OTHER_KINDS = {"_outcomes", "_slots", "_label_ca"}

@@ -13,7 +13,7 @@ from banditcore.logs import limits
 from banditcore.logs.formats.columnar import flat_columns
 from banditcore.logs.formats.json_records import Record
 from banditcore.logs.formats.json_text import SAMPLE_COLUMNS, loaded, parse_lines
-from banditcore.logs.table import Batch, Wanted
+from banditcore.logs.tables.table import Batch, Wanted
 
 _PROBES = 8  # lines of a block from which its types are learnt
 _SCALARS = {str: pa.string(), int: pa.int64(), bool: pa.bool_()}

@@ -6,7 +6,6 @@ from functools import partial
 
 from banditcore.errors import InputError
 from banditcore.logs import limits
-from banditcore.logs.files import LogFile, too_large
 from banditcore.logs.formats.json_records import Record, nested_records
 from banditcore.logs.formats.json_scan import object_lines
 from banditcore.logs.formats.json_text import (
@@ -16,7 +15,8 @@ from banditcore.logs.formats.json_text import (
     sample_of,
     without_trailing_commas,
 )
-from banditcore.logs.table import SAMPLE_ROWS, NotALog, Part, Table, Wanted, one_a_line
+from banditcore.logs.tables.files import LogFile, too_large
+from banditcore.logs.tables.table import SAMPLE_ROWS, NotALog, Part, Table, Wanted, one_a_line
 
 
 class JsonDocument(Table):

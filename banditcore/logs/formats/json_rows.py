@@ -5,7 +5,6 @@ from functools import partial
 
 from banditcore.arrays import Integers
 from banditcore.logs import names
-from banditcore.logs.files import BLOCK, UNDECODED, LogFile
 from banditcore.logs.formats.dsjson import (
     dsjson_events,
     is_dsjson,
@@ -22,7 +21,8 @@ from banditcore.logs.formats.json_text import (
     parse_lines,
     sample_of,
 )
-from banditcore.logs.table import (
+from banditcore.logs.tables.files import BLOCK, UNDECODED, LogFile
+from banditcore.logs.tables.table import (
     HALF_WRITTEN,
     SAMPLE_ROWS,
     Batch,

@@ -16,7 +16,7 @@ from banditcore.arrays import Integers
 from banditcore.compiled import kernel
 from banditcore.errors import InputError
 from banditcore.logs import limits
-from banditcore.logs.files import BLOCK, LogFile, line_too_long
+from banditcore.logs.tables.files import BLOCK, LogFile, line_too_long
 
 _NEWLINE, _SPACE, _QUOTE, _COMMA, _BACKSLASH = b'\n ",\\'
 _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"

@@ -9,7 +9,7 @@ import numpy as np
 
 from banditcore.logs import limits, names
 from banditcore.logs.formats.json_records import Record
-from banditcore.logs.table import Batch, Wanted, check_width, column_of_any
+from banditcore.logs.tables.table import Batch, Wanted, check_width, column_of_any
 
 Numbered: TypeAlias = list[tuple[int, Record]]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from banditcore.errors import InputError
 from banditcore.logs import limits
-from banditcore.logs.files import LogFile
-from banditcore.logs.table import (
+from banditcore.logs.tables.files import LogFile
+from banditcore.logs.tables.table import (
     BATCH_ROWS,
     SAMPLE_ROWS,
     Part,

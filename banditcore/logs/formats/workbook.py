@@ -11,8 +11,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVis
 
 from banditcore.errors import InputError
 from banditcore.logs import limits
-from banditcore.logs.files import LogFile, too_large
-from banditcore.logs.table import (
+from banditcore.logs.tables.files import LogFile, too_large
+from banditcore.logs.tables.table import (
     BATCH_ROWS,
     HEADER_SEARCH_ROWS,
     SAMPLE_ROWS,

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.numbers import LENIENT, as_text, distinct, read_numbers
+from banditcore.logs.cells.numbers import LENIENT, as_text, distinct, read_numbers
+from banditcore.logs.cells.times import clock_of
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.table import Table
-from banditcore.logs.times import clock_of
+from banditcore.logs.tables.table import Table
 
 EVERY_ROW = "any row"  # as the reward: each row of the second log is a success
 

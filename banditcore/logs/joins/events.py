@@ -14,10 +14,8 @@ from banditcore.arrays import Floats
 from banditcore.compiled import CORES, in_parallel
 from banditcore.errors import InputError
 from banditcore.logs import limits
-from banditcore.logs.files import too_many_rows
-from banditcore.logs.ids import fingerprints
-from banditcore.logs.joins.columns import Clock, Reward, find_column
-from banditcore.logs.numbers import (
+from banditcore.logs.cells.ids import fingerprints
+from banditcore.logs.cells.numbers import (
     DecimalMarks,
     as_text,
     decimal_votes,
@@ -25,9 +23,11 @@ from banditcore.logs.numbers import (
     is_text,
     read_numbers,
 )
+from banditcore.logs.cells.times import date_votes, read_steps, read_times
+from banditcore.logs.joins.columns import Clock, Reward, find_column
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.table import Part, Table
-from banditcore.logs.times import date_votes, read_steps, read_times
+from banditcore.logs.tables.files import too_many_rows
+from banditcore.logs.tables.table import Part, Table
 
 
 @dataclass(frozen=True, eq=False)

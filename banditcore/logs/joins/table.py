@@ -18,7 +18,7 @@ from banditcore.logs.joins.events import EventReader, ids_of
 from banditcore.logs.joins.matching import Matches, match
 from banditcore.logs.joins.window import NO_LIMIT, Coverage, Window, choose_window
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.table import Batch, Part, Table, Wanted, WrappedTable
+from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
 from banditcore.text.names import shortened
 from banditcore.text.numbers import percent
 from banditcore.text.options import Message, Option

@@ -12,19 +12,19 @@ import pandas as pd
 
 from banditcore.errors import InputError
 from banditcore.history.provenance import SkippedRows
-from banditcore.logs.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
-from banditcore.logs.layout import Layout
+from banditcore.logs.assembly.tallies import never_rewarded
+from banditcore.logs.cells.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
 from banditcore.logs.options import LogOptions
-from banditcore.logs.passes import Progress, rows_of, with_layouts
 from banditcore.logs.reduce.chunks import Chunker, added
 from banditcore.logs.reduce.period import Period
 from banditcore.logs.reduce.stored import stored_table
 from banditcore.logs.reduce.totals import Totals
-from banditcore.logs.repeats import columns_to_add_over
-from banditcore.logs.row_buffer import RowBuffer, SkipList
-from banditcore.logs.sources import Source, open_tables
-from banditcore.logs.table import Table
-from banditcore.logs.tallies import never_rewarded
+from banditcore.logs.roles import Layout
+from banditcore.logs.rows.buffer import RowBuffer, SkipList
+from banditcore.logs.rows.passes import Progress, rows_of, with_layouts
+from banditcore.logs.rows.repeats import columns_to_add_over
+from banditcore.logs.tables.sources import Source, open_tables
+from banditcore.logs.tables.table import Table
 from banditcore.text.numbers import count
 from banditcore.text.options import Message, Option
 

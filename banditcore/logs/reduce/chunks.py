@@ -8,13 +8,13 @@ import pandas as pd
 
 from banditcore.errors import InputError
 from banditcore.history.selection import ChosenDates
-from banditcore.logs.layout import Layout
 from banditcore.logs.options import LogOptions
-from banditcore.logs.ordering import unplaced_reason
-from banditcore.logs.passes import rows_of
 from banditcore.logs.reduce.period import Period
-from banditcore.logs.rows import Rows
-from banditcore.logs.table import Table
+from banditcore.logs.roles import Layout
+from banditcore.logs.rows.ordering import unplaced_reason
+from banditcore.logs.rows.parser import Rows
+from banditcore.logs.rows.passes import rows_of
+from banditcore.logs.tables.table import Table
 from banditcore.text.options import Message, Option
 
 EXAMPLES = 20  # of skipped rows

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from banditcore.logs.assemble import MAX_FOUND_SEGMENTS
-from banditcore.logs.ids import ArmName
-from banditcore.logs.layout import Layout
+from banditcore.logs.assembly.assemble import MAX_FOUND_SEGMENTS
+from banditcore.logs.cells.ids import ArmName
 from banditcore.logs.options import LogOptions
 from banditcore.logs.reduce.chunks import added
+from banditcore.logs.roles import Layout
 
 
 def stored_table(

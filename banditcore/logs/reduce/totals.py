@@ -7,13 +7,13 @@ import pandas as pd
 
 from banditcore.history.records import Records
 from banditcore.history.visitors import Visitors, count_visitors
-from banditcore.logs.ids import ArmIndex
-from banditcore.logs.layout import Layout
+from banditcore.logs.assembly.tallies import drop_rewarded_decisions, repeat_reason, repeated_events
+from banditcore.logs.cells.ids import ArmIndex
 from banditcore.logs.reduce.chunks import EXAMPLES, Chunk, Chunker, Fields, added, sums_of
 from banditcore.logs.reduce.spill import Spill
-from banditcore.logs.row_buffer import LINE_BITS, RowBuffer, SkipList
-from banditcore.logs.survey import Survey
-from banditcore.logs.tallies import drop_rewarded_decisions, repeat_reason, repeated_events
+from banditcore.logs.roles import Layout
+from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer, SkipList
+from banditcore.logs.rows.survey import Survey
 from banditcore.text.names import shortened
 from banditcore.text.numbers import plural
 from banditcore.text.options import Message, Option

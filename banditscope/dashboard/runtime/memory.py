@@ -18,7 +18,7 @@ from banditcore.logs.limits import MB
 
 if TYPE_CHECKING:
     from banditcore.history import History
-    from banditcore.logs.passes import Progress
+    from banditcore.logs.rows.passes import Progress
 
 SETTING = "BANDITSCOPE_MEMORY_MB"
 DEFAULT_SHARE = 0.75

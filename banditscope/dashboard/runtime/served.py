@@ -19,7 +19,7 @@ class ServedLog:
 
     def version(self) -> tuple[tuple[int, ...], ...] | None:
         """What tells one content from the next."""
-        from banditcore.logs.sources import file_statuses
+        from banditcore.logs.tables.sources import file_statuses
 
         statuses = file_statuses([self.path, self.options.get("join")])
         if not (statuses and self.path.exists()):

@@ -14,8 +14,8 @@ from banditscope.dashboard.runtime import memory
 
 if TYPE_CHECKING:
     from banditcore.history import History
-    from banditcore.logs.passes import Progress
     from banditcore.logs.read import OpenLog
+    from banditcore.logs.rows.passes import Progress
 
 
 @dataclass

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import banditcore as bc
-from banditcore.logs.ids import fingerprints, visitor_ids
+from banditcore.logs.cells.ids import fingerprints, visitor_ids
 from banditcore.logs.reduce import reduce_log
 
 COUNTS = {"A": (500, 25), "B": (520, 31)}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import banditcore as bc
-from banditcore.logs import files
+from banditcore.logs.tables import files
 from banditscope.dashboard.runtime import served
 
 COUNTS = "arm,pulls,successes\na,100,10\nb,200,30"

@@ -10,12 +10,12 @@ import pandas as pd
 
 from banditcore.arrays import Floats, Integers
 from banditcore.logs import names
-from banditcore.logs.layout import Layout
-from banditcore.logs.layout.columns import Columns, combined
 from banditcore.logs.options import Answers, LogOptions, Question
-from banditcore.logs.row_buffer import LINE_BITS, NO_SEGMENT, RowBuffer
-from banditcore.logs.rows import TOTALS_LABEL, TOTALS_REASON, spare_field
-from banditcore.logs.table import Table
+from banditcore.logs.roles import Layout
+from banditcore.logs.roles.columns import Columns, combined
+from banditcore.logs.rows.buffer import LINE_BITS, NO_SEGMENT, RowBuffer
+from banditcore.logs.rows.parser import TOTALS_LABEL, TOTALS_REASON, spare_field
+from banditcore.logs.tables.table import Table
 
 _MAX_SPARE = 16
 _MAX_UNEXPLAINED = 0.2  # of the clashes: a file may also hold a few true duplicates

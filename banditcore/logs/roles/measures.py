@@ -7,11 +7,11 @@ import numpy as np
 
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.layout.beliefs import choose_belief
-from banditcore.logs.layout.columns import Columns
-from banditcore.logs.layout.counts import choose_counts, spread_of, unnamed_rivals
-from banditcore.logs.layout.event_types import event_types
 from banditcore.logs.options import Answers, Question
+from banditcore.logs.roles.beliefs import choose_belief
+from banditcore.logs.roles.columns import Columns
+from banditcore.logs.roles.counts import choose_counts, spread_of, unnamed_rivals
+from banditcore.logs.roles.event_types import event_types
 from banditcore.text.options import Message, Option
 
 Kind = Literal["states", "events", "counts"]

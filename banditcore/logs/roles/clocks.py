@@ -3,10 +3,10 @@
 import re
 
 from banditcore.logs import names
-from banditcore.logs.layout.columns import Columns
-from banditcore.logs.numbers import distinct
+from banditcore.logs.cells.numbers import distinct
+from banditcore.logs.cells.times import clock_of
 from banditcore.logs.options import Question
-from banditcore.logs.times import clock_of
+from banditcore.logs.roles.columns import Columns
 
 _LARGER_UNITS = {"day": ("month", "week"), "week": ("year",), "month": ("year",)}
 

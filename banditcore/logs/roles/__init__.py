@@ -11,16 +11,16 @@ import numpy as np
 from banditcore.errors import InputError
 from banditcore.history import Goal
 from banditcore.logs import names
-from banditcore.logs.layout import stacked, wide
-from banditcore.logs.layout.clocks import choose_clock
-from banditcore.logs.layout.columns import Columns
-from banditcore.logs.layout.event_types import Stream, choose_stream, unnamed_types
-from banditcore.logs.layout.keys import choose_arm, choose_group, choose_segments, group_states
-from banditcore.logs.layout.measures import Kind, choose_measures, unnamed_measures
-from banditcore.logs.numbers import distinct, is_text
+from banditcore.logs.cells.numbers import distinct, is_text
 from banditcore.logs.options import COLUMN_OPTIONS, Answers, LogOptions, Question
-from banditcore.logs.survey import RewardCounts
-from banditcore.logs.table import NotALog, Table
+from banditcore.logs.roles import stacked, wide
+from banditcore.logs.roles.clocks import choose_clock
+from banditcore.logs.roles.columns import Columns
+from banditcore.logs.roles.event_types import Stream, choose_stream, unnamed_types
+from banditcore.logs.roles.keys import choose_arm, choose_group, choose_segments, group_states
+from banditcore.logs.roles.measures import Kind, choose_measures, unnamed_measures
+from banditcore.logs.rows.survey import RewardCounts
+from banditcore.logs.tables.table import NotALog, Table
 from banditcore.logs.writers import NO_WRITER, Inheriting, Writer, writer_of
 from banditcore.text.options import Message, Option
 

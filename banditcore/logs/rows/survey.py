@@ -13,7 +13,7 @@ from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.text.numbers import plural
 
 if TYPE_CHECKING:
-    from banditcore.logs.layout import Layout
+    from banditcore.logs.roles import Layout
 
 # One reward in this many that is neither 0 nor 1 is a bad row, such as a 999 for "unknown".
 _ROWS_A_STRAY = 500

@@ -6,9 +6,9 @@ import pandas as pd
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.history.provenance import Order
 from banditcore.history.strata import LOGGING_ROUND
-from banditcore.logs.layout import Layout
-from banditcore.logs.row_buffer import LINE_BITS, RowBuffer, place_in_run, run_starts
-from banditcore.logs.sources import date_in_name
+from banditcore.logs.roles import Layout
+from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer, place_in_run, run_starts
+from banditcore.logs.tables.sources import date_in_name
 
 # Of the time between an arm's rows: within a round of logging, and at least between two rounds.
 WITHIN_ROUND, BETWEEN_ROUNDS = 0.25, 0.5

@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from banditcore.errors import InputError
 from banditcore.logs import limits, names
-from banditcore.logs.files import ZIP_ERRORS, LogFile, damaged
 from banditcore.logs.formats import ZIP
-from banditcore.logs.table import Batch, Part, Table, Wanted, WrappedTable
+from banditcore.logs.tables.files import ZIP_ERRORS, LogFile, damaged
+from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
 
 _DOCUMENT = re.compile(r"(?i)(readme|licen[sc]e)\b.*|.*\.(md|pdf|html?|png|jpe?g|py|sql|ipynb)")
 _TABLE_FORMATS = {

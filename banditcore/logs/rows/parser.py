@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.logs import limits, names
-from banditcore.logs.ids import (
+from banditcore.logs.cells.ids import (
     ArmName,
     fingerprints,
     read_ids,
@@ -18,9 +18,7 @@ from banditcore.logs.ids import (
     visitor_ids,
     without_nulls,
 )
-from banditcore.logs.layout import Layout, lacks_spread
-from banditcore.logs.layout.event_types import event_types
-from banditcore.logs.numbers import (
+from banditcore.logs.cells.numbers import (
     DecimalMarks,
     Numbers,
     is_missing,
@@ -28,11 +26,13 @@ from banditcore.logs.numbers import (
     matches,
     read_numbers,
 )
+from banditcore.logs.cells.times import read_steps, read_times
 from banditcore.logs.options import LogOptions
-from banditcore.logs.row_buffer import Unusable, unusable_rows
-from banditcore.logs.survey import RewardCounts, Survey
-from banditcore.logs.table import HALF_WRITTEN, Batch
-from banditcore.logs.times import read_steps, read_times
+from banditcore.logs.roles import Layout, lacks_spread
+from banditcore.logs.roles.event_types import event_types
+from banditcore.logs.rows.buffer import Unusable, unusable_rows
+from banditcore.logs.rows.survey import RewardCounts, Survey
+from banditcore.logs.tables.table import HALF_WRITTEN, Batch
 
 TOTALS_LABEL = re.compile(r"(?i)\W*((grand |sub-?)?totals?|sum|all|overall|summe|gesamt)\W*")
 TOTALS_REASON = "a row of totals"

@@ -9,16 +9,14 @@ import pyarrow as pa
 
 from banditcore.history import History
 from banditcore.logs import limits
-from banditcore.logs.describe import sentence
-from banditcore.logs.files import too_many_rows
-from banditcore.logs.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
-from banditcore.logs.layout import Layout
-from banditcore.logs.layout.columns import combined
+from banditcore.logs.assembly.describe import sentence
+from banditcore.logs.assembly.states import history_of_states
+from banditcore.logs.assembly.tallies import history_of_counts, history_of_events
+from banditcore.logs.cells.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
 from banditcore.logs.options import LogOptions
-from banditcore.logs.ordering import put_in_order
-from banditcore.logs.passes import Progress, rows_of, with_layouts
-from banditcore.logs.repeats import columns_to_add_over, skip_subtotals
-from banditcore.logs.row_buffer import (
+from banditcore.logs.roles import Layout
+from banditcore.logs.roles.columns import combined
+from banditcore.logs.rows.buffer import (
     LINE_BITS,
     NO_SEGMENT,
     GrowingFields,
@@ -26,10 +24,12 @@ from banditcore.logs.row_buffer import (
     SkipList,
     Unusable,
 )
-from banditcore.logs.states import history_of_states
-from banditcore.logs.survey import Survey
-from banditcore.logs.table import Table
-from banditcore.logs.tallies import history_of_counts, history_of_events
+from banditcore.logs.rows.ordering import put_in_order
+from banditcore.logs.rows.passes import Progress, rows_of, with_layouts
+from banditcore.logs.rows.repeats import columns_to_add_over, skip_subtotals
+from banditcore.logs.rows.survey import Survey
+from banditcore.logs.tables.files import too_many_rows
+from banditcore.logs.tables.table import Table
 
 MAX_FOUND_SEGMENTS = 1000  # where the sample had few
 

@@ -14,7 +14,7 @@ from banditcore.arrays import Integers
 from banditcore.errors import InputError
 from banditcore.history.provenance import JoinSummary
 from banditcore.logs import limits, names
-from banditcore.logs.numbers import as_text
+from banditcore.logs.cells.numbers import as_text
 
 SAMPLE_ROWS = 2000
 BATCH_ROWS = 100_000

@@ -8,10 +8,10 @@ import pandas as pd
 from banditcore.errors import InputError
 from banditcore.history.rebuild import increments
 from banditcore.logs import names
-from banditcore.logs.layout import Layout
+from banditcore.logs.assembly.snapshots import keep_latest
 from banditcore.logs.options import Question
-from banditcore.logs.row_buffer import RowBuffer, run_starts
-from banditcore.logs.snapshots import keep_latest
+from banditcore.logs.roles import Layout
+from banditcore.logs.rows.buffer import RowBuffer, run_starts
 from banditcore.text.options import Message, Option
 
 _MIN_PERIODS = 10  # in the longest arm; a rollout's traffic can rise for a week

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 
 from banditcore.errors import InputError
-from banditcore.logs.containers import files_in_archive, files_in_folder, with_partition_keys
-from banditcore.logs.files import LogFile
+from banditcore.logs.cells.ids import natural
 from banditcore.logs.formats import open_file
 from banditcore.logs.formats.columnar import ArrowTable, FrameTable
-from banditcore.logs.ids import natural
 from banditcore.logs.joins.columns import has_arm, has_measure, key_choices, split_by_kind
 from banditcore.logs.joins.table import joined
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.table import EmptyFile, NotALog, Table
+from banditcore.logs.tables.containers import files_in_archive, files_in_folder, with_partition_keys
+from banditcore.logs.tables.files import LogFile
+from banditcore.logs.tables.table import EmptyFile, NotALog, Table
 from banditcore.text.options import Message, Option
 
 

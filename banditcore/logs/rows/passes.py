@@ -10,13 +10,13 @@ from typing import Any, TypeAlias, TypeVar
 from banditcore.compiled import CORES, in_parallel
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.layout import ID_ROLES, Layout, choose_layout
-from banditcore.logs.numbers import decimal_votes
+from banditcore.logs.cells.numbers import decimal_votes
+from banditcore.logs.cells.times import date_votes
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.rows import RowReader, Rows
-from banditcore.logs.survey import Rescale
-from banditcore.logs.table import Batch, Part, Table
-from banditcore.logs.times import date_votes
+from banditcore.logs.roles import ID_ROLES, Layout, choose_layout
+from banditcore.logs.rows.parser import RowReader, Rows
+from banditcore.logs.rows.survey import Rescale
+from banditcore.logs.tables.table import Batch, Part, Table
 
 Progress: TypeAlias = Callable[[float], object]
 Result = TypeVar("Result")

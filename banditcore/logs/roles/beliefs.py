@@ -3,9 +3,9 @@
 import numpy as np
 
 from banditcore.logs import names
-from banditcore.logs.layout.columns import Columns
 from banditcore.logs.options import Question
-from banditcore.logs.table import NotALog
+from banditcore.logs.roles.columns import Columns
+from banditcore.logs.tables.table import NotALog
 from banditcore.text.options import Message, Option
 
 BELIEFS = (("alpha", "beta"), ("mu", "sigma"))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from banditcore.arrays import Floats, Times
-from banditcore.logs.numbers import (
+from banditcore.logs.cells.numbers import (
     LENIENT,
     DecimalMarks,
     distinct,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
-from banditcore.logs.row_buffer import LINE_BITS, RowBuffer, run_starts
+from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer, run_starts
 
 
 def keep_latest(buffer: RowBuffer, evidence: Floats, values: list[str], keep_start: bool) -> None:

@@ -3,10 +3,10 @@
 import re
 
 from banditcore.logs import names
-from banditcore.logs.layout.columns import Columns
-from banditcore.logs.numbers import distinct
+from banditcore.logs.cells.numbers import distinct
 from banditcore.logs.options import column_question
-from banditcore.logs.table import NotALog
+from banditcore.logs.roles.columns import Columns
+from banditcore.logs.tables.table import NotALog
 
 MAX_SEGMENTS = 100  # of those found unasked; with more, each is too thin to compare within
 _VAGUE = len(names.NAMES["arm"]) - 1  # the tier of `version` and `name`

@@ -9,11 +9,11 @@ from banditcore.families.gaussian import GaussianBeliefs
 from banditcore.history import History
 from banditcore.history.provenance import PriorSource, Reading
 from banditcore.logs import limits
-from banditcore.logs.layout import Layout, with_habits
+from banditcore.logs.assembly.snapshots import keep_latest, offsets_of, stated_prior
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.ordering import oldest_first
-from banditcore.logs.row_buffer import RowBuffer, run_starts
-from banditcore.logs.snapshots import keep_latest, offsets_of, stated_prior
+from banditcore.logs.roles import Layout, with_habits
+from banditcore.logs.rows.buffer import RowBuffer, run_starts
+from banditcore.logs.rows.ordering import oldest_first
 from banditcore.logs.writers import Writer
 from banditcore.text.options import Message, Option
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from banditcore.logs import names
-from banditcore.logs.numbers import as_text, flags, is_text
-from banditcore.logs.table import Batch, Part, Table, Wanted, WrappedTable
+from banditcore.logs.cells.numbers import as_text, flags, is_text
+from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
 
 _SAMPLE_CELLS = 40_000
 _SEPARATOR = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z0-9])")

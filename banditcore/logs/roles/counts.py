@@ -7,9 +7,9 @@ import numpy as np
 
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.layout.columns import Columns
 from banditcore.logs.options import Answers, Question, column_question
-from banditcore.logs.table import NotALog
+from banditcore.logs.roles.columns import Columns
+from banditcore.logs.tables.table import NotALog
 from banditcore.text.options import Message, Option
 
 _CHANCE = 0.001

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from banditcore.arrays import Floats, Integers
 from banditcore.errors import InputError
 from banditcore.logs import limits
-from banditcore.logs.numbers import MISSING, distinct
+from banditcore.logs.cells.numbers import MISSING, distinct
 from banditcore.logs.options import Question
 from banditcore.text.names import listed
 from banditcore.text.options import Message, Option

@@ -10,10 +10,18 @@ import pyarrow as pa
 
 from banditcore.errors import InputError
 from banditcore.logs import limits, names
-from banditcore.logs.ids import loose, read_labels
-from banditcore.logs.layout.columns import Columns, combined
+from banditcore.logs.cells.ids import loose, read_labels
 from banditcore.logs.options import LogOptions, column_question
-from banditcore.logs.table import SAMPLE_ROWS, Batch, Part, Table, Wanted, WrappedTable, column_of
+from banditcore.logs.roles.columns import Columns, combined
+from banditcore.logs.tables.table import (
+    SAMPLE_ROWS,
+    Batch,
+    Part,
+    Table,
+    Wanted,
+    WrappedTable,
+    column_of,
+)
 
 _MAX_MEASURES = 100
 _COUNT_NAMES = ("count", "cnt", "n", "events", "eventcount", "nevents", "numevents", "totalevents")

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from banditcore.arrays import Flags
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.layout.columns import Columns
-from banditcore.logs.numbers import distinct, flags, tidied
+from banditcore.logs.cells.numbers import distinct, flags, tidied
 from banditcore.logs.options import Answers, LogOptions
+from banditcore.logs.roles.columns import Columns
 
 # Either every result is logged, or only successes.
 Stream = Literal["outcomes", "successes"]

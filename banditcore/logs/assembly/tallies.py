@@ -8,17 +8,17 @@ from banditcore.errors import InputError
 from banditcore.history import Decisions, History
 from banditcore.history.provenance import PriorSource, Reading, Shape
 from banditcore.logs import names
-from banditcore.logs.layout import Layout
-from banditcore.logs.options import LogOptions
-from banditcore.logs.ordering import oldest_first
-from banditcore.logs.row_buffer import RowBuffer, run_starts
-from banditcore.logs.snapshots import stated_prior
-from banditcore.logs.totals import (
+from banditcore.logs.assembly.snapshots import stated_prior
+from banditcore.logs.assembly.totals import (
     add_up_successes,
     are_running_totals,
     keep_latest_totals,
     settle_mixed_counts,
 )
+from banditcore.logs.options import LogOptions
+from banditcore.logs.roles import Layout
+from banditcore.logs.rows.buffer import RowBuffer, run_starts
+from banditcore.logs.rows.ordering import oldest_first
 from banditcore.text.numbers import plural
 from banditcore.text.options import Message, Option
 

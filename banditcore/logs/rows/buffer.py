@@ -11,8 +11,8 @@ from banditcore.arrays import Flags, Floats, Integers
 from banditcore.errors import InputError
 from banditcore.history.provenance import NO_GROUP, Anomaly, AnomalyKind, AnomalyRows, SkippedRows
 from banditcore.logs import limits
-from banditcore.logs.ids import ArmName
-from banditcore.logs.table import NotALog
+from banditcore.logs.cells.ids import ArmName
+from banditcore.logs.tables.table import NotALog
 
 LINE_BITS = 40  # a row's `line` holds its file's number above these bits
 NO_SEGMENT = "(none)"

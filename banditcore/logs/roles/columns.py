@@ -12,12 +12,12 @@ import pyarrow as pa
 from banditcore.arrays import Floats, Integers
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.ids import fingerprints
-from banditcore.logs.layout.wide import Unpivoted
-from banditcore.logs.numbers import LENIENT, DecimalMarks, distinct, is_missing, read_numbers
+from banditcore.logs.cells.ids import fingerprints
+from banditcore.logs.cells.numbers import LENIENT, DecimalMarks, distinct, is_missing, read_numbers
+from banditcore.logs.cells.times import clock_of
 from banditcore.logs.options import COLUMN_OPTIONS, LogOptions, column_question
-from banditcore.logs.table import Table
-from banditcore.logs.times import clock_of
+from banditcore.logs.roles.wide import Unpivoted
+from banditcore.logs.tables.table import Table
 from banditcore.text.options import Message, Option
 
 MAX_EXAMINED = 200  # columns with unknown names

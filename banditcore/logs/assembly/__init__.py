@@ -1,0 +1,1 @@
+"""The last stage of reading: from rows to a history."""

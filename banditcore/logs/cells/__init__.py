@@ -1,0 +1,1 @@
+"""What one cell says: a number, a time or an id. Every stage of reading uses these."""

@@ -80,6 +80,7 @@ def _gaussian_history(buffer: RowBuffer, layout: Layout) -> History | None:
     offsets, mu, sigma = offsets_of(buffer), buffer["mu"], buffer["sigma"]
     logged = pd.Series(buffer.fields.get("pulls", np.zeros(len(mu))))
     pulls = logged.groupby(buffer["arm"]).ffill().fillna(0).to_numpy()
+    mean, error = _rewards_behind(GaussianBeliefs(mu, sigma), pulls, offsets)
     return History(
         arms=buffer.arms,
         groups=buffer.groups,
@@ -87,13 +88,29 @@ def _gaussian_history(buffer: RowBuffer, layout: Layout) -> History | None:
         offsets=offsets,
         belief=GaussianBeliefs(mu, sigma),
         pulls=pulls,
-        successes=np.where(pulls > 0, mu * pulls, 0),
-        squares=pulls * (mu**2 + pulls * sigma**2),
+        successes=np.where(pulls > 0, mean * pulls, 0),
+        squares=pulls * (mean**2 + pulls * error**2),
         step=buffer["step"],
         time=buffer.fields.get("time"),
         goal=layout.goal,
         reading=Reading("states", "", prior_source="log"),
     )
+
+
+def _rewards_behind(
+    belief: GaussianBeliefs, pulls: Floats, offsets: Integers
+) -> tuple[Floats, Floats]:
+    """The mean of each state's rewards, and its standard error.
+
+    A belief leans towards its prior, which is taken out where the arm's first state shows it.
+    """
+    first, lengths = offsets[:-1], np.diff(offsets)
+    mean, evidence = belief.batch_since(belief[first.repeat(lengths)])
+    # A belief that is ever wider than its first state did not build on it.
+    builds_on_it = np.logical_and.reduceat((evidence > 0) | (pulls == 0), first)
+    has_prior = (builds_on_it & (pulls[first] == 0)).repeat(lengths) & (pulls > 0)
+    evidence = np.where(has_prior, evidence, belief.evidence)
+    return np.where(has_prior, mean, belief.mu), evidence**-0.5
 
 
 def _stored_without_prior(buffer: RowBuffer, options: LogOptions) -> bool:

@@ -19,6 +19,7 @@ if upload is None:
     raise display.PageDone
 
 parts.read(upload)
+log_options.show_top_after_answer(upload)
 if upload.history:
     reading = upload.history.reading
     display.lead(reading.sentence)

@@ -51,6 +51,13 @@ def _version(upload: Upload) -> str:
     return f"{st.session_state.drops}-{upload.options}"
 
 
+def show_top_after_answer(upload: Upload) -> None:
+    """The result of an answer or a correction is at the top, which on a phone is far above it."""
+    # The browser runs the script again only when its text changes.
+    script = "document.querySelector('[data-testid=stMain]').scrollTo(0, 0)"
+    st.html(f"<script>{script} // {hash(_version(upload))}</script>", unsafe_allow_javascript=True)
+
+
 def _literal(text: str) -> str:
     return text if _PLAIN.fullmatch(text) else code_span(text)
 

@@ -7,6 +7,7 @@ import streamlit as st
 
 from banditcore.geometry.rises import overall_shares, rise_shares
 from banditcore.learning import sentences
+from banditcore.learning.shifts import lacks_pulls
 from banditcore.text.names import quoted
 from banditcore.text.numbers import percent, plural
 from banditscope.dashboard.widgets import (
@@ -87,7 +88,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     axes = {"time": "Time", "step": "Step", "pulls": "Own pulls"}
     if history.time is None:
         del axes["time"]
-    if history.is_amount and not history.pulls.any():
+    if lacks_pulls(history):
         del axes["pulls"]
     against = cast(curves.Against, controls.choice("x", "Against", axes))
     paths = fisher.paths_of(view, fisher.speed_ruler())
@@ -109,6 +110,8 @@ with opening:
         about = "" if finding.arm is None else f" on {quoted(finding.arm)}"
         advice = f"The Overview has the evidence{about}, and what to do."
         display.notice(finding.severity, advice, f"{finding.title}.")
+    for sentence in sentences.not_checked(learning):
+        display.caption(sentence)
     fisher.warn_of_unmeasured(paths.unmeasured, "update")
     arms = fisher.arms_of(view, paths, curves.DEFAULT_ARMS)
 

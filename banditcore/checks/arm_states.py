@@ -10,7 +10,9 @@ from banditcore.checks.context import CheckContext
 from banditcore.checks.finding import STATES, ArmState, State
 from banditcore.checks.roster import EARLY_SHARE
 from banditcore.checks.support import lacks_history
-from banditcore.history.periods import RECENT_SHARE, at
+from banditcore.history import History
+from banditcore.history.periods import RECENT_SHARE, Periods, at
+from banditcore.history.strata import is_in_time_order
 
 BY_CHANCE = 0.005  # of taking a thinly served arm for late, and again for unserved
 BY_CHANCE_A_GROUP = 0.05  # of doing so to any of a group's arms, by Bonferroni's bound
@@ -28,7 +30,7 @@ def arm_states(context: CheckContext, facts: Iterable[Fact]) -> tuple[ArmState, 
     frozen = np.zeros(len(context.group), bool)
     for state, arms, _ in found:
         frozen[arms] |= state == "frozen"
-    if not lacks_history(context) and context.shares_a_clock:
+    if not lacks_history(context) and shares_steps(context):
         found += _comings_and_goings(context, frozen)
     states = []
     for state, arms, steps in sorted(found, key=lambda each: STATES.index(each[0])):
@@ -37,6 +39,25 @@ def arm_states(context: CheckContext, facts: Iterable[Fact]) -> tuple[ArmState, 
         for arm, step, time in zip(arms.tolist(), steps.tolist(), times, strict=True):
             states.append(ArmState(state, history.groups[arm], history.arms[arm], step, time))
     return tuple(states)
+
+
+def shares_steps(periods: Periods) -> bool:
+    """Whether a step is the same moment for every arm, so that their traffic can be compared."""
+    history = periods.history
+    if not is_in_time_order(periods):
+        return False
+    if history.reading.order != "step" or not history.logs_beliefs or periods.sizes.max() == 1:
+        return True
+    # Own counters rise by one a row, as numbered snapshots do, but end at different numbers.
+    first, last = history.step[periods.first], history.step[periods.last]
+    counts_rows = (first <= 1) & (last - first == history.updates)
+    longest = last == periods.total(last, np.maximum)[periods.group]
+    return not (counts_rows.all() and periods.total(longest).max() == 1)
+
+
+def counts_pulls(history: History) -> bool:
+    """False where only the moves of the beliefs stand for the traffic."""
+    return not history.logs_beliefs or "pulls" in history.reading.roles
 
 
 def _comings_and_goings(context: CheckContext, frozen: Flags) -> Iterator[Entered]:
@@ -62,7 +83,11 @@ def _comings_and_goings(context: CheckContext, frozen: Flags) -> Iterator[Entere
         return share ** np.maximum(pulls - 1, 0) < level
 
     gone = np.flatnonzero((left <= 1 - RECENT_SHARE) & is_no_chance(1 - left) & ~frozen)
-    yield "unserved", gone, history.step[at(context.rows, last)[gone]]
+    rows = at(context.rows, last)[gone]
+    # Snapshots repeat a belief whether the arm's traffic stopped or only its updates did.
+    repeated = (rows < context.last[gone]) & (not counts_pulls(history))
+    yield "still", gone[repeated], history.step[rows[repeated]]
+    yield "unserved", gone[~repeated], history.step[rows[~repeated]]
     late = np.flatnonzero((joined >= EARLY_SHARE) & is_no_chance(joined))
     rows = at(context.rows, first)[late]
     # The first state of an arm that is not yet in the log is its own start.

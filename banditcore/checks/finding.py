@@ -10,7 +10,7 @@ from banditcore.arrays import Floats, Times
 from banditcore.text.display import displayed
 
 Severity = Literal["note", "warning", "problem"]
-State = Literal["frozen", "reset", "surprised", "unserved", "late"]
+State = Literal["frozen", "reset", "surprised", "still", "unserved", "late"]
 STATES: tuple[State, ...] = get_args(State)  # worst first
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # mildest first
 

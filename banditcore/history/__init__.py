@@ -186,8 +186,10 @@ class History:
         return _rows_at(np.require(self.step, float, ["C", "W"]), first, last, moments)
 
     def most_served(self, count: int | None = None) -> list[int]:
-        """Arms by their final pulls, most first."""
-        return np.argsort(-self.pulls[self.last], kind="stable")[:count].tolist()
+        """Arms by their final pulls, most first, or by their evidence in a log without pulls."""
+        pulls = self.pulls[self.last]
+        served = pulls if pulls.any() else self.belief[self.last].evidence
+        return np.argsort(-served, kind="stable")[:count].tolist()
 
     @property
     def logs_beliefs(self) -> bool:

@@ -1,4 +1,4 @@
-"""Where on each arm's path a finding began. Nothing is detected here."""
+"""Where on each arm's path a finding began."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,11 +8,14 @@ import numpy as np
 from banditcore.attention import by_attention
 from banditcore.bandit import Bandit
 from banditcore.geometry.paths import Mark, Paths, measure_paths
+from banditcore.learning.shifts import lacks_pulls, mean_shifts
 
 # Worst first. An arm is "flagged" when a warning is about it, but not about its learning.
-FAULTS = ("frozen", "reset", "surprised", "flagged", "unserved")
+FAULTS = ("frozen", "reset", "surprised", "flagged", "still", "unserved")
+# Arms come and go in a sound bandit, so these two need not be faults.
+QUIET = ("still", "unserved")
 # For these, the checks give the step of the last update, and for the rest that of the first.
-_ENDINGS = ("frozen", "unserved")
+_ENDINGS = ("frozen", *QUIET)
 
 
 def marked_paths(bandit: Bandit, paths: Paths | None = None) -> Paths:
@@ -44,8 +47,11 @@ def _faults(bandit: Bandit) -> Iterator[tuple[str, float | None, str, str]]:
     titles = {(finding.arm, finding.step): finding.title for finding in bandit.faults}
     for each in bandit.checkup.arm_states:
         if each.state in FAULTS:
-            title = "" if each.state == "unserved" else titles.get((each.arm, each.step), "")
+            title = "" if each.state in QUIET else titles.get((each.arm, each.step), "")
             yield each.arm, each.step, each.state, title
+    if lacks_pulls(bandit.history):
+        for arm, step in mean_shifts(bandit.history):
+            yield bandit.history.arms[arm], step, "surprised", ""
     for finding in bandit.faults:
         if finding.arm is not None:
             yield finding.arm, finding.step, "flagged", finding.title
@@ -56,10 +62,10 @@ def flagged_first(paths: Paths, arms: Sequence[int], limit: int) -> tuple[int, .
     evidence = paths.history.belief[paths.history.last].evidence
     # In the order in which Curves names them.
     marks = sorted(paths.marks, key=lambda mark: (FAULTS.index(mark.state), -evidence[mark.arm]))
-    flagged = dict.fromkeys(mark.arm for mark in marks if mark.state != "unserved")
+    flagged = dict.fromkeys(mark.arm for mark in marks if mark.state not in QUIET)
     # Arms that come and go are routine in a large bandit, and must not crowd out the rest.
-    unserved = [mark.arm for mark in marks if mark.state == "unserved"][: limit // 4]
-    order = [*list(flagged)[: max(limit - 2, 1)], *arms[:2], *unserved, *arms]
+    quiet = [mark.arm for mark in marks if mark.state in QUIET][: limit // 4]
+    order = [*list(flagged)[: max(limit - 2, 1)], *arms[:2], *quiet, *arms]
     return tuple(dict.fromkeys(order))[:limit]
 
 

@@ -7,15 +7,21 @@ import pandas as pd
 
 from banditcore.bandit import Bandit
 from banditcore.checks import Finding
+from banditcore.checks.arm_states import counts_pulls
 from banditcore.checks.builder import moment
 from banditcore.families.beliefs import Beliefs
 from banditcore.geometry.comparison import OVERLAPPING, Comparison
 from banditcore.geometry.paths import Mark, Paths
+from banditcore.learning.marks import QUIET
+from banditcore.learning.shifts import lacks_pulls
 from banditcore.learning.states import STATES, Learning
 from banditcore.text.names import listed, quoted, short_names
 from banditcore.text.numbers import percent, rate_text, significant
 
-STATE_LABELS = {state: state for state in STATES} | {"unserved": "no longer served"}
+STATE_LABELS = {state: state for state in STATES} | {
+    "still": "not moving",
+    "unserved": "no longer served",
+}
 # Of one arm and of several. The last word leads to the moment, where the arms share one.
 _PREDICATES = {
     "frozen": ("is frozen", "are frozen", "since"),
@@ -26,6 +32,7 @@ _PREDICATES = {
         "at",
     ),
     "flagged": ("is flagged by a check", "are flagged by a check", ""),
+    "still": ("stopped moving", "stopped moving", "at"),
     "unserved": ("is no longer served", "are no longer served", "since"),
     "learning": ("is still learning", "are still learning", ""),
     "settled": ("has settled", "have settled", ""),
@@ -76,9 +83,33 @@ def curves_answer(learning: Learning) -> str:
             if len(moments) == 1 and len(arms) <= 20:
                 sentence += f"{',' if preposition == 'since' else ''} {moments.pop()}"
         if STATES[number] == "settled" and not learning.well_known[arms].any():
-            sentence += ", for want of traffic"
+            lacking = "traffic" if counts_pulls(learning.paths.history) else "new evidence"
+            sentence += f", for want of {lacking}"
+        if STATES[number] == "still":
+            sentence += ": the log cannot tell whether traffic or updates stopped"
         sentences.append(f"{sentence}.")
     return " ".join(sentences)
+
+
+def not_checked(learning: Learning) -> list[str]:
+    """What `curves_answer` could not take into account, and what to log for it."""
+    sentences = []
+    if lacks_pulls(learning.paths.history):
+        sentences.append(
+            "The log has no pulls, so the evidence in σ stands in for them. Only a large change "
+            "in an arm's mean shows, and the Overview cannot check for one. Add a pulls column."
+        )
+    elif not learning.bandit.periods.traffic.known:
+        sentences.append(
+            "Decay hides what each update added, so changes in the arms' rates were not checked. "
+            "Add pulls and successes columns."
+        )
+    if not learning.shares_steps:
+        sentences.append(
+            "The arms share no clock, so the log cannot tell which of them are still served. Add "
+            "a time or step column that all arms share."
+        )
+    return sentences
 
 
 def unsaid_findings(learning: Learning) -> list[Finding]:
@@ -101,7 +132,7 @@ def unfair_comparison(bandit: Bandit) -> str:
 def paths_answer(learning: Learning) -> tuple[str, int]:
     """The sentence, and the arm that it is about."""
     for mark in learning.marks.values():
-        if mark.state != "unserved" and mark.step >= learning.since:
+        if mark.state not in QUIET and mark.step >= learning.since:
             return _what_happened(learning, mark), mark.arm
     return _best_known(learning) if np.isinf(learning.since) else _most_shifted(learning)
 

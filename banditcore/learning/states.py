@@ -9,6 +9,7 @@ import pandas as pd
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.bandit import Bandit
 from banditcore.checks import Finding
+from banditcore.checks.arm_states import shares_steps
 from banditcore.geometry.paths import Mark, Paths
 from banditcore.geometry.window import Window, totals
 from banditcore.history.periods import RECENT_SHARE
@@ -57,6 +58,11 @@ class Learning:
         ]
 
     @cached_property
+    def shares_steps(self) -> bool:
+        """False where each arm counts its own steps, and nothing shows whose traffic is recent."""
+        return shares_steps(self.bandit.periods)
+
+    @cached_property
     def well_known(self) -> Flags:
         """Whether each arm's interval is so narrow that more pulls would change nothing."""
         belief = self.paths.history.belief[self._last]
@@ -67,7 +73,8 @@ class Learning:
         """Each arm's place in `STATES`."""
         history, known = self.paths.history, self.well_known
         belief = history.belief[self._last]
-        settled = known | (self._recently_added < SETTLED_GAIN * belief.evidence)
+        idle = self._recently_added < SETTLED_GAIN * belief.evidence
+        settled = known | (idle & self.shares_steps)
         states = np.where(settled, STATES.index("settled"), STATES.index("learning"))
         # An arm that a warning names may be still because it is starved.
         named = {name for finding in self.findings for name in finding.arms}
@@ -101,7 +108,8 @@ class Learning:
                 (to_halve / self.paths.steady.evidence_a_pull[arms]).round(6)
             ),
         }
-        if (ends := self.paths.clock.times_at([self._recent_step, self.until])) is not None:
+        ends = self.paths.clock.times_at([self._recent_step, self.until])
+        if ends is not None and self.shares_steps:
             days, added = (ends[1] - ends[0]) / np.timedelta64(1, "D"), self._recently_added[arms]
             columns["days_to_halve"] = (
                 to_halve * (days or np.nan) / np.where(added > 0, added, np.nan)
@@ -130,7 +138,10 @@ class Learning:
 
     @cached_property
     def _recent_row(self) -> Integers:
-        """Each arm's last state before the recent traffic."""
+        """Each arm's last state before the recent traffic, or before the last fifth of its own."""
+        if not self.shares_steps:
+            updates = self._last - self.paths.history.first
+            return self._last - np.ceil(RECENT_SHARE * updates).astype(np.int64)
         return np.minimum(self.paths.history.rows_at(self._recent_step)[:, 0], self._last)
 
     @cached_property

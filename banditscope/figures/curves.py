@@ -14,6 +14,7 @@ from banditcore.geometry.running_speed import running_speed, steady_speed
 from banditcore.geometry.window import Window, extremes
 from banditcore.learning.sentences import STATE_LABELS
 from banditscope.figures import style
+from banditscope.figures.diamonds import diamonds
 from banditscope.figures.labels import Label, annotations
 from banditscope.figures.plane import Scale, one_a_cell
 from banditscope.figures.style import Trace, hover_name, literal
@@ -236,13 +237,13 @@ class _Chart:
         begun = [mark for arm, mark in self._marks.items() if arm in by_arm]
         begun = [mark for mark in begun if mark.step >= self.along.since]
         marked = [by_arm[mark.arm] for mark in begun]
-        diamonds = style.diamonds([mark.state for mark in begun])
+        look = diamonds([mark.state for mark in begun])
         findings = {
             "x": [each.x for each in marked],
             "y": [each.y for each in marked],
             "hoverinfo": "skip",
         }
-        traces = [*self._traces[::-1], {**findings, **diamonds, "showlegend": False}]
+        traces = [*self._traces[::-1], {**findings, **look, "showlegend": False}]
         x_format = {"type": "date"} if self.along.against == "time" else {"tickformat": ",.15~g"}
         return style.figure(
             # plotly draws no axes for a chart without a trace.

@@ -12,6 +12,7 @@ from banditcore.geometry.paths import Paths
 from banditcore.learning.sentences import STATE_LABELS
 from banditcore.simulation.setting import checked_word
 from banditscope.figures import path_guides, style
+from banditscope.figures.diamonds import diamonds
 from banditscope.figures.labels import Label, annotations
 from banditscope.figures.path_scene import SHADES, Colouring, PathScene, needs_log_axes
 from banditscope.figures.plane import Plane, hover_parameters, one_a_cell, plane_axes
@@ -178,7 +179,7 @@ def _findings(scene: PathScene) -> Trace:
     names = scene.paths.history.arms
     return {
         **_at(scene, np.array([mark.row for mark in scene.marks], int)),
-        **style.diamonds([mark.state for mark in scene.marks]),
+        **diamonds([mark.state for mark in scene.marks]),
         "text": [
             f"{hover_name(names[mark.arm])}: {STATE_LABELS[mark.state]}" for mark in scene.marks
         ],

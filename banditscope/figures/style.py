@@ -74,19 +74,6 @@ def arm_part(arm: int, part: str) -> str:
     return f"arm{arm}-{part.replace(' ', '-')}"
 
 
-def diamonds(states: Sequence[str]) -> Trace:
-    """Where arms entered these states. Grey for one that is only no longer served."""
-    colours = [GUIDE if state == "unserved" else SEVERITY_COLOURS["problem"] for state in states]
-    marker = {"symbol": "diamond-open", "size": 15, "color": colours, "line": {"width": 2.5}}
-    is_finding = any(state != "unserved" for state in states)
-    return {
-        "name": "A finding began",
-        "mode": "markers",
-        "marker": marker,
-        "showlegend": is_finding,
-    }
-
-
 def colour_bar(
     title: str, colours: Sequence[str], ends: tuple[float, float], ticks: Mapping[float, str]
 ) -> Trace:

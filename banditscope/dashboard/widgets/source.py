@@ -74,8 +74,9 @@ class LogView:
         total = len(self.history.arms)
         if self.chosen or total <= limit:
             return self.chosen or tuple(range(total))
+        busiest = "most served" if self.history.pulls[self.history.last].any() else "best known"
         display.caption(
-            f"Showing {limit:,} of {total:,} arms: leaders, most served and flagged first. "
+            f"Showing {limit:,} of {total:,} arms: leaders, {busiest} and flagged first. "
             f"Search under Arms in the sidebar for the other {total - limit:,}."
         )
         return self.cached("attention", self._by_attention)[:limit]

@@ -33,6 +33,7 @@ UNPUBLISHED = (
     "numba.core.cpu:CPUTargetOptions._nrt",
     "numba.core.caching:FunctionCache.save_overload",
     "numba.core.caching:FunctionCache.flush",
+    "numba.core.caching:IndexDataCacheFile._load_index",
     "numba.np.random.generator_core:next_uint64",
     *(
         f"numba.np.random._constants:{name}"
@@ -48,7 +49,7 @@ def _unpublished(part: str) -> Any:
         raise UnsupportedLibrary(part) from None
 
 
-_, _SAVE, _FLUSH, NEXT_BITS, *ZIGGURAT = map(_unpublished, UNPUBLISHED)
+_, _SAVE, _FLUSH, _LOAD_INDEX, NEXT_BITS, *ZIGGURAT = map(_unpublished, UNPUBLISHED)
 
 
 def _save_if_possible(disk_cache: Any, signature: Any, result: Any) -> None:
@@ -76,6 +77,15 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
             raise UnsupportedLibrary("numba.core.dispatcher:Dispatcher._cache")
         compiled._cache.save_overload = partial(_save_if_possible, compiled._cache)
     return compiled
+
+
+def is_compiled(kernel: Any) -> bool:
+    """Whether the kernel has machine code, in memory or in the cache on disk."""
+    if kernel.overloads:
+        return True
+    with suppress(OSError, AttributeError):  # the cache cannot be read, or there is none
+        return bool(_LOAD_INDEX(kernel._cache._cache_file))
+    return False
 
 
 @cache

@@ -5,6 +5,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from banditcore.interpreted import always_compile
+
 
 def main() -> int:
     files = sorted(Path(__file__).parent.glob("[a-z]*.py"))
@@ -14,6 +16,7 @@ def main() -> int:
     chosen = parser.parse_args().names or names
     if unknown := set(chosen) - set(names):
         parser.error(f"no benchmark named {', '.join(unknown)}")
+    always_compile()
     missed = 0
     for name in chosen:
         print(f"\n{name}")

@@ -179,7 +179,7 @@ def ratio(name: str, seconds: float, baseline: float, at_most: float | None = No
 
 
 def run() -> Iterator[Row]:
-    warmup.warm_up()
+    warmup.fill_cache()
     with tempfile.TemporaryDirectory() as name, driving.chromium() as browser:
         folder = Path(name)
         yield from starts(browser, folder)

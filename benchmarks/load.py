@@ -70,7 +70,7 @@ def memory_samples(pid: int, until: float) -> list[float]:
 
 
 def run() -> Iterator[Row]:
-    warmup.warm_up()
+    warmup.fill_cache()
     with (
         tempfile.TemporaryDirectory() as folder,
         driving.dashboard() as server,

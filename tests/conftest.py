@@ -5,10 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from banditcore.interpreted import always_compile
 from banditscope.cli import main
 from tests.figure_schema import valid_figures  # noqa: F401
 
 pytest.register_assert_rewrite("tests.visitor")
+# Whatever the cache holds, the tests run machine code. test_interpreted.py compares Python with it.
+always_compile()
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ import numpy as np
 from banditcore.arrays import Floats, Integers
 from banditcore.compiled import kernel
 from banditcore.history import History
+from banditcore.interpreted import interpreted_up_to
 
 Spacing = Literal["even", "geometric", "both"]
 
@@ -95,6 +96,11 @@ class Window:
         return rows, speed[fastest][np.maximum(np.searchsorted(edges, rows, "right") - 1, 0)]
 
 
+def _rows_in_ranges(values: Floats, start: Integers, stop: Integers, *_: int) -> float:
+    return float(np.maximum(stop - start, 0).sum())
+
+
+@interpreted_up_to(300_000, work=lambda values, edges: edges[-1] - edges[0])
 @kernel
 def extremes(values: Floats, edges: Integers) -> tuple[Integers, Integers]:
     """The rows of the highest and of the lowest value between each two edges."""
@@ -110,6 +116,7 @@ def extremes(values: Floats, edges: Integers) -> tuple[Integers, Integers]:
     return highest, lowest
 
 
+@interpreted_up_to(500_000, work=_rows_in_ranges)
 @kernel(fastmath={"reassoc"})
 def totals(values: Floats, start: Integers, stop: Integers) -> Floats:
     """The sum over each range of rows."""
@@ -122,6 +129,7 @@ def totals(values: Floats, start: Integers, stop: Integers) -> Floats:
     return sums
 
 
+@interpreted_up_to(200_000, work=_rows_in_ranges)
 @kernel
 def _largest(values: Floats, start: Integers, stop: Integers, count: int) -> Integers:
     rows, kept = np.full(count + 1, -1), np.zeros(count + 1)

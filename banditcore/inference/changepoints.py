@@ -13,6 +13,7 @@ import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.compiled import kernel
+from banditcore.interpreted import interpreted_up_to
 
 # There are some 30 times as many distinct excursions as steps, and 2 ln 30 is about 7.
 EXCURSION_PENALTY = 7.0
@@ -105,6 +106,7 @@ class Streams:
         return (step - ramp) / np.maximum(np.maximum(step, ramp), 1e-300)
 
 
+@interpreted_up_to(15_000)
 @kernel
 def _scan(
     weight: Floats, excess: Floats, variance: Floats, ratio: float
@@ -159,6 +161,7 @@ def _better(
     return (score, start, end) if score > best[0] else best
 
 
+@interpreted_up_to(60_000)
 @kernel
 def _discounted(
     weight: Floats,

@@ -5,7 +5,8 @@ alone on first use, and all of them cache on disk, which numba's first-class fun
 """
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock
 from types import FunctionType, SimpleNamespace
@@ -71,14 +72,25 @@ def entry_kernel(
 
 
 def _caller(signature: Any) -> Any:
+    """Calls a function: compiled code knows it by its address, and Python as itself."""
+
+    def call(function: Any, arguments: Any) -> Any:
+        return function(*arguments)
+
     @intrinsic
-    def call(typing_context: Any, address: Any, arguments: Any) -> Any:
+    def call_address(typing_context: Any, address: Any, arguments: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
             target = context.get_value_type(types.FunctionType(signature).ftype)
             unpacked = [builder.extract_value(values[1], at) for at in range(len(signature.args))]
             return builder.call(builder.inttoptr(values[0], target), unpacked)
 
         return signature.return_type(address, types.Tuple(signature.args)), emit
+
+    by_address: Any = call_address
+
+    @overload(call, _INLINED, strict=False)
+    def compiled_call(function: Any, arguments: Any) -> Any:
+        return lambda function, arguments: by_address(function, arguments)
 
     return call
 
@@ -103,19 +115,22 @@ def _address(function: Callable[..., Any] | None, signature: Any) -> int:
 
 
 class Agent(NamedTuple):
-    """A policy ready to run on one thread. A function that is not needed has address 0."""
+    """A policy ready to run on one thread. A function that is not needed is None, or address 0."""
 
     state: Any
     words: Floats  # a flat view of the part of `state` that the policy uses
     fresh: Floats  # what `words` holds at the start of a run
-    choose: int
-    learn: int
-    propensity: int
+    choose: Any
+    learn: Any
+    propensity: Any
 
 
 def plain_state(records: Any) -> Any:
     """The state for a policy's functions run uncompiled. Only its arrays can be changed."""
-    return SimpleNamespace(**{name: records[name][0] for name in records.dtype.names})
+    fields = {name: records[name][0] for name in records.dtype.names}
+    return SimpleNamespace(
+        **{name: field if field.ndim else field.item() for name, field in fields.items()}
+    )
 
 
 def new_agent(
@@ -126,9 +141,8 @@ def new_agent(
     noise: float | None = None,
     floor: float = 0.0,
     propensities: bool = False,
-    addresses: bool = True,
 ) -> Agent:
-    """`noise` is None for rewards from 0 to 1. Without `addresses`, nothing is compiled."""
+    """An agent that holds its policy's plain functions. `noise` is None for rewards from 0 to 1."""
     policy = spec.policy
     records = np.zeros(1, _LAYOUT)
     world = {"arms": arms, "horizon": horizon, "floor": floor, "warm_up": policy.warm_up}
@@ -145,9 +159,30 @@ def new_agent(
         state=records,
         words=words,
         fresh=words.copy(),
-        choose=_address(policy.choose if addresses else None, _CHOOSE),
-        learn=_address(policy.learn if addresses else None, _LEARN),
-        propensity=_address(
-            policy.propensity if propensities or policy.needs_propensity else None, _PROPENSITY
-        ),
+        choose=policy.choose,
+        learn=policy.learn,
+        propensity=policy.propensity if propensities or policy.needs_propensity else None,
     )
+
+
+def with_addresses(agent: Agent) -> Agent:
+    """The agent as the compiled general loops take it. This compiles its policy."""
+    return agent._replace(
+        choose=_address(agent.choose, _CHOOSE),
+        learn=_address(agent.learn, _LEARN),
+        propensity=_address(agent.propensity, _PROPENSITY),
+    )
+
+
+def without_functions(agent: Agent) -> Agent:
+    """The agent for a loop that has its policy compiled in."""
+    return agent._replace(choose=0, learn=0, propensity=0)
+
+
+@contextmanager
+def with_plain_state(agent: Agent) -> Iterator[Agent]:
+    """The agent for one run in Python. Only one, as `words` cannot reset its plain numbers."""
+    state = plain_state(agent.state)
+    yield agent._replace(state=[state])
+    for name, value in vars(state).items():
+        agent.state[name] = value

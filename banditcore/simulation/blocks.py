@@ -4,14 +4,23 @@ Blocks follow from the scenario alone, so threads cannot change a result. Shared
 their size and seeding: changing either changes every result.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from banditcore.arrays import Floats, Integers
-from banditcore.simulation.agent import Agent, new_agent
+from banditcore.interpreted import attempt_in_python, can_do_without, source_of
+from banditcore.simulation.agent import (
+    Agent,
+    new_agent,
+    with_addresses,
+    with_plain_state,
+    without_functions,
+)
 from banditcore.simulation.engine import Pulls, Rngs, Totals, World, engine_for, play_queued
 from banditcore.simulation.own_policy import Callback, bad_arm
 from banditcore.simulation.policies import PolicySpec
@@ -22,6 +31,11 @@ from banditcore.simulation.world import CHANGES
 CHECKPOINTS = 200
 _BLOCK_PULLS = 2**17
 _CHOICES, _REWARDS, _MEANS, _ORDERS = range(4)
+# What the slower ways to play get through in the time that the next one takes to compile.
+_PYTHON_ALLOWANCE = 300_000  # pulls × arms
+_GENERAL_LOOP_ALLOWANCE = 100_000_000  # pulls
+
+Loop = Callable[[Agent, World, Rngs, Pulls, Totals, int], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,20 +71,40 @@ def run_means(scenario: Scenario) -> Floats:
 def play_block(
     scenario: Scenario, spec: PolicySpec, means: Floats, runs: range, stop: int = 0
 ) -> PlayedBlock:
-    """Plays a block, or its first runs. With `stop`, the last run is recorded up to that pull."""
+    """Plays a block, or its first runs. With `stop`, the last run is recorded up to that pull.
+
+    The same source runs in Python, in the general compiled loop, or in a loop compiled for this
+    policy. All three give the same results. Each is faster than the last, and slower to get ready.
+    """
+    play = partial(_play_block, scenario, spec, means, runs, stop)
+    policy, pulls = spec.policy, len(runs) * scenario.horizon
+    suits_python = len(runs) == 1 and not spec.factory
+    if suits_python and can_do_without(play_queued, pulls * scenario.arm_count, _PYTHON_ALLOWANCE):
+        with attempt_in_python():
+            return play(_in_python)
+    if stop or scenario.delay or scenario.batch > 1 or policy.needs_propensity:
+        return play(_in_general_loop)
+    own_loop = engine_for(policy.choose, policy.learn)
+    if can_do_without(own_loop, pulls, _GENERAL_LOOP_ALLOWANCE):
+        return play(_in_general_loop)
+    return play(lambda agent, *rest: own_loop(without_functions(agent), *rest))
+
+
+def _in_python(agent: Agent, *rest: Any) -> None:
+    with with_plain_state(agent) as plain:
+        source_of(play_queued)(plain, *rest)
+
+
+def _in_general_loop(agent: Agent, *rest: Any) -> None:
+    play_queued(with_addresses(agent), *rest)
+
+
+def _play_block(
+    scenario: Scenario, spec: PolicySpec, means: Floats, runs: range, stop: int, loop: Loop
+) -> PlayedBlock:
     horizon, arms = scenario.horizon, scenario.arm_count
     noise = scenario.noise if scenario.gaussian else None
-    policy = spec.policy
-    queued = bool(stop or scenario.delay or scenario.batch > 1 or policy.needs_propensity)
-    agent = new_agent(
-        spec,
-        arms,
-        horizon,
-        noise=noise,
-        floor=scenario.floor,
-        propensities=stop > 0,
-        addresses=queued,
-    )
+    agent = new_agent(spec, arms, horizon, noise=noise, floor=scenario.floor, propensities=stop > 0)
     change_times = {"abrupt": scenario.change_step, "drift": horizon - 1}
     world = World(
         means=means[0, runs.start : runs.stop].copy(),
@@ -102,10 +136,7 @@ def play_block(
     is_shuffled = spec.factory and not scenario.means
     shuffler = stream(scenario.seed, _ORDERS, runs.start) if is_shuffled else None
     with supervised(spec, agent, rngs.choice, shuffler):
-        if queued:
-            play_queued(agent, world, rngs, pulls, totals, stop)
-        else:
-            engine_for(policy.choose, policy.learn)(agent, world, rngs, pulls, totals)
+        loop(agent, world, rngs, pulls, totals, stop)
     return PlayedBlock(agent, world, pulls, totals)
 
 

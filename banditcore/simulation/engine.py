@@ -74,7 +74,7 @@ def engine_for(choose: Callable[[State, Random], int], learn: Callable[..., None
     It is compiled for each policy, since calls by address would be a third of a pull's time.
     """
 
-    def play(agent: Agent, world: World, rngs: Rngs, pulls: Pulls, totals: Totals) -> None:
+    def play(agent: Agent, world: World, rngs: Rngs, pulls: Pulls, totals: Totals, _: int) -> None:
         _play(_pull_at_once, (choose, learn), agent, world, rngs, pulls, totals, 0)
 
     return entry_kernel(play, calls=(choose, learn))

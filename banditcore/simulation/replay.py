@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from banditcore.arrays import Floats, Integers
 from banditcore.compiled import in_parallel
 from banditcore.errors import InputError
-from banditcore.simulation.agent import new_agent
+from banditcore.simulation.agent import new_agent, with_addresses
 from banditcore.simulation.blocks import stream, supervised
 from banditcore.simulation.engine import play_log
 from banditcore.simulation.policies import PolicyLike, PolicySpec
@@ -65,7 +65,7 @@ def replay(
         agent = new_agent(spec, arm_count, horizon or expected, noise=noise)
         rng = stream(seed, 0, run)
         with supervised(spec, agent, rng):
-            play_log(agent, rng, arms, rewards, odds, kept)
+            play_log(with_addresses(agent), rng, arms, rewards, odds, kept)
         return np.flatnonzero(kept)[:horizon]
 
     events = tuple(map(kept_in, range(runs)) if spec.factory else in_parallel(kept_in, range(runs)))

@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 from banditcore.arrays import Floats
 from banditcore.families.beliefs import Beliefs, Ruler, Terms
 from banditcore.families.beta import distribution, rises, rulers
-from banditcore.families.beta.distance import geodesic, solve_rest
+from banditcore.families.beta.distance import geodesic, pair_distances
 from banditcore.families.beta.metric import fisher_speed
-from banditcore.families.beta.shortcuts import short_distances
 from banditcore.text.display import displayed
 
 
@@ -91,10 +90,7 @@ class BetaBeliefs(Beliefs):
         ends = distribution.shapes(*self.parameters, *other.parameters)
         if ruler != "exact":
             return (rulers.straight_line_length if ruler == "straight" else fisher_speed)(*ends)
-        pairs = [distribution.flat(values) for values in ends]
-        distances = short_distances(*pairs)
-        solve_rest(*pairs, distances)
-        return distances.reshape(ends[0].shape)[()]
+        return pair_distances(*map(distribution.flat, ends)).reshape(ends[0].shape)[()]
 
     def geodesic(self, other: Self, points: int) -> Self:
         a1, b1, a2, b2 = map(float, (*self.parameters, *other.parameters))

@@ -11,6 +11,7 @@ from banditcore.errors import InputError
 from banditcore.families.beta.distribution import flat, shapes
 from banditcore.families.beta.shortcuts import UNSOLVED, flat_distance, short_distances
 from banditcore.families.beta.solver import curve, solve, workspace
+from banditcore.interpreted import interpreted_up_to
 from banditcore.text.display import displayed
 
 _BLOCK = 2048
@@ -28,9 +29,7 @@ def fisher_distance(a1: ArrayLike, b1: ArrayLike, a2: ArrayLike, b2: ArrayLike) 
 
     def fill(start: int) -> None:
         block = slice(start, start + _BLOCK)
-        pairs = [array[block] for array in ends]
-        result[block] = short_distances(*pairs)
-        solve_rest(*pairs, result[block])
+        result[block] = pair_distances(*(array[block] for array in ends))
 
     if len(result) <= _BLOCK:
         fill(0)
@@ -84,15 +83,23 @@ def geodesic(a1: float, b1: float, a2: float, b2: float, points: int = 101) -> G
     return Geodesic(alpha, beta, length)
 
 
+def pair_distances(a1: Floats, b1: Floats, a2: Floats, b2: Floats) -> Floats:
+    """`fisher_distance` on one thread, for flat arrays that have been checked."""
+    distances = short_distances(a1, b1, a2, b2)
+    if len(rest := np.flatnonzero(distances == UNSOLVED)):
+        distances[rest] = solved_distances(a1[rest], b1[rest], a2[rest], b2[rest])
+    return distances
+
+
+@interpreted_up_to(1000)
 @kernel
-def solve_rest(a1: Floats, b1: Floats, a2: Floats, b2: Floats, out: Floats) -> None:
-    """Replaces each `UNSOLVED` in `out` by that pair's distance."""
-    work = workspace()
-    for i in range(len(out)):
-        if out[i] == UNSOLVED:
-            start, end = (a1[i], b1[i]), (a2[i], b2[i])
-            if end < start:  # so that both directions agree to the last bit
-                start, end = end, start
-            out[i] = flat_distance(*start, *end)
-            if out[i] == UNSOLVED:
-                out[i] = solve(start[0], start[1], end[0], end[1], work)[0]
+def solved_distances(a1: Floats, b1: Floats, a2: Floats, b2: Floats) -> Floats:
+    distances, work = np.empty(len(a1)), workspace()
+    for i in range(len(a1)):
+        start, end = (a1[i], b1[i]), (a2[i], b2[i])
+        if end < start:  # so that both directions agree to the last bit
+            start, end = end, start
+        distances[i] = flat_distance(*start, *end)
+        if distances[i] == UNSOLVED:
+            distances[i] = solve(start[0], start[1], end[0], end[1], work)[0]
+    return distances

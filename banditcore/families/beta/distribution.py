@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from banditcore.arrays import Floats
 from banditcore.compiled import kernel
 from banditcore.errors import InputError
+from banditcore.interpreted import interpreted_up_to, source_of
 
 _HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 _SERIES_FROM = 12.0  # from here on, six terms of Stirling's series are good to 1e-15
@@ -33,9 +34,7 @@ def flat(array: Floats) -> Floats:
 def entropy(alpha: ArrayLike, beta: ArrayLike) -> Floats:
     """Differential entropy in nats: 0 for Beta(1, 1), and lower the surer the belief."""
     alpha, beta = shapes(alpha, beta)
-    result = np.empty(alpha.size)
-    fill_entropies(flat(alpha), flat(beta), result)
-    return result.reshape(alpha.shape)[()]
+    return _entropies(flat(alpha), flat(beta)).reshape(alpha.shape)[()]
 
 
 def information_gained(
@@ -43,9 +42,7 @@ def information_gained(
 ) -> Floats:
     """The Kullback-Leibler divergence of the belief from its prior, in nats."""
     arrays = shapes(alpha, beta, prior_alpha, prior_beta)
-    result = np.empty(arrays[0].size)
-    _fill_divergences(*map(flat, arrays), result)
-    return result.reshape(arrays[0].shape)[()]
+    return _divergences(*map(flat, arrays)).reshape(arrays[0].shape)[()]
 
 
 def credible_interval(
@@ -65,7 +62,7 @@ def density(rate: ArrayLike, alpha: ArrayLike, beta: ArrayLike) -> Floats:
     alpha, beta = shapes(alpha, beta)
     rate = np.asarray(rate, float)
     mean, rest = alpha / (alpha + beta), beta / (alpha + beta)
-    remainder = np.vectorize(lambda shape: remainders(shape)[0], otypes=[float])
+    remainder = np.vectorize(lambda shape: source_of(remainders)(shape)[0], otypes=[float])
     log_peak = 0.5 * np.log(alpha * rest) - _HALF_LOG_2PI
     log_peak += remainder(alpha + beta) - remainder(alpha) - remainder(beta)
     fall = alpha * np.log(rate / mean) + beta * np.log((1 - rate) / rest)
@@ -108,8 +105,10 @@ def _entropy_term(x: float, offset: float) -> float:
     return gamma + (x - offset) * digamma
 
 
+@interpreted_up_to(40_000)
 @kernel
-def fill_entropies(alpha: Floats, beta: Floats, out: Floats) -> None:
+def _entropies(alpha: Floats, beta: Floats) -> Floats:
+    out = np.empty(len(alpha))
     # A pull changes one shape, so the other's term is reused from the row before.
     last_a = last_b = term_a = term_b = 0.0
     for i in range(len(out)):
@@ -125,6 +124,7 @@ def fill_entropies(alpha: Floats, beta: Floats, out: Floats) -> None:
         else:
             log_variance = math.log(a) + math.log(b) - 3 * math.log(n)
         out[i] = _HALF_LOG_2PI + 0.5 * log_variance + (term_a + term_b - _entropy_term(n, 2.0))
+    return out
 
 
 @kernel
@@ -133,13 +133,14 @@ def _divergence_term(x: float, prior: float) -> float:
     return 0.5 * math.log(x / prior) + remainders(prior)[0] - gamma - (x - prior) * digamma
 
 
+@interpreted_up_to(20_000)
 @kernel
-def _fill_divergences(
-    alpha: Floats, beta: Floats, prior_alpha: Floats, prior_beta: Floats, out: Floats
-) -> None:
+def _divergences(alpha: Floats, beta: Floats, prior_alpha: Floats, prior_beta: Floats) -> Floats:
+    out = np.empty(len(alpha))
     for i in range(len(out)):
         a, b, a0, b0 = alpha[i], beta[i], prior_alpha[i], prior_beta[i]
         n, n0 = a + b, a0 + b0
         shift = a0 * math.log((a0 / n0) / (a / n)) + b0 * math.log((b0 / n0) / (b / n))
         terms = _divergence_term(a, a0) + _divergence_term(b, b0) - _divergence_term(n, n0)
         out[i] = max(shift + terms, 0.0)
+    return out

@@ -5,6 +5,7 @@ import numpy as np
 from banditcore.arrays import Floats
 from banditcore.compiled import kernel
 from banditcore.families.beta.distribution import entropy, entropy_change
+from banditcore.interpreted import interpreted_up_to
 
 MAX_OUTCOMES = 24
 
@@ -29,6 +30,7 @@ def chance_of_rise(alpha: Floats, beta: Floats, pulls: Floats, rate: Floats) -> 
     return chance
 
 
+@interpreted_up_to(30_000)
 @kernel
 def _chance_in_one_pull(alpha: Floats, beta: Floats, pulls: Floats, rate: Floats) -> Floats:
     chance = np.zeros(len(alpha))

@@ -10,6 +10,7 @@ from banditcore.compiled import kernel
 from banditcore.families.beta.distance import fisher_distance
 from banditcore.families.beta.distribution import flat, shapes
 from banditcore.families.beta.metric import metric, squared_speed
+from banditcore.interpreted import interpreted_up_to, source_of
 
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 
@@ -37,6 +38,7 @@ def _half_line(alpha: float, beta: float, d_alpha: float, d_beta: float) -> floa
     return length
 
 
+@interpreted_up_to(300)
 @kernel
 def _line_lengths(a1: Floats, b1: Floats, a2: Floats, b2: Floats) -> Floats:
     lengths = np.empty(len(a1))
@@ -49,13 +51,12 @@ def _line_lengths(a1: Floats, b1: Floats, a2: Floats, b2: Floats) -> Floats:
 
 def circles(alpha: Floats, beta: Floats, radius: float, points: int = 41) -> tuple[Floats, Floats]:
     """Closed rings of the beliefs at a distance under 1 from each centre: (centres, points)."""
-    entries = np.array([metric(a, b) for a, b in zip(alpha, beta, strict=True)]).reshape(-1, 3)
-    g_uu, g_uw, g_ww = entries.T[..., None]
+    alpha, beta = alpha[:, None], beta[:, None]
+    g_uu, g_uw, g_ww = source_of(metric)(alpha, beta)  # in NumPy, for all centres at once
     angle = np.linspace(0, 2 * np.pi, points)
     # Along each unit vector in (u, w), search for the point whose exact distance is the radius.
     du = np.cos(angle) / np.sqrt(g_uu - g_uw**2 / g_ww)
     dw = np.sin(angle) / np.sqrt(g_ww) - du * g_uw / g_ww
-    alpha, beta = alpha[:, None], beta[:, None]
     reach, low, high = (np.full(du.shape, start) for start in (radius, radius / 100, radius * 100))
     for attempt in range(24):
         odds = alpha / beta * np.exp(np.clip(reach * du, -30, 30))

@@ -10,6 +10,7 @@ import numpy as np
 from banditcore.arrays import Floats
 from banditcore.compiled import kernel
 from banditcore.families.beta.metric import INLINE, cubic_remainder, metric, squared_speed
+from banditcore.interpreted import interpreted_up_to
 
 # Up to these sizes, each rule is within 1e-7.
 SHORT = 0.06
@@ -33,6 +34,7 @@ def short_distances(a1: Floats, b1: Floats, a2: Floats, b2: Floats) -> Floats:
     return length
 
 
+@interpreted_up_to(15_000)
 @kernel(fastmath={"contract"})
 def _estimate(
     a1: Floats, b1: Floats, a2: Floats, b2: Floats

@@ -13,6 +13,7 @@ from numpy.polynomial import Legendre, legendre
 from banditcore.arrays import Floats
 from banditcore.compiled import kernel
 from banditcore.families.beta.chart import Chart, belief, guess, make_chart, speed
+from banditcore.interpreted import interpreted_up_to, source_of
 
 DEGREE = 7
 NODES = 8
@@ -290,10 +291,13 @@ def solve(a1: float, b1: float, a2: float, b2: float, work: Floats) -> tuple[flo
     return length, elements, chart
 
 
+_solve_one = interpreted_up_to(100)(solve)
+
+
 def curve(a1: float, b1: float, a2: float, b2: float, shares: Floats) -> tuple[Floats, Floats]:
     """The geodesic's α and β at the given shares of t, which is only roughly its length."""
-    work = workspace()
-    _, elements, chart = solve(a1, b1, a2, b2, work)
+    work = source_of(workspace)()
+    _, elements, chart = _solve_one(a1, b1, a2, b2, work)
     if not elements:
         return np.full(len(shares), np.nan), np.full(len(shares), np.nan)
     rows = work.reshape(-1, _WIDTH)
@@ -304,6 +308,7 @@ def curve(a1: float, b1: float, a2: float, b2: float, shares: Floats) -> tuple[F
     return _beliefs(chart, t, s)
 
 
+@interpreted_up_to(20_000, work=lambda chart, t, s: len(t))
 @kernel
 def _beliefs(chart: Chart, t: Floats, s: Floats) -> tuple[Floats, Floats]:
     alpha, beta = np.empty(len(t)), np.empty(len(t))

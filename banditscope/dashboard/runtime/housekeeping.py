@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from banditscope import warmup
 from banditscope.dashboard import unpublished
 from banditscope.dashboard.runtime import memory
 from banditscope.dashboard.runtime.memory import release_memory
@@ -22,7 +23,8 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
     check_setup()
     unpublished.keep_uploads_in_memory()
     sweeper = asyncio.create_task(_sweep())
-    yield
+    with warmup.compiling_alongside():
+        yield
     sweeper.cancel()
 
 

@@ -9,10 +9,7 @@ from banditscope.dashboard.state import visit
 from banditscope.dashboard.widgets import display, navigation, share
 
 _NOT_AS_SENT = "This is not quite what the link asked for."
-_WARMING_UP = (
-    "Getting the numerical code ready. The very first start compiles it, which takes about half "
-    "a minute; later starts reuse it."
-)
+_WARMING_UP = "The server has just started, so this page may take a few seconds more."
 
 
 def show(page: StreamlitPage, heading: str) -> None:

@@ -8,7 +8,7 @@ from scipy.integrate import quad
 
 import banditcore as bc
 from banditcore.families.beta import shortcuts
-from banditcore.families.beta.distance import solve_rest
+from banditcore.families.beta.distance import solved_distances
 from banditcore.families.beta.rulers import circles, straight_line_length
 from benchmarks.reference_distance import shot_distance
 
@@ -28,9 +28,7 @@ def neighbours(start, seed, largest):
 
 
 def solved(start, end):
-    result = np.full(start.shape[1], shortcuts.UNSOLVED)
-    solve_rest(*start, *end, result)
-    return result
+    return solved_distances(*start, *end)
 
 
 A, B, C = beliefs(0), beliefs(1), beliefs(2)

@@ -14,7 +14,9 @@ from banditcore.checks.finding import Severity
 from banditcore.checks.frozen import Frozen
 from banditcore.errors import InputError
 from banditcore.history import recency
-from banditcore.text.durations import duration
+from banditcore.history.provenance import JoinSummary
+from banditcore.text.durations import HOUR, duration
+from banditcore.text.numbers import plural
 from banditcore.text.options import Message, Option
 
 FALSE_ALARMS = 0.001  # the chance, in a whole log, of taking thin traffic for silence
@@ -61,9 +63,32 @@ class Silent(Fact):
         )
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RewardsStopped(Fact):
+    """The joined log of rewards ends at `last`, long before the decisions do."""
+
+    join: JoinSummary
+    last: float
+    severity: Severity = "warning"
+
+    def describe(self, builder: FindingBuilder) -> Description:
+        last = f"step {self.last:,.0f}" if self.join.in_steps else _when(self.last, HOUR)
+        return Description(
+            "Rewards have stopped arriving",
+            f"The last reward that matches a decision is from {last}, but decisions went on. The "
+            f"last {plural(self.join.held_out, 'decision')} cannot be judged, and are left out.",
+            "Check that rewards still reach their log, with the same ids. If it was only exported "
+            "earlier than the decisions, export it again.",
+        )
+
+
 def diagnose(context: CheckContext, known: Known) -> Iterator[Fact]:
     history, limit = context.history, context.age_limit
     log, is_stale = history.whole or history, False  # leaving dates out does not age a log
+    if (join := history.reading.join) and join.last_reward is not None:
+        yield RewardsStopped(
+            arms=context.arms_of(0), kind="dead-feed", scope="log", join=join, last=join.last_reward
+        )
     if limit:
         if (latest := recency.last_row(log, limit.now)) is None:
             raise InputError(Message(Option("max_age"), " needs a log with a time column."))

@@ -12,7 +12,7 @@ Shape = Literal["states", "events", "counts", "totals"]
 Order = Literal["time", "step", "file"]
 PriorSource = Literal["default", "log", "user"]
 AnomalyKind = Literal[
-    "duplicate", "missing-reward", "successes-above-pulls", "bad-shape", "skipped"
+    "duplicate", "missing-reward", "successes-above-pulls", "bad-shape", "skipped", "lost-reward"
 ]
 
 NO_GROUP = "(no group)"  # the group of rows that name none, in a log whose other rows do
@@ -61,7 +61,10 @@ class AnomalyRows:
 
 @dataclass(frozen=True)
 class Anomaly:
-    """Odd rows of one kind in one arm, which only the reader can see. `step` is the first's."""
+    """Odd rows of one kind in one arm, which only the reader can see. `step` is the first's.
+
+    A "lost-reward" is a row of a joined log of rewards. One that matches no decision has no arm.
+    """
 
     kind: AnomalyKind
     count: int
@@ -79,11 +82,13 @@ class JoinSummary:
     window: str
     window_length: float  # seconds or steps, like `delays`; infinite for no limit
     in_steps: bool
+    combine: str  # what several rewards of one decision came to
     delays: tuple[float, ...]  # percentiles 0 to 100, late rewards included; empty if unknown
 
     decisions: int
     held_out: int  # their window is still open
     rewards_end_early: bool
+    last_reward: float | None  # its time in seconds, or its step, if the rewards end early
     before_rewards: int  # held out too: the log of rewards starts after them
     unanswered: int
     unanswered_as_zero: bool

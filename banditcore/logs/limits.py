@@ -1,5 +1,8 @@
 """How much input is read before it is refused. `docs/formats.md` lists these."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 MB = 2**20
 
 FILE_BYTES = 16_384 * MB  # as stored, and again after decompression
@@ -27,3 +30,11 @@ EXPANSION_ALLOWANCE = 64 * MB
 LARGEST_NUMBER = 1e15  # counts stay exact in a float
 SMALLEST_SHAPE = 1e-12
 STACKED_ROWS = 1_000_000  # of a table with a row for each measure, which is held whole
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What one reading may hold. `require_memory` raises if so many more bytes would not fit."""
+
+    rows: float = ROWS
+    require_memory: Callable[[int], object] = lambda size: None

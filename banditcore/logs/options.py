@@ -50,6 +50,11 @@ class LogOptions:
     goal: str | None = _option("choice", "which way is better", choices=("maximize", "minimize"))
     amounts: bool | None = _option("switch", "rewards are amounts, such as revenue, not successes")
     threshold: float | None = _option("number", "a reward above X is a success")
+    combine: str | None = _option(
+        "choice",
+        "what several rewards of one decision or visitor come to",
+        choices=("sum", "mean", "max", "first"),
+    )
     percent: bool | None = _option("switch", "the mean reward is in percent")
     cumulative: bool | None = _option("switch", "counts are running totals, not counts a period")
     wide: bool | None = _option("switch", "the arms are in the column names")
@@ -94,6 +99,12 @@ class LogOptions:
     window: str | None = _option(
         "text", "how long after its pull a reward may arrive, such as 3d", metavar="SPAN"
     )
+    join_encoding: str | None = _option(
+        "text", "the encoding of the rewards' log, if it differs", metavar="NAME"
+    )
+    ignore_unmatched: bool | None = _option(
+        "switch", "rewards that follow no decision are from outside the test, and are no loss"
+    )
 
     def __post_init__(self) -> None:
         if self.prior is not None and not (
@@ -125,7 +136,7 @@ COLUMN_OPTIONS = tuple(
     name for name, option in OPTIONS.items() if option.metadata["kind"] in ("column", "columns")
 )
 # These decide what table a file becomes, so they cannot be tried on an open one.
-OPENING = ("encoding", "sheet", "table", "join", "on", "window")
+OPENING = ("encoding", "sheet", "table", "join", "on", "window", "join_encoding")
 
 
 class Question(InputError):

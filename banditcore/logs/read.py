@@ -13,6 +13,9 @@ from banditcore.history.selection import select_dates
 from banditcore.logs import limits
 from banditcore.logs.assembly.assemble import assemble
 from banditcore.logs.cells.numbers import as_text
+from banditcore.logs.joins.asking import asking_first
+from banditcore.logs.joins.table import join_of
+from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.questions import with_all_open
 from banditcore.logs.rows.passes import Progress
@@ -40,8 +43,8 @@ def read_log(
 class OpenLog:
     """A log to read under any options. It keeps the first rows of its latest opening, for show."""
 
-    def __init__(self, source: Source, row_limit: int = limits.ROWS) -> None:
-        self.source, self.row_limit = source, row_limit
+    def __init__(self, source: Source, allowance: Allowance | None = None) -> None:
+        self.source, self.allowance = source, allowance or Allowance(limits.ROWS)
         self.tables: list[Table] = []
 
     @property
@@ -57,10 +60,12 @@ class OpenLog:
     def skipped_rows(self, skipped: SkippedRows) -> pd.DataFrame:
         """Those of the latest reading, each with its text, for which the files are read again."""
         texts = np.full(skipped.count, "", object)
+        join = join_of(self.tables)
+        tables = self.tables + (join.reward_tables if join else [])
         for number in np.unique(skipped.file_index):
             rows = skipped.file_index == number
             lines = skipped.lines[rows].tolist()
-            found = self.tables[number].texts(set(lines))
+            found = tables[number].texts(set(lines))
             texts[rows] = [_printable(found.get(line, "")) for line in lines]
         return skipped.to_frame().assign(text=texts)
 
@@ -68,16 +73,19 @@ class OpenLog:
         self, options: LogOptions, progress: Progress | None = None, growing: bool = False
     ) -> History:
         modified = last_modified(self.source)
-        self.tables, notes = open_tables(self.source, self.row_limit, options)
-        try:
-            history = assemble(self.tables, options, self.row_limit, progress, growing)
-        except Question as question:
-            raise with_all_open(question, self.tables, options, assemble) from None
+        self.tables, notes = open_tables(self.source, self.allowance, options)
+        if join := join_of(self.tables):
+            options = join.options
+        with asking_first(join.questions if join else []):
+            try:
+                history = assemble(self.tables, options, self.allowance.rows, progress, growing)
+            except Question as question:
+                raise with_all_open(question, self.tables, options, assemble) from None
         notes += [note for table in self.tables for note in table.notes]
         reading = replace(
             history.reading,
             notes=(*dict.fromkeys(notes), *history.reading.notes),
-            join=self.tables[0].join,
+            join=join.summary if join else None,
             modified=modified,
         )
         history = exclude_arms(replace(history, reading=reading), options.each("exclude_arm"))

@@ -76,11 +76,12 @@ def _on_cluster(address: str, work: Callable[[Any], Any], files: list[Any]) -> I
 
 
 def _is_reduced(path: Path) -> bool:
+    from banditcore.logs.limits import Allowance
     from banditcore.logs.options import LogOptions
     from banditcore.logs.tables.sources import open_tables
 
     try:
-        tables, _ = open_tables(path, math.inf, LogOptions())
+        tables, _ = open_tables(path, Allowance(math.inf), LogOptions())
     except InputError:
         return False
     return {"period_pulls", "missing_rewards"} <= set(tables[0].columns)

@@ -62,6 +62,20 @@ RULES: dict[AnomalyKind, _Rule] = {
         unit="pull",
         left_out=True,
     ),
+    "lost-reward": _Rule(
+        "Some rewards could not be joined",
+        "No earlier decision, or no readable value, was found for",
+        Message(
+            "They are left out, and the list of skipped rows gives each one's line and reason. "
+            "Check that both logs write ids alike, and that their clocks agree. If they are from "
+            "visitors outside the test, say so with ",
+            Option("ignore_unmatched", True),
+            ".",
+        ),
+        (0.01, np.inf),
+        unit="reward",
+        left_out=True,
+    ),
     "bad-shape": _Rule(
         "Some states are impossible",
         "α or β is zero or negative in",
@@ -132,6 +146,9 @@ def odd_rows(context: CheckContext, reported: Sequence[Fact]) -> Iterator[OddRow
     pulls = context.total(history.pulls[context.last])
     rows = context.total(history.updates + history.logs_beliefs)
     totals = {"row": pulls if history.has_single_pulls else rows, "pull": pulls}
+    if join := history.reading.join:
+        earned = history.successes if history.nonzero is None else history.nonzero
+        totals["reward"] = context.total(earned[context.last]) if join.unanswered_as_zero else pulls
     for (group, kind), anomalies in gathered.items():
         kept = totals[RULES[kind].unit]
         yield _graded(context, group, anomalies, kept[group] if group >= 0 else kept.sum())

@@ -11,7 +11,7 @@ from banditcore.arrays import Floats, Integers
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
-from banditcore.checks.integrity.anomalies import MANY_ROWS
+from banditcore.checks.integrity.anomalies import MANY_ROWS, RULES
 from banditcore.checks.integrity.worst_case import FALSE_ALARM_RATE, Standings, log_likelihood_ratio
 from banditcore.history.provenance import NO_GROUP
 from banditcore.text.numbers import plural, significant
@@ -34,6 +34,13 @@ class StrayRewards(Fact):
     def describe(self, builder: FindingBuilder) -> Description:
         lacking, _, pulls, rewards, _ = self.strays
         held = f"{plural(rewards, 'success', 'successes')} in {plural(pulls, 'pull')}"
+        if lacking == "decision":
+            return Description(
+                "Rewards that could not be joined could change the ranking",
+                "Some rewards match no decision, come before theirs, or cannot be read. Counted "
+                "where they belong, they could overturn the lead.",
+                RULES["lost-reward"].advice,
+            )
         if builder.history.is_amount:
             held = f"rewards of {significant(rewards, 3)} over {plural(pulls, 'pull')}"
         return Description(
@@ -53,8 +60,10 @@ def stray_rewards(context: CheckContext) -> Iterator[StrayRewards]:
     for strays in _strays(context):
         shift = context.history.sign * _shift(context, strays)
         if size := np.abs(shift).max():
-            gain[strays.arms] += shift.clip(0)
-            loss[strays.arms] -= shift.clip(None, 0)
+            # A lost reward whose arm is known counts for that arm, whether it leads or not.
+            is_certain = strays.lacking == "decision" and len(strays.arms) == 1
+            gain[strays.arms] += shift if is_certain else shift.clip(0)
+            loss[strays.arms] -= shift if is_certain else shift.clip(None, 0)
             for group in np.unique(context.group[strays.arms]).tolist():
                 if group not in chief or size > chief[group][0]:
                     chief[group] = size, strays
@@ -85,7 +94,12 @@ def _strays(context: CheckContext) -> Iterator[_Strays]:
 
     for each in history.reading.anomalies:
         arms = owners[None if each.group == NO_GROUP else each.group, each.arm]
-        if arms and each.rows and each.rows.outcomes is not None:
+        if arms and each.kind == "lost-reward" and each.rows and each.rows.outcomes is not None:
+            earned = history.successes if history.nonzero is None else history.nonzero
+            usual = history.successes[context.last].sum() / max(earned[context.last].sum(), 1)
+            pulls, rewards = np.nan_to_num(each.rows.outcomes, nan=usual).sum(axis=0)
+            yield _Strays("decision", np.array(arms), pulls, rewards, 0)
+        elif arms and each.kind == "skipped" and each.rows and each.rows.outcomes is not None:
             pulls, rewards = each.rows.outcomes[np.isfinite(each.rows.outcomes).all(axis=1)].T
             lacking = "arm" if each.arm is None else "time"
             power = (rewards**2 / np.maximum(pulls, 1)).sum()  # for counts, the least it can be
@@ -103,6 +117,8 @@ def _shift(context: CheckContext, strays: _Strays) -> Floats:
     """How far each arm's mean would move, if it alone had lost these rows."""
     history, last = context.history, context.last[strays.arms]
     pulls, rewards = history.pulls[last], history.successes[last]
+    if strays.lacking == "decision":
+        return (rewards + strays.rewards) / (pulls + strays.pulls) - rewards / pulls
     # In a stream of events a success is a row of its own, and may be lost without its pull.
     lost = max(strays.pulls, 1 if history.is_amount else strays.rewards)
     is_their_total = np.allclose([lost, strays.rewards], [pulls.sum(), rewards.sum()])

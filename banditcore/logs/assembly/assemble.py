@@ -13,6 +13,7 @@ from banditcore.logs.assembly.describe import sentence
 from banditcore.logs.assembly.states import history_of_states
 from banditcore.logs.assembly.tallies import history_of_counts, history_of_events
 from banditcore.logs.cells.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
+from banditcore.logs.joins.table import join_of
 from banditcore.logs.options import LogOptions
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.columns import combined
@@ -37,7 +38,7 @@ MAX_FOUND_SEGMENTS = 1000  # where the sample had few
 def assemble(
     tables: list[Table],
     options: LogOptions,
-    row_limit: int = limits.ROWS,
+    row_limit: float = limits.ROWS,
     progress: Progress | None = None,
     growing: bool = False,
 ) -> History:
@@ -47,7 +48,7 @@ def assemble(
 @dataclass
 class _Assembler:
     tables: list[Table]
-    row_limit: int
+    row_limit: float
     progress: Progress | None
     growing: bool
 
@@ -65,6 +66,10 @@ class _Assembler:
             raise buffer.skipped.nothing_usable(files)
         buffer.drop_unused_arms()
         buffer.report_unusable(keeps_steps=order == "step")
+        listed = files
+        if join := join_of(self.tables):
+            join.report_to(buffer)
+            listed = files + [table.name for table in join.reward_tables]
         roles = {role: " / ".join(columns) for role, columns in layout.taken.items()}
         if "segment" in roles and not _keeps_segments(buffer, layout, options):
             del buffer.fields["segment"], roles["segment"]
@@ -93,7 +98,7 @@ class _Assembler:
             roles=roles,
             has_cohorts=layout.is_reduced and "dated_by" in self.tables[0].columns,
             notes=tuple(buffer.notes),
-            skipped=buffer.skipped.finished(files),
+            skipped=buffer.skipped.finished(listed),
             anomalies=tuple(sorted(buffer.anomalies, key=lambda each: each.kind == "skipped")),
         )
         summary = sentence(history, reading, [table.format for table in self.tables])

@@ -16,6 +16,10 @@ from banditcore.logs.tables.table import Table
 EVERY_ROW = "any row"  # as the reward: each row of the second log is a success
 
 _ID = re.compile(r"(?i:(^|[\W_])(id|key|uuid|guid|token))$|[a-z]I[dD]$")
+_OWN_ID = re.compile(
+    "(event|message|insert|reward|conversion|order|purchase|payment|transaction|refund|line|row)?"
+    "(id|uuid|guid)"
+)
 _TIME = re.compile(r"(?i)time|date|day|[\W_](at|ts)$")
 _OF_THE_REWARD = re.compile(r"(?i)reward|conver|click|purchas|order|observ|receiv|outcome")
 _METRIC = re.compile(r"(?i)metric|goal")
@@ -92,7 +96,12 @@ def split_by_kind(
         }
     first, second = sorted(kinds, key=rank.__getitem__, reverse=True)
     decisions, rewards = kinds[first], kinds[second]
-    if rank[first] == rank[second] or has_measure(decisions, options):
+    if rank[first] == rank[second]:
+        return None
+    # Decisions may have a measure of their own, such as a cost, beside rewards that name no arm.
+    if has_measure(decisions, options) and (
+        has_arm(rewards, options) or not _looks_like_rewards(rewards, options)
+    ):
         return None
     if not (options.on or key_choices(decisions, rewards)):
         return None
@@ -100,6 +109,12 @@ def split_by_kind(
         return split_by_kind(tables, options)  # a part whose rewards merely start late
     of_decisions = [table for table in tables if _kind(table) == first]
     return of_decisions, [table for table in tables if table not in of_decisions]
+
+
+def _looks_like_rewards(table: Table, options: LogOptions) -> bool:
+    return has_measure(table, options) or any(
+        map(_OF_THE_REWARD.search, [table.name, *table.columns])
+    )
 
 
 def _kind(table: Table) -> frozenset[str]:
@@ -115,6 +130,12 @@ def _never_repeats(table: Table, column: str | None) -> bool:
 
 def is_event_id(column: str) -> bool:
     return bool(names.candidates("event_id", [column]))
+
+
+def has_own_id(rewards: Table, key: str) -> bool:
+    """Whether a column other than the key, such as an order's id, tells the rewards apart."""
+    ids = (name for name in rewards.columns if name != key and _ID.search(name))
+    return any(_OWN_ID.fullmatch(names.plain(name)) for name in ids)
 
 
 def key_choices(decisions: Table, rewards: Table) -> list[Key]:
@@ -217,7 +238,7 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
         return Reward(known[0], known[0])
     # A list of users has ids too, and is no list of successes.
     is_meant = options.join is not None or any(map(is_event_id, used))
-    is_meant |= any(map(_OF_THE_REWARD.search, [rewards.name, *rewards.columns]))
+    is_meant |= _looks_like_rewards(rewards, options)
     if is_meant and not (kinds or known or numeric):
         return Reward("reward")
     choices = [f"{column}{_WHERE}{kind}" for column in numeric[:1] for kind in kinds]

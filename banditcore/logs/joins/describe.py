@@ -5,10 +5,18 @@ from banditcore.logs.joins.window import NO_LIMIT
 from banditcore.text.durations import duration
 from banditcore.text.names import shortened
 from banditcore.text.numbers import count, plural
+from banditcore.text.options import Message, Option
+
+_COMBINED = {
+    "sum": "each decision's rewards are added up",
+    "mean": "each decision's rewards are averaged",
+    "max": "each decision's largest reward counts",
+    "first": "each decision's first reward counts",
+}
 
 
 def sentences(join: JoinSummary) -> list[str]:
-    return [text for text in (_rewards(join), _decisions(join), _delays(join)) if text]
+    return list(filter(None, (_rewards(join), _repeats(join), _decisions(join), _delays(join))))
 
 
 def _rewards(join: JoinSummary) -> str:
@@ -17,7 +25,6 @@ def _rewards(join: JoinSummary) -> str:
     left_out = {
         "after the window": join.late,
         "before the decision": join.early,
-        "beside another for the same decision, whose largest counts": join.repeated,
         "for decisions that are held out": join.of_held_out,
         f"with an id of no decision, such as {examples}": join.unmatched,
         "with no readable reward or time, or of another kind": join.unusable,
@@ -26,6 +33,16 @@ def _rewards(join: JoinSummary) -> str:
     return (
         f"Joined {plural(join.counted, 'reward')} to {plural(join.decisions, 'decision')} by "
         f"“{join.on}”, with {window}.{f' Not counted: {reasons}.' if reasons else ''}"
+    )
+
+
+def _repeats(join: JoinSummary) -> str:
+    if not join.repeated:
+        return ""
+    more = plural(join.repeated, "more reward")
+    return Message(
+        f"Those decisions have {more}, and {_COMBINED[join.combine]}. ",
+        *("Change that with ", Option("combine"), "."),
     )
 
 

@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from banditcore.arrays import Floats
+from banditcore.arrays import Flags, Floats, Integers
 from banditcore.compiled import CORES, in_parallel
 from banditcore.errors import InputError
 from banditcore.logs import limits
@@ -26,8 +26,11 @@ from banditcore.logs.cells.numbers import (
 from banditcore.logs.cells.times import date_votes, read_steps, read_times
 from banditcore.logs.joins.columns import Clock, Reward, find_column
 from banditcore.logs.options import LogOptions, Question
+from banditcore.logs.rows.buffer import LINE_BITS, GrowingFields
 from banditcore.logs.tables.files import too_many_rows
 from banditcore.logs.tables.table import Part, Table
+
+_VOTES = {"dates": date_votes, "decimal": decimal_votes}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +40,17 @@ class Events:
     ids: pa.ChunkedArray
     when: Floats | None  # seconds or steps; NaN where unreadable
     values: np.ndarray
+    lines: Integers  # as in `RowBuffer`
+    is_empty: Flags  # of rewards only, like the next
+    is_other_kind: Flags
     parts: list[int]
-    damaged: int  # lines that are no row at all
+    damaged: list[tuple[int, str]]  # lines that are no row at all, with the reason
+
+
+class _Piece(NamedTuple):
+    ids: pa.Array
+    fields: dict[str, np.ndarray]
+    damaged: list[tuple[int, str]]
 
 
 @dataclass(frozen=True)
@@ -49,75 +61,119 @@ class EventReader:
     key: str
     clock: Clock | None
     value: Reward
-    options: LogOptions
+    allowance: limits.Allowance
     holds_arms: bool = False
 
-    def read(self) -> Events:
+    def read(self, options: LogOptions) -> Events:
         """Where a date or a number has two readings, the rest of its column may settle it."""
         try:
-            return self._events()
+            return self._events(options)
         except Question as question:
             (topic,) = next(iter(question.answers.values()))
+            if topic == "encoding" and not self.holds_arms:
+                raise about_rewards(question) from None
+            if topic not in _VOTES or getattr(options, topic):
+                raise
             name = self.clock.column if self.clock and topic == "dates" else self.value.column
-            count_votes = date_votes if topic == "dates" else decimal_votes
             votes: Counter[str] = Counter()
             for table in self.tables:
                 column = _own(table, name or self.key)
                 for batch in table.batches({column: False}):
-                    votes.update(count_votes(batch.columns[column]))
+                    votes.update(_VOTES[topic](batch.columns[column]))
             if len(+votes) != 1:
                 raise
             answer: dict[str, Any] = {topic: next(iter(+votes))}
-            return replace(self, options=replace(self.options, **answer)).read()
+            return self.read(replace(options, **answer))
 
-    def _events(self) -> Events:
+    def row_fingerprints(self, rows: Integers) -> Integers:
+        """A hash of all the cells of each of these rows, which are in order."""
+        hashes, start = [], 0
+        try:
+            for table in self.tables:
+                names = sorted(table.columns)
+                for batch in table.batches(dict.fromkeys(names, True)):
+                    first, last = np.searchsorted(rows, [start, start + len(batch.lines)])
+                    cells = (batch.columns[name].take(rows[first:last] - start) for name in names)
+                    texts = pc.binary_join_element_wise(*map(as_text, cells), "\0")
+                    hashes.append(fingerprints(texts))
+                    start += len(batch.lines)
+        except Question as question:
+            raise about_rewards(question) from None
+        return np.concatenate(hashes)
+
+    def _events(self, options: LogOptions) -> Events:
         others = (self.clock.column if self.clock else None, *self.value[1:3])
-        converted, parts, rows = [], [], 0
-        for table in self.tables:
+        ids, fields, parts, damaged = [], GrowingFields(), list[int](), list[tuple[int, str]]()
+        row_limit = min(self.allowance.rows, limits.ROWS)
+        for number, table in enumerate(self.tables):
             wanted = {_own(table, name): False for name in others if name}
             pieces = table.parts(wanted | {_own(table, self.key): True}, False)
+            convert = partial(self._convert, options, table, number << LINE_BITS)
             parts.append(0)
             while fetched := list(islice(pieces, 2 * CORES)):
-                for each in in_parallel(partial(self._convert, table), fetched):
-                    converted.append(each)
+                for piece in in_parallel(convert, fetched):
+                    ids.append(piece.ids)
+                    fields.extend(piece.fields)
+                    damaged += piece.damaged
                     parts[-1] += 1
-                    if (rows := rows + len(each[0])) > limits.ROWS:
-                        raise too_many_rows(limits.ROWS)
-        ids, when, values, damaged = zip(*converted, strict=True)
+                if fields.rows > row_limit:
+                    raise too_many_rows(row_limit)
+                self.allowance.require_memory(0)
+        found, none = fields.finished(), np.empty(0, bool)
         return Events(
             pa.chunked_array(ids, pa.string()),
-            np.concatenate(when) if self.clock else None,
-            np.concatenate(values),
+            found.get("when"),
+            found["arm" if self.holds_arms else "reward"],
+            found["line"],
+            found.get("is_empty", none),
+            found.get("is_other_kind", none),
             parts,
-            sum(damaged),
+            damaged,
         )
 
-    def _convert(self, table: Table, part: Part) -> tuple[pa.Array, Floats, np.ndarray, int]:
+    def _convert(self, options: LogOptions, table: Table, start: int, part: Part) -> _Piece:
         batch = part()
 
         def cells(name: str) -> pa.Array:
             return batch.columns[_own(table, name)]
 
-        marks, when, values = self._marks(table), np.empty(0), np.ones(len(batch.lines))
+        marks, rows = _marks(table, options), len(batch.lines)
+        fields: dict[str, np.ndarray] = {"line": batch.lines + start}
         if self.clock and self.clock.kind == "step":
-            when = read_steps(cells(self.clock.column), marks)
+            fields["when"] = read_steps(cells(self.clock.column), marks)
         elif self.clock:
-            times = read_times(cells(self.clock.column), self.clock.kind, marks, self.options.dates)
-            when = np.where(np.isnat(times), np.nan, times.view(np.int64) / 1e6)
+            times = read_times(cells(self.clock.column), self.clock.kind, marks, options.dates)
+            fields["when"] = np.where(np.isnat(times), np.nan, times.view(np.int64) / 1e6)
         _, column, kind_column, kind = self.value
-        if column and self.holds_arms:
-            return ids_of(cells(self.key)), when, fingerprints(cells(column)), len(batch.bad)
-        if column:
-            values = read_numbers(cells(column), marks, allow_words=True).values
-        counts = np.abs(values) <= limits.LARGEST_NUMBER
-        if kind_column:
-            counts &= flags(pc.equal(as_text(cells(kind_column)), kind))
-        return ids_of(cells(self.key)), when, np.where(counts, values, np.nan), len(batch.bad)
+        if self.holds_arms:
+            fields["arm"] = fingerprints(cells(column)) if column else np.ones(rows, np.int64)
+        else:
+            values, is_empty, is_other = np.ones(rows), np.zeros(rows, bool), np.zeros(rows, bool)
+            if column:
+                values, is_empty = read_numbers(cells(column), marks, allow_words=True)
+            if kind_column:
+                is_other = ~flags(pc.equal(as_text(cells(kind_column)), kind))
+            counts = (np.abs(values) <= limits.LARGEST_NUMBER) & ~is_other
+            fields["reward"] = np.where(counts, values, np.nan)
+            fields |= {"is_empty": is_empty, "is_other_kind": is_other}
+        damaged = [(line + start, reason) for line, reason in batch.bad]
+        return _Piece(ids_of(cells(self.key)), fields, damaged)
 
-    def _marks(self, table: Table) -> DecimalMarks:
-        if decimal := self.options.decimal:
-            return DecimalMarks(point=decimal == "point", comma=decimal == "comma")
-        return DecimalMarks(point=None if table.separator == ";" else True, comma=None)
+
+def about_rewards(question: Question) -> Question:
+    """A question of encoding, with answers that leave the decisions' files as they are."""
+    if any("encoding" not in answer for answer in question.answers.values()):
+        return question
+    answers = {
+        label: {"join_encoding": each["encoding"]} for label, each in question.answers.items()
+    }
+    return Question(question.question, answers)
+
+
+def _marks(table: Table, options: LogOptions) -> DecimalMarks:
+    if decimal := options.decimal:
+        return DecimalMarks(point=decimal == "point", comma=decimal == "comma")
+    return DecimalMarks(point=None if table.separator == ";" else True, comma=None)
 
 
 def _own(table: Table, name: str) -> str:

@@ -9,7 +9,10 @@ import pyarrow.compute as pc
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.logs.joins.events import Events
+from banditcore.logs.limits import Allowance
 from banditcore.text.durations import DAY
+
+_BYTES_TO_SORT = 250  # a row, where ids repeat and decisions are told apart by their times
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +22,18 @@ class Matches:
     decision: Integers  # -1 where no decision has its id
     delay: Floats | None  # None where either log has no times
     is_ambiguous: Flags  # decisions of several arms have its id and the same time
+    predates_all: Flags  # it is older than the first decision
     copies: tuple[Integers, Integers]  # decisions that were logged again, and the row that matches
 
 
-def match(decisions: Events, rewards: Events) -> Matches:
+def _memory_to_match(decisions: Events, rewards: Events) -> int:
+    """The most bytes that matching and counting add to the two sides, as measured."""
+    return 40 * len(decisions.ids) + 120 * len(rewards.ids) + 2 * rewards.ids.nbytes
+
+
+def match(decisions: Events, rewards: Events, allowance: Allowance) -> Matches:
     """Where an id has several decisions, as a visitor's does, the last before the reward has it."""
+    allowance.require_memory(_memory_to_match(decisions, rewards))
     # One call, since building the table of ids is most of a large join's time.
     ids = rewards.ids
     both = pa.chunked_array([*decisions.ids.chunks, *ids.chunks], ids.type)
@@ -38,6 +48,7 @@ def match(decisions: Events, rewards: Events) -> Matches:
         first[own[rows]] = rows
         decision = first[wanted]
     else:
+        allowance.require_memory(_BYTES_TO_SORT * (len(rows) + len(wanted)))
         served = pd.DataFrame(
             {"id": own[rows], "when": made[rows], "arm": decisions.values[rows], "row": rows}
         ).sort_values("when", kind="stable")
@@ -53,7 +64,8 @@ def match(decisions: Events, rewards: Events) -> Matches:
         copies = _copies(served, decisions)
     is_timed = decisions.when is not None and rewards.when is not None
     delay = np.where(decision >= 0, earned - made[decision], np.nan) if is_timed else None
-    return Matches(decision, delay, is_ambiguous, copies)
+    predates_all = earned < np.fmin.reduce(made, initial=np.inf)
+    return Matches(decision, delay, is_ambiguous, predates_all, copies)
 
 
 def _comparable_times(decisions: Events, rewards: Events) -> tuple[Floats, Floats]:

@@ -49,10 +49,8 @@ class Coverage:
     end: float
 
     @classmethod
-    def of(cls, made: Floats, earned: Floats | None, rate: float, reach: float) -> "Coverage":
+    def of(cls, made: Floats, earned: Floats, rate: float, reach: float) -> "Coverage":
         """`rate` is the share of decisions with a reward, and `reach` the longest delay."""
-        if earned is None:
-            return cls(-math.inf, float(np.nanmax(made)))
         first, last = float(np.nanmin(earned)), float(np.nanmax(earned))
         starts_late = rate * np.count_nonzero(made + reach < first) > _DUE_REWARDS
         ends_early = rate * np.count_nonzero(made > last) > _DUE_REWARDS

@@ -14,6 +14,9 @@ from banditcore.errors import InputError
 from banditcore.history.provenance import SkippedRows
 from banditcore.logs.assembly.tallies import never_rewarded
 from banditcore.logs.cells.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
+from banditcore.logs.joins.asking import asking_first
+from banditcore.logs.joins.table import join_of
+from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions
 from banditcore.logs.reduce.chunks import Chunker, added
 from banditcore.logs.reduce.period import Period
@@ -58,7 +61,10 @@ def reduce_log(
     if settings.each("exclude_arm"):
         advice = " does not apply to reduce: give it when reading the result."
         raise InputError(Message(Option("exclude_arm"), advice))
-    tables, notes = open_tables(source, math.inf, settings)
+    tables, notes = open_tables(source, Allowance(math.inf), settings)
+    if join := join_of(tables):
+        with asking_first(join.questions):
+            settings = join.options
 
     def run(layouts: list[Layout], options: LogOptions) -> Reduction:
         chunker = Chunker.of(layouts, options, period)

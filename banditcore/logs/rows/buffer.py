@@ -86,7 +86,7 @@ class GrowingFields:
 
     def extend(self, fields: dict[str, np.ndarray]) -> None:
         """A field that only some files have is blank in the others."""
-        added = len(fields["arm"])
+        added = len(fields["line"])
         for name in fields.keys() - self.data.keys():
             self.data[name] = fields[name].dtype, bytearray(_blanks(fields[name].dtype, self.rows))
         for name, (kind, data) in self.data.items():

@@ -31,6 +31,7 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 # pzstd starts with a skippable frame.
 _CODECS = {rb"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "zstd"}
 _ENCODINGS = {
+    "UTF-8": "utf-8",
     "Western European, as Excel saves CSV on Windows": "cp1252",
     "UTF-16, as Excel's Unicode Text and PowerShell save": "utf-16",
     "Central European": "cp1250",

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Protocol, TypeAlias
 
@@ -16,7 +17,9 @@ from banditcore.logs.cells.ids import natural
 from banditcore.logs.formats import open_file
 from banditcore.logs.formats.columnar import ArrowTable, FrameTable
 from banditcore.logs.joins.columns import has_arm, has_measure, key_choices, split_by_kind
+from banditcore.logs.joins.events import about_rewards
 from banditcore.logs.joins.table import joined
+from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.tables.containers import files_in_archive, files_in_folder, with_partition_keys
 from banditcore.logs.tables.files import LogFile
@@ -39,7 +42,7 @@ _DATE_IN_NAME = re.compile(
 
 
 def open_tables(
-    source: Source, row_limit: float, options: LogOptions
+    source: Source, allowance: Allowance, options: LogOptions
 ) -> tuple[list[Table], list[str]]:
     """The tables, oldest first as far as their names tell, and notes on the files passed over."""
     named = (
@@ -50,19 +53,50 @@ def open_tables(
     ]:
         raise InputError(f"{twice[0]} is named twice, so its rows would count twice.")
     notes: list[str] = []
-    tables = _Opener(row_limit, options, notes).tables(source)
+    try:
+        tables = _Opener(allowance.rows, options, notes).tables(source)
+    except Question:
+        if options.join is not None or not (apart := _rewards_apart(source, allowance, options)):
+            raise
+        return open_tables(apart[0], allowance, replace(options, join=apart[1]))
     rewards: list[Table] = []
+    for_rewards = replace(options, encoding=options.join_encoding or options.encoding)
     if options.join is not None:
-        rewards = _Opener(row_limit, options, notes, tables[0]).tables(options.join)
+        try:
+            rewards = _Opener(allowance.rows, for_rewards, notes, tables[0]).tables(options.join)
+        except Question as question:
+            raise about_rewards(question) from None
     elif pair := split_by_kind(tables, options):
-        tables, rewards = pair
+        places = [tables.index(table) for table in pair[1]]
+        if options.join_encoding:
+            tables = _Opener(allowance.rows, for_rewards, []).tables(source)
+        tables, rewards = pair[0], [tables[place] for place in places]
     elif options.on or options.window:
         raise InputError(
             Message(Option("on" if options.on else "window"), " needs a second log, of rewards. ")
             + Message("Name it with ", Option("join"), ".")
         )
     tables = _oldest_first(tables)
-    return joined(tables, rewards, options) if rewards else tables, notes
+    return joined(tables, rewards, options, allowance) if rewards else tables, notes
+
+
+def _rewards_apart(
+    source: Source, allowance: Allowance, options: LogOptions
+) -> tuple[list[Any], list[Any]] | None:
+    """Where the files that open are plainly decisions, those in another encoding are rewards."""
+    decisions, rewards = [], []
+    for one in _each(source):
+        try:
+            tables = _Opener(allowance.rows, options, []).tables(one)
+        except Question as question:
+            if about_rewards(question) is question:
+                return None
+            rewards.append(one)
+            continue
+        if not all(has_arm(each, options) and not has_measure(each, options) for each in tables):
+            return None
+        decisions.append(one)
+    return (decisions, rewards) if decisions else None
 
 
 def _each(source: Any) -> list[Any]:

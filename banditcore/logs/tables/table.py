@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from banditcore.arrays import Integers
 from banditcore.errors import InputError
-from banditcore.history.provenance import JoinSummary
 from banditcore.logs import limits, names
 from banditcore.logs.cells.numbers import as_text
 
@@ -54,7 +53,6 @@ class Table:
     separator: str | None = None
     is_snapshot = False
     notes: tuple[str, ...] = ()  # complete only after a pass over `parts`
-    join: JoinSummary | None = None
 
     @property
     def columns(self) -> list[str]:

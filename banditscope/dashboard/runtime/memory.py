@@ -69,7 +69,7 @@ def read_within_budget(read: Callable[["Progress"], "History"], progress: "Progr
     """`read(progress)`, given up with `ServerFull` once the log or its analysis would not fit."""
 
     def watched(share: float) -> None:
-        _require(0)
+        require(0)
         progress(share)
 
     watched(0.0)
@@ -91,11 +91,12 @@ def reserved(size: int) -> Iterator[None]:
 
 def _promise(holder: object, size: int) -> None:
     with _lock:
-        _require(size)
+        require(size)
         _promised[holder] = size
 
 
-def _require(size: int) -> None:
+def require(size: int) -> None:
+    """Raises `ServerFull` unless so many more bytes fit."""
     if size > room():
         release_memory()
         if size > room():

@@ -71,8 +71,9 @@ class Upload:
         from banditcore.logs.read import OpenLog
 
         self.history = self.problem = None
+        allowance = limits.Allowance(limits.UPLOAD_ROWS, memory.require)
         try:
-            self.log = self.log or OpenLog(self.files, limits.UPLOAD_ROWS)
+            self.log = self.log or OpenLog(self.files, allowance)
             read = partial(self.log.read, LogOptions(**self.options))
             self.history = memory.read_within_budget(read, progress)
         except memory.ServerFull as error:

@@ -17,6 +17,8 @@ _USUAL_ROLES = ("arm", "group", "segment", "time", "reward", "pulls", "successes
 _ANSWERS: dict[str, dict[Any, str]] = {
     "goal": {"maximize": "More", "minimize": "Less"},
     "amounts": {True: "Amounts", False: "Successes"},
+    "combine": {"sum": "Added up", "mean": "Averaged", "max": "The largest", "first": "The first"},
+    "ignore_unmatched": {False: "Lost", True: "From outside the test"},
     "percent": {True: "Percent", False: "Fractions of 1"},
     "cumulative": {True: "Running totals", False: "Counts a period"},
     "wide": {True: "In the column names", False: "In a column"},
@@ -38,7 +40,10 @@ _EXAMPLES = {
 _SECTIONS = {
     "Rewards and prior": ("goal", "amounts", "threshold", "missing_as_zero", "prior", "add_prior"),
     "Dates and arms that count": ("since", "until", "exclude", "exclude_arm"),
-    "File and join": ("encoding", "sheet", "table", "on", "window"),
+    "File and join": (
+        *("encoding", "sheet", "table"),
+        *("on", "window", "combine", "ignore_unmatched", "join_encoding"),
+    ),
     "Layout and spelling": (),
 }
 _LIST_ITEM = re.compile(r'\s*(?:"(.+?)"|(.+?))(?:, |$)')

@@ -57,7 +57,7 @@ def test_a_reward_counts_once_and_only_inside_the_window(totals, key, visitors):
     assert join.late > 0 and join.repeated > 0
     fates = (join.counted, join.repeated, join.late, join.early, join.of_held_out, join.unmatched)
     assert sum(fates) + join.unusable == len(rewards)
-    assert history.reading.skipped.count == 0
+    assert history.reading.skipped.count == join.unmatched + join.early
 
 
 def test_the_delays_are_reported():

@@ -93,4 +93,4 @@ def test_the_limit_on_rows(writer):
     file = io.BytesIO()
     getattr(pd.DataFrame({"arm": "a", "reward": [1] * 11}), writer)(file)
     with pytest.raises(bc.InputError, match="more than 10 rows"):
-        OpenLog(file, row_limit=10).read(LogOptions())
+        OpenLog(file, limits.Allowance(rows=10)).read(LogOptions())

@@ -42,7 +42,7 @@ def loading(name, columns, frame):
     [
         ("boolean", [True, True, False], "timestamptz"),
         ("integer", [1], "timestamp"),
-        ("double precision", [12.5, 80, 0.25], "timestamptz"),
+        ("double precision", [12.5, 80, 0.00025, -12.5], "timestamptz"),
     ],
 )
 def test_the_recipe_gives_what_reduce_does(psql, totals, kind, values, clock):

@@ -28,7 +28,7 @@ plan_editor.link_from(view)
 st.subheader("How it got here", anchor=False)
 if bandit.gain:
     display.paragraph(bandit.gain.sentence())
-arms = view.arms(overview.SHOWN)
+arms = source.arms_to_draw(view, overview.SHOWN)
 charts = overview.charts(bandit)
 for first in range(0, len(charts), 2):
     for column, chart in zip(st.columns(2, gap="large"), charts[first : first + 2], strict=False):

@@ -20,7 +20,7 @@ from numba.extending import intrinsic, overload, register_jitable
 from banditcore.arrays import Floats
 from banditcore.compiled import kernel, source_stamp
 from banditcore.simulation import ziggurat
-from banditcore.simulation.policies import POLICIES, PolicySpec, rules
+from banditcore.simulation.policies import POLICIES, PolicySpec, own, rules
 from banditcore.simulation.policies.declaration import CALLBACK_MEMORY, PER_ARM, RULES, State
 
 # Nothing here allocates, and counting references to the generator would double a pull's cost.
@@ -96,7 +96,12 @@ def _caller(signature: Any) -> Any:
 
 
 call_choose, call_learn, call_propensity = map(_caller, (_CHOOSE, _LEARN, _PROPENSITY))
-call_python = _caller(types.int64(types.int64))
+_call_back = _caller(types.int64(types.int64))
+
+
+@overload(own.call_python, _INLINED, strict=False)
+def _compiled_call_python(address: Any, request: Any) -> Any:
+    return lambda address, request: _call_back(address, (request,))
 
 
 @cache

@@ -5,7 +5,6 @@ It therefore meets the same rewards, delays, batches and floors as the built-in 
 
 import ctypes
 import inspect
-import math
 import operator
 import traceback
 from collections.abc import Generator
@@ -16,21 +15,16 @@ from typing import Any
 import numpy as np
 
 from banditcore.errors import InputError
-from banditcore.simulation.agent import Agent, call_python
+from banditcore.simulation.agent import Agent
 from banditcore.simulation.policies import PolicySpec
 from banditcore.simulation.policies.declaration import (
-    CALLBACK_MEMORY,
     Factory,
-    Policy,
     Random,
-    State,
 )
-from banditcore.simulation.setting import Setting, short_repr
+from banditcore.simulation.policies.own import CALLBACK, START
+from banditcore.simulation.setting import short_repr
 
-# What the engine asks of Python. A request of 0 or more is an arm whose reward has arrived.
-_START, _CHOOSE = -2, -1
 _NO_ARM = -1  # the engine stops at it
-_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
 class PolicyError(InputError):
@@ -42,38 +36,6 @@ def bad_arm(spec: PolicySpec, agent: Agent, arm: object) -> PolicyError:
         f"{spec.label} chose {short_repr(arm)} at step {_pulls_made(agent) + 1:,}. "
         f"An arm is a whole number from 0 to {agent.state['arms'][0] - 1}."
     )
-
-
-def declare(factory: Factory) -> Policy:
-    """Its settings are the parameters after `arms` and `rng` that have a number as default."""
-    made = factory.func if isinstance(factory, partial) else factory
-    name = getattr(made, "__name__", type(made).__name__)
-    try:
-        signature = inspect.signature(factory)
-        signature.bind(2, None)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"To be a policy, {name} must be callable as {name}(arms, rng), with a default for "
-            f"any further parameter: {error.__cause__ or error}."
-        ) from None
-    settings = tuple(
-        Setting(each.name, each.name, float(each.default), -math.inf, math.inf, (), "")
-        for each in list(signature.parameters.values())[2:]
-        if isinstance(each.default, int | float) and not isinstance(each.default, bool)
-    )
-    return Policy(name, name, "", "", choose, settings, memory=CALLBACK_MEMORY, learn=learn)
-
-
-def choose(s: State, rng: Random) -> int:
-    if not s.started:
-        s.started = 1
-        call_python(int(s.callback), (_START,))
-    return call_python(int(s.callback), (_CHOOSE,))
-
-
-def learn(s: State, arm: int, reward: float) -> None:
-    s.latest_reward = reward
-    call_python(int(s.callback), (arm,))
 
 
 class Callback:
@@ -91,18 +53,18 @@ class Callback:
         self._shuffler = shuffler
         self._answers = self._answer(spec, agent, rng)
         next(self._answers)
-        self._function = _CALLBACK(self._answers.send)
+        self._function = CALLBACK(self._answers.send)
         agent.state["callback"] = ctypes.cast(self._function, ctypes.c_void_p).value
         agent.fresh[:] = agent.words
 
     def _answer(self, spec: PolicySpec, agent: Agent, rng: Random) -> Generator[int, int, None]:
         arms, reward = int(agent.state["arms"][0]), agent.state["latest_reward"]
-        request, arm = _START, 0
+        request, arm = START, 0
         try:
             new_player = _with_settings(spec)
             while True:
                 request = yield arm
-                if request == _START:
+                if request == START:
                     player, order = new_player(arms, rng), _order(arms, self._shuffler)
                     numbers = sorted(range(arms), key=order.__getitem__)
                 elif request >= 0:

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from banditcore.errors import InputError
 from banditcore.simulation.policies.declaration import Factory, Policy
+from banditcore.simulation.policies.own import declare
 from banditcore.simulation.setting import Setting, checked_word, short_repr, written
 
 POLICIES: dict[str, Policy] = {
@@ -65,11 +66,7 @@ class PolicySpec:
 
     @cached_property
     def policy(self) -> Policy:
-        if self.factory is None:
-            return POLICIES[self.name]
-        from banditcore.simulation.own_policy import declare
-
-        return declare(self.factory)
+        return POLICIES[self.name] if self.factory is None else declare(self.factory)
 
     @property
     def settings(self) -> dict[str, float]:

@@ -9,6 +9,7 @@ import streamlit as st
 
 from banditscope.dashboard.runtime.sources import Kind, Memo, Source
 from banditscope.dashboard.state import links
+from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.state.view import (
     LOG_PAGES,
     PLAN_ORIGIN,
@@ -21,7 +22,6 @@ from banditscope.dashboard.state.view import (
 if TYPE_CHECKING:
     from banditcore.simulation.scenario import Scenario
     from banditcore.whatif.study import WhatIf
-    from banditscope.dashboard.widgets.source import LogView
 
 SHARED = "log pages"  # the scope of a setting that follows the visitor from one to the next
 
@@ -40,7 +40,7 @@ class Drawn:
 
     settings: dict[str, str] = field(default_factory=dict)
     log_settings: dict[str, str] = field(default_factory=dict)  # those that every log page has
-    log: "LogView | None" = None
+    log: LogView | None = None
     what_if: "WhatIf | None" = None
 
 
@@ -60,7 +60,7 @@ class Visit:
 
     upload: Source | None = None
     upload_notice: str = ""  # why the files that were dropped are no log yet
-    upload_view: "LogView | None" = None  # as a log page last showed it, for the report elsewhere
+    upload_view: LogView | None = None  # as a log page last showed it, for the report elsewhere
     private_links: dict[str, dict[str, str]] = field(default_factory=dict)
     secret: bytes = field(default_factory=secrets.token_bytes)
     _memos: dict[str, Memo] = field(default_factory=dict)

@@ -9,6 +9,7 @@ import streamlit as st
 from banditcore.history.recency import is_dated_by_day
 from banditcore.text.names import shortened
 from banditcore.text.rewards import lift_text
+from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import controls, display, source
 from banditscope.tables import summary as tables
 
@@ -19,7 +20,7 @@ _ROWS_IN_VIEW = 15
 _ROW_HEIGHT = 35
 
 
-def show_all_groups(view: source.LogView) -> None:
+def show_all_groups(view: LogView) -> None:
     analysis = view.analysis
     summary = analysis.summary
     display.lead(summary.sentence)
@@ -90,7 +91,7 @@ def _grid(frame: pd.DataFrame, is_by_day: bool) -> None:
     )
 
 
-def name_the_group(view: source.LogView) -> None:
+def name_the_group(view: LogView) -> None:
     """Heads one group's page, and says what else in the log needs a look."""
     summary = view.analysis.summary
     if len(summary.groups) == 1:

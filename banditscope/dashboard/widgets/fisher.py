@@ -13,8 +13,9 @@ from banditcore.learning.sentences import unfair_comparison
 from banditcore.learning.states import Learning
 from banditcore.text.numbers import plural
 from banditscope.dashboard.runtime.analyses import measured
+from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import controls, display
-from banditscope.dashboard.widgets.source import LogView
+from banditscope.dashboard.widgets.source import arms_to_draw
 from banditscope.escaping import spreadsheet_csv
 
 MAX_ROWS = 200
@@ -97,7 +98,7 @@ def learning_of(view: LogView, paths: Paths, since: float, until: float) -> Lear
 
 def arms_of(view: LogView, paths: Paths, limit: int, named: Sequence[int] = ()) -> tuple[int, ...]:
     """The arms picked, or else the `named`, the flagged, and then the leaders and most served."""
-    arms = view.arms(limit)
+    arms = arms_to_draw(view, limit)
     if view.chosen:
         return tuple(dict.fromkeys([*named, *arms]))
     return tuple(dict.fromkeys([*named, *flagged_first(paths, arms, len(arms))]))[: len(arms)]

@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from banditcore.text.numbers import plural
+from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import display
-from banditscope.dashboard.widgets.source import LogView
 from banditscope.escaping import spreadsheet_csv
 from banditscope.tables.leaderboard import COLUMN_HELP, Column, leaderboard_columns
 from banditscope.tables.segments import segment_table

@@ -10,10 +10,10 @@ from banditcore.planning.presets import OPENING, runs_for_a_slider
 from banditcore.planning.setup import MAX_AMOUNT, SETTINGS, Setup
 from banditcore.simulation.setting import Setting, ladder
 from banditscope.dashboard.state import links, visit
+from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.state.view import PLAN_ORIGIN
 from banditscope.dashboard.widgets import controls, display, navigation
 from banditscope.dashboard.widgets.option_labels import label
-from banditscope.dashboard.widgets.source import LogView
 
 _RATE = replace(
     SETTINGS["baseline"],

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from banditscope.dashboard.state import links
+from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.state.visit import Visit
 from banditscope.dashboard.widgets import display
-from banditscope.dashboard.widgets.source import LogView
 from banditscope.demos import DEMOS
 
 if TYPE_CHECKING:

@@ -1,10 +1,8 @@
 """Which log a page shows: the picker in the sidebar, the group, and the arms."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
@@ -13,78 +11,19 @@ from banditcore.text.names import shortened
 from banditscope.dashboard.runtime import served, served_settings
 from banditscope.dashboard.runtime.sources import Kind, Memo, Source
 from banditscope.dashboard.state import visit
+from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.state.view import SIMULATION, UPLOAD
 from banditscope.dashboard.widgets import analysis_settings, controls, display, selection
 from banditscope.demos import DEMOS
 
 if TYPE_CHECKING:
-    from banditcore.analysis import Analysis
-    from banditcore.bandit import Bandit
     from banditcore.history import History
     from banditcore.simulation.scenario import Scenario
-
-Result = TypeVar("Result")
 
 MAX_CHOSEN_ARMS = 500
 _MAX_NOTES = 3
 _ALL_GROUPS = "All groups"
 _DEMO_SOURCES = Memo(len(DEMOS))
-
-
-@dataclass(frozen=True)
-class LogView:
-    """One bandit of the chosen log, whole, and the arms that the visitor picked (often none)."""
-
-    source: Source
-    group: str | None
-    chosen: tuple[int, ...] = ()
-    options: Mapping[str, Any] = field(default_factory=dict)  # keywords of `analyze`
-    tolerances: Mapping[str | None, float] = field(default_factory=dict)
-    shows_all: bool = False  # the page is about every group, and `group` is only the first
-
-    @property
-    def group_title(self) -> str:
-        return self.group or "Rows with no group"
-
-    @property
-    def history(self) -> "History":
-        return self.source.group(self.group)
-
-    @property
-    def bandit(self) -> "Bandit":
-        return self.source.analysis(**self.options).bandit(self.group)
-
-    @property
-    def analysis(self) -> "Analysis":
-        """Of every group, each at its own tolerance."""
-        analysis = self.source.analysis(**self.options)
-        if not self.tolerances:
-            return analysis
-        key = frozenset(self.tolerances.items())
-        tolerant = partial(replace, analysis, tolerance=self.tolerances)
-        return self.source.cached(None, "analysis", tolerant, key, *self.options.items())
-
-    def cached(self, name: str, compute: Callable[[], Result], *settings: Hashable) -> Result:
-        """`compute()`, remembered for this log, group and `settings`. Never change the result."""
-        key = (name, *self.options.items()) if self.options else name
-        return self.source.cached(self.group, key, compute, *settings)
-
-    def arms(self, limit: int) -> tuple[int, ...]:
-        """The arms to draw: those picked, or the `limit` that matter most. Says what is hidden."""
-        total = len(self.history.arms)
-        if self.chosen or total <= limit:
-            return self.chosen or tuple(range(total))
-        busiest = "most served" if self.history.pulls[self.history.last].any() else "best known"
-        display.caption(
-            f"Showing {limit:,} of {total:,} arms: leaders, {busiest} and flagged first. "
-            f"Search under Arms in the sidebar for the other {total - limit:,}."
-        )
-        return self.cached("attention", self._by_attention)[:limit]
-
-    def _by_attention(self) -> tuple[int, ...]:
-        from banditcore.attention import by_attention
-
-        return by_attention(self.bandit)
 
 
 def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) -> LogView:
@@ -127,6 +66,21 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
     if whole is state.upload:
         state.upload_view = view
     return view
+
+
+def arms_to_draw(view: LogView, limit: int) -> tuple[int, ...]:
+    """Those picked, or the `limit` that matter most. Says what is hidden."""
+    from banditcore.attention import by_attention
+
+    total = len(view.history.arms)
+    if view.chosen or total <= limit:
+        return view.chosen or tuple(range(total))
+    busiest = "most served" if view.history.pulls[view.history.last].any() else "best known"
+    display.caption(
+        f"Showing {limit:,} of {total:,} arms: leaders, {busiest} and flagged first. "
+        f"Search under Arms in the sidebar for the other {total - limit:,}."
+    )
+    return view.cached("attention", lambda: by_attention(view.bandit))[:limit]
 
 
 def _show_age(source: Source) -> None:

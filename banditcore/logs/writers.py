@@ -20,6 +20,8 @@ class Writer:
     options: Mapping[str, Any] = field(default_factory=dict)  # unless the user says otherwise
     note: str = ""
     arms_key: str = ""  # in JSON, the key above its arms, which names their column
+    stand_ins: Mapping[str, str] = field(default_factory=dict)  # in JSON, for fields that are null
+    owner: str = ""  # the column that tells apart the bandits of several owners in one file
     seed_column: str = ""  # marks arms that start at up to Beta(`seed_alpha`, 1)
     seed_alpha: float = 1
     prior_mass: float = 0  # α + β of a prior whose mean is not logged
@@ -36,8 +38,9 @@ WRITERS = (
         "actions decayed_n_successes decayed_n_failures",
         {"arm": "actions", "alpha": "decayed_n_successes", "beta": "decayed_n_failures"}
         | {"successes": "", "failures": ""},
-        "pybandits samples from its decayed counts, so those are read, not the lifetime ones.",
+        "Where an arm has decayed counts, pybandits samples from those, so they are its belief.",
         arms_key="actions",
+        stand_ins={"decayed_n_successes": "n_successes", "decayed_n_failures": "n_failures"},
     ),
     Writer(
         "pybandits",
@@ -55,6 +58,7 @@ WRITERS = (
         "LiteLLM",
         "request_type model alpha beta samples quality_mean",
         note="LiteLLM does not say how its prior of 10 pulls divides, so successes are estimated.",
+        owner="router_name",
         prior_mass=10,
     ),
     Writer(
@@ -63,7 +67,9 @@ WRITERS = (
         inherited="context_hash",
         inherited_within="learner",
     ),
-    Writer("buildlog", "alpha beta is_seed", seed_column="is_seed", seed_alpha=3),
+    Writer(
+        "buildlog", "alpha beta is_seed", owner="project_id", seed_column="is_seed", seed_alpha=3
+    ),
 )
 NO_WRITER = Writer("", "")
 ARMS_KEYS = {writer.arms_key for writer in WRITERS} - {""}

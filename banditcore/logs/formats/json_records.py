@@ -134,6 +134,9 @@ def _record(
     if found := _writers_arm(entry.path, record):
         arms_key, arm_level = found
         record[arms_key] = entry.path[arm_level]
+        for name, stand_in in writer_of(record).stand_ins.items():
+            if record.get(name) is None:
+                record[name] = record.get(stand_in)
         # Below an arm, a list holds its belief about each of several objectives.
         places = [level for level in varying_levels if level > arm_level and level not in keys]
         keys |= {level: f"objective {int(entry.path[level]) + 1}" for level in places}
@@ -193,7 +196,8 @@ def _walk(node: Any, path: tuple[str | int, ...], above: Record, strict: bool) -
     is_entry = names.describes_an_arm(tuple(own)) if strict else bool(own) and own == node
     inner = []
     if len(own) < len(node):
-        passed = above | _passed_down(node)
+        is_item = bool(path) and isinstance(path[-1], int)
+        passed = above | _passed_down(node) | (_labels(own) if is_item else {})
         if strict and (rows := _transposed(node)):
             yield from (_Entry((*path, key), passed, row, node) for key, row in rows.items())
             return
@@ -244,6 +248,13 @@ def _passed_down(node: Record) -> Record:
     fields |= {key: cell for key, cell in flattened(settings).items() if "prior" in key.lower()}
     keys = [_field(role, fields) for role in ("group", "time", "step", "prior_alpha", "prior_beta")]
     return {key: fields[key] for key in (*keys, _field("arm", fields, strong=True)) if key}
+
+
+def _labels(fields: Record) -> Record:
+    """Texts that may be all that tells one item of a list from the next, such as `shop`."""
+    return {
+        k: cell for k, cell in fields.items() if isinstance(cell, str) and not names.is_known(k)
+    }
 
 
 def _transposed(node: Record) -> dict[Any, Record]:

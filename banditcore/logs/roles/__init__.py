@@ -14,6 +14,7 @@ from banditcore.logs import names
 from banditcore.logs.cells.numbers import distinct, is_text
 from banditcore.logs.options import COLUMN_OPTIONS, Answers, LogOptions, Question
 from banditcore.logs.roles import stacked, wide
+from banditcore.logs.roles.beliefs import separate_bandits
 from banditcore.logs.roles.clocks import choose_clock
 from banditcore.logs.roles.columns import Columns
 from banditcore.logs.roles.event_types import Stream, choose_stream, unnamed_types
@@ -110,6 +111,7 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
         if not is_given_segment:
             columns.taken.pop("segment", None)
         group_states(columns)
+        separate_bandits(columns, writer.owner)
     if shape == "counts":
         _check_spread(columns)
     stream = choose_stream(columns) if shape == "events" else None

@@ -5,7 +5,7 @@ import numpy as np
 from banditcore.logs import names
 from banditcore.logs.options import Question
 from banditcore.logs.roles.columns import Columns
-from banditcore.logs.tables.table import NotALog
+from banditcore.logs.tables.table import SAMPLE_ROWS, NotALog
 from banditcore.text.options import Message, Option
 
 BELIEFS = (("alpha", "beta"), ("mu", "sigma"))
@@ -81,3 +81,11 @@ def _are_settings(columns: Columns, pair: list[str]) -> bool:
                 },
             )
     return False
+
+
+def separate_bandits(columns: Columns, owner: str) -> None:
+    """`owner` is the column in which the log's writer tells its users' bandits apart."""
+    if owner not in columns.free or "group" in columns.given or columns.options.rules_out("group"):
+        return
+    if columns.cardinality(owner) > 1 or columns.rows >= SAMPLE_ROWS:  # another may follow
+        columns.taken["group"] = [owner, *columns.keys("group")]

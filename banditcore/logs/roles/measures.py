@@ -178,7 +178,7 @@ def unnamed_measures(columns: Columns) -> Answers:
             answers[f"{name}, as the mean of {pulls} pulls"] = {"pulls": pulls, "rate": name}
     if (
         len(offered) == 2
-        and not binary
+        and not any(columns.finite(name).min() == 0 for name in binary)
         and min(columns.finite(name).min() for name in offered) >= 0
     ):
         first, second = offered

@@ -26,7 +26,7 @@ DEFAULT_SHARE = 0.75
 BYTES_PER_ARM = 10_000
 BYTES_PER_ROW = 64
 UPLOAD_COPIES = 2  # of a file that is arriving: the parser's and Streamlit's
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 _lock = threading.RLock()
 # Memory promised to a log that is held, or to a file that is arriving, and perhaps not yet in use.
@@ -48,9 +48,29 @@ def budget() -> int:
         if not text.strip().isdecimal():
             raise InputError(f"{SETTING} must be a whole number of megabytes, not “{text}”.")
         return int(text) * MB
-    limits = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
-    sizes = [psutil.virtual_memory().total, *(int(text) for text in limits if text.isdecimal())]
-    return int(DEFAULT_SHARE * min(sizes))
+    return int(DEFAULT_SHARE * min([psutil.virtual_memory().total, *_cgroup_limits()]))
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Of this process's cgroup and each one above it, such as a systemd service and its slice."""
+    for line in _text_of(_OWN_CGROUPS).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:  # version 2
+            root, name = _CGROUP_ROOT, "memory.max"
+        elif "memory" in controllers.split(","):
+            root, name = _CGROUP_ROOT / "memory", "memory.limit_in_bytes"
+        else:
+            continue
+        own = Path(path.lstrip("/"))
+        texts = (_text_of(root / level / name).strip() for level in (own, *own.parents))
+        yield from (int(text) for text in texts if text.isdecimal())
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text("utf-8")
+    except OSError:  # another system, or a level that a container cannot see
+        return ""
 
 
 def room() -> int:

@@ -1,6 +1,7 @@
 """Lists in JSON, and the habits of known writers."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -95,3 +96,60 @@ def test_the_state_endpoint_of_litellm_includes_it(read, totals):
 def test_a_seed_of_buildlog_starts_no_higher_than_it_is(read, totals):
     log = "rule_id,alpha,beta,is_seed\na,2,1,true\nb,5,2,true\n"
     assert totals(read(log)) == {"a": (0, 0), "b": (3, 2)}
+
+
+# Written by pybandits 8.4.1, LiteLLM 1.116.0, buildlog 0.23.0 and qortex 0.8.1, from these rewards.
+WRITTEN = Path(__file__).parent / "fixtures" / "writers"
+TWO_BANDITS = [[(10, 1), (10, 6)], [(10, 8), (10, 2)]]
+
+
+@pytest.mark.parametrize(
+    ("file", "bandits"),
+    [
+        ("pybandits-plain.json", [[(180, 20), (190, 50)]]),
+        ("pybandits-mixed.json", [[(180, 20), (190, 50)]]),
+        ("buildlog.jsonl", TWO_BANDITS[1:]),
+        ("buildlog.db.gz", TWO_BANDITS),
+        ("qortex.db.gz", TWO_BANDITS),
+        ("qortex.json", TWO_BANDITS),
+    ],
+)
+def test_files_that_the_packages_wrote(totals, file, bandits):
+    history = bc.read_log(WRITTEN / file)
+    found = [list(totals(history.group(name)).values()) for name in history.group_names]
+    assert (sorted(found), history.reading.skipped.count) == (bandits, 0)
+
+
+def test_each_router_of_litellm_has_bandits_of_its_own(totals):
+    history = bc.read_log(WRITTEN / "litellm.json")
+    served = {name: each for name, each in totals(history).items() if each[0]}
+    wins = {"prod / general/fast": 40, "prod / general/smart": 80}
+    wins |= {"eu / general/fast": 70, "eu / general/smart": 30}
+    # Successes are estimated, since the prior's share of them is not logged.
+    assert served == {name: (100, pytest.approx(won, abs=4)) for name, won in wins.items()}
+
+
+def test_a_project_of_buildlog_may_first_appear_late(read):
+    rows = [f"{'pq'[n > 2500]},general,r{n % 2501},3,2,0" for n in range(2503)]
+    history = read("\n".join(["project_id,context,rule_id,alpha,beta,is_seed", *rows]))
+    assert history.group_names == ("p / general", "q / general")
+
+
+@pytest.mark.parametrize("is_nested", [True, False])
+def test_bandits_that_only_an_unknown_label_tells_apart_are_asked_about(read, totals, is_nested):
+    shops = {"x": {"a": A, "b": B}, "y": {"a": B, "b": A}}
+    log = [{"shop": shop, "arm": arm} | shops[shop][arm] for shop in shops for arm in "ab"]
+    if is_nested:
+        log = json.dumps({"all": [{"shop": shop, "arms": arms} for shop, arms in shops.items()]})
+    with pytest.raises(bc.Question, match="“shop” tells the rows apart") as asked:
+        read(log)
+    found = totals(read(log, **next(iter(asked.value.answers.values()))))
+    assert found == {"x/a": (3, 2), "x/b": (4, 0), "y/a": (4, 0), "y/b": (3, 2)}
+
+
+def test_pairs_with_no_failure_yet_can_be_beliefs(read, totals):
+    log = json.dumps({"beliefs": {"a": [61.0, 1.0], "b": [3.0, 1.0]}})
+    with pytest.raises(bc.Question) as asked:
+        read(log)
+    readings = [totals(read(log, **each)) for each in asked.value.answers.values()]
+    assert {"a": (60, 60), "b": (2, 2)} in readings

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,13 @@ from banditcore.errors import InputError
 from banditcore.families.beliefs import Beliefs
 from banditcore.families.beta.beliefs import BetaBeliefs
 from banditcore.history.amounts import gaussian_beliefs
+from banditcore.history.metrics import Cap, Metric
+from banditcore.history.metrics import Goal as Goal
 from banditcore.history.provenance import Reading
 from banditcore.history.rebuild import Accumulator, increments
 from banditcore.history.records import Decisions as Decisions
-from banditcore.history.records import Records
+from banditcore.history.records import Outcome, Records
 from banditcore.text.display import displayed
-
-Goal = Literal["maximize", "minimize"]
 
 
 @displayed(lambda log: log.reading.sentence, lambda log: log.to_frame(log.last))
@@ -79,23 +78,40 @@ class History:
         segments: Sequence[str] = (),
         unit: Integers | None = None,
         unit_names: Mapping[int, str] = {},
+        outcomes: Sequence[Outcome] = (),
+        covariates: Mapping[str, Floats] = {},
+        spare: Mapping[str, np.ndarray] = {},
     ) -> History:
         """Rebuild beliefs from rows in step order. An arm's rows of one step are one update.
 
         With `cumulative`, each row holds the totals so far of its arm, within its segment.
-        With `squares`, the rewards are amounts, and `prior` is not used.
+        With `squares`, the rewards are amounts, and `prior` is not used. The arguments from
+        `segment` on are fields of `Records`.
         """
         step = np.asarray(step, float)
         groups = (None,) * len(arms) if groups is None else tuple(groups)
         given = (pulls, successes) if squares is None else (pulls, successes, squares)
         counts = [np.broadcast_to(np.asarray(each, float), step.shape) for each in given]
-        if cumulative and segment is not None:
-            counts, cumulative = [increments(each, arm, segment) for each in counts], False
+        has_columns = bool(segment is not None or unit is not None or outcomes or covariates)
+        if cumulative and has_columns:
+            keys = [arm] if segment is None else [arm, segment]
+            counts, cumulative = [increments(each, *keys) for each in counts], False
+            outcomes = [each.map(lambda totals: increments(totals, *keys)) for each in outcomes]
         records = None
-        if segment is not None or unit is not None:
-            squared = None if squares is None else counts[2]
+        if not cumulative and (has_columns or spare):
             records = Records(
-                arm, step, counts[0], counts[1], squared, segment, tuple(segments), unit, unit_names
+                arm,
+                step,
+                counts[0],
+                counts[1],
+                None if squares is None else counts[2],
+                segment,
+                tuple(segments),
+                unit,
+                unit_names,
+                tuple(outcomes),
+                covariates,
+                spare,
             )
 
         accumulator = Accumulator(arm, step, len(arms))
@@ -140,6 +156,15 @@ class History:
     def sign(self) -> int:
         """What to multiply rewards by, so that more is better."""
         return 1 if self.goal == "maximize" else -1
+
+    @cached_property
+    def metric(self) -> Metric:
+        """The main one, which the beliefs are about."""
+        roles, stated = self.reading.roles, self.reading.stated
+        name = next((roles[each] for each in ("reward", "successes", "rate") if each in roles), "")
+        cap = Cap.parse(stated["cap"]) if stated.get("cap") else None
+        combine = stated.get("combine")
+        return Metric(name or "reward", self.is_amount, self.goal, combine=combine, cap=cap)
 
     @property
     def alpha(self) -> Floats:

@@ -114,6 +114,7 @@ class Reading:
     prior_source: PriorSource = "default"
     rows: int = 0
     roles: dict[str, str] = field(default_factory=dict)  # role -> column
+    stated: dict[str, Any] = field(default_factory=dict)  # the options that the user gave
     notes: tuple[str, ...] = ()
     skipped: SkippedRows = field(default_factory=SkippedRows)
     anomalies: tuple[Anomaly, ...] = ()

@@ -1,12 +1,13 @@
-"""What a log's rows hold beyond each arm's totals: propensities, segments and visitor ids."""
+"""What a log's rows hold beyond each arm's totals: propensities, visitors and other columns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
+from banditcore.history.metrics import Metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,30 @@ class Decisions(_Rows):
 
 
 @dataclass(frozen=True, eq=False)
+class Outcome:
+    """One metric's rewards, with a value for each row. A row whose sum is NaN does not count.
+
+    `pulls` is the metric's own denominator, where that is not the row's. `squares` is given where
+    a row adds up several amounts.
+    """
+
+    metric: Metric
+    sums: Floats
+    pulls: Floats | None = None
+    squares: Floats | None = None
+
+    def map(self, change: Callable[[Floats], Floats]) -> Self:
+        arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, **{name: change(each) for name, each in arrays.items()})
+
+
+@dataclass(frozen=True, eq=False)
 class Records(_Rows):
-    """What each row added. `squares` is None for rates, and a `unit` of 0 is a row with no id."""
+    """What each row added. `squares` is None for rates, and a `unit` of 0 is a row with no id.
+
+    `outcomes` are the log's other metrics. `covariates` were known before the pull, and are NaN
+    where missing. `spare` columns have no role: floats are numbers, and integers are categories.
+    """
 
     step: Floats
     pulls: Floats
@@ -51,3 +74,14 @@ class Records(_Rows):
     segments: tuple[str, ...] = ()
     unit: Integers | None = None  # a hash of the visitor's id
     unit_names: Mapping[int, str] = field(default_factory=dict)  # of the most frequent
+    outcomes: tuple[Outcome, ...] = ()
+    covariates: Mapping[str, Floats] = field(default_factory=dict)
+    spare: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def take(self, rows: Flags | Integers) -> Self:
+        return replace(
+            super().take(rows),
+            outcomes=tuple(each.map(lambda values: values[rows]) for each in self.outcomes),
+            covariates={name: values[rows] for name, values in self.covariates.items()},
+            spare={name: values[rows] for name, values in self.spare.items()},
+        )

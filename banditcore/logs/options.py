@@ -49,6 +49,14 @@ class LogOptions:
 
     goal: str | None = _option("choice", "which way is better", choices=("maximize", "minimize"))
     amounts: bool | None = _option("switch", "rewards are amounts, such as revenue, not successes")
+    cap: str | float | None = _option(
+        "text", "larger amounts count as this value, or this percentile, such as 99%", metavar="CAP"
+    )
+    crossed: str | None = _option(
+        "choice",
+        "whether a visitor who met two arms counts under the first, or is dropped",
+        choices=("first", "drop"),
+    )
     threshold: float | None = _option("number", "a reward above X is a success")
     combine: str | None = _option(
         "choice",

@@ -8,6 +8,7 @@ import pandas as pd
 
 from banditcore.history import History
 from banditcore.history.exclusion import exclude_arms
+from banditcore.history.metrics import Cap
 from banditcore.history.provenance import SkippedRows
 from banditcore.history.selection import select_dates
 from banditcore.logs import limits
@@ -72,6 +73,8 @@ class OpenLog:
     def read(
         self, options: LogOptions, progress: Progress | None = None, growing: bool = False
     ) -> History:
+        if options.cap:
+            Cap.parse(options.cap)  # refused before a long read
         modified = last_modified(self.source)
         self.tables, notes = open_tables(self.source, self.allowance, options)
         if join := join_of(self.tables):
@@ -86,12 +89,18 @@ class OpenLog:
             history.reading,
             notes=(*dict.fromkeys(notes), *history.reading.notes),
             join=join.summary if join else None,
+            stated={name: value for name, value in vars(options).items() if _is_plain(value)},
             modified=modified,
         )
         history = exclude_arms(replace(history, reading=reading), options.each("exclude_arm"))
         return select_dates(
             history, since=options.since, until=options.until, exclude=options.each("exclude")
         )
+
+
+def _is_plain(value: object) -> bool:
+    """Not None, and no uploaded file, which the history must not keep alive."""
+    return isinstance(value, str | bool | int | float | list | tuple)
 
 
 def _printable(text: str) -> str:

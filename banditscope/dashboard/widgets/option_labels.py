@@ -20,6 +20,7 @@ _LABELS = {
     "pull_event": "Event type of a pull",
     "success_event": "Event type of a success",
     "exclude_arm": "Arms to leave out",
+    "crossed": "A visitor in two arms",
     "on": "Join on",
     "window": "Reward window",
     "combine": "Several rewards are",

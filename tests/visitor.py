@@ -48,6 +48,13 @@ class Visitor:
                 self.app.query_params = dict(parse_qsl(amended[1], keep_blank_values=True))
         return self
 
+    def run_on_a_restarted_server(self):
+        """The tab sends its address and its widgets' values to a server that knows neither."""
+        old, self.app = self.app, Visitor(self.app._script_path).app
+        self.app.query_params = dict(old.query_params)
+        self.app._page_hash = calc_hash(old.session_state.visit.page or "home")
+        return self.run(old._tree.get_widget_states())
+
     def widget(self, label):
         found = [each for each in self._elements if getattr(each, "label", None) == label]
         assert found, f"no control is labelled {label!r}"

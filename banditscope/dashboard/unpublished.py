@@ -8,7 +8,7 @@ import pkgutil
 import sys
 from importlib import import_module
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NoReturn
 
 from banditcore.errors import UnsupportedLibrary
 
@@ -23,8 +23,16 @@ PARTS = (
     "streamlit.runtime.session_manager:SessionManager.list_sessions",
     "streamlit.runtime.scriptrunner:get_script_run_ctx",
     "streamlit.runtime.memory_uploaded_file_manager:MemoryUploadedFileManager.remove_file",
+    f"{_CONTEXT}.context_info",
+    f"{_CONTEXT}.page_script_hash",
+    f"{_CONTEXT}.query_string",
     f"{_CONTEXT}.is_history_navigation",
+    "streamlit.runtime.scriptrunner:RerunData",
+    "streamlit.runtime.scriptrunner:RerunException",
+    "streamlit.runtime.state:SafeSessionState.get_widget_states",
+    "streamlit.proto.WidgetStates_pb2:WidgetStates",
     f"{_CONTEXT}.session_id",
+    f"{_CONTEXT}.session_state",
     f"{_CONTEXT}.uploaded_file_mgr",
     f"{_SESSION}.session_state",
     f"{_SESSION}.shutdown",
@@ -72,6 +80,25 @@ def release_upload(file: Any) -> None:
 def went_back() -> bool:
     """Whether this run follows the browser's Back or Forward button."""
     return bool(_context().is_history_navigation)
+
+
+def values_sent() -> list[Any]:
+    """What the browser's widgets hold. To be read before any of them is drawn."""
+    return list(_context().session_state.get_widget_states())
+
+
+def rerun_with(values: list[Any]) -> NoReturn:
+    """Runs the page again as if the browser had just sent `values`, with their callbacks."""
+    runner, context = import_module("streamlit.runtime.scriptrunner"), _context()
+    states = pkgutil.resolve_name("streamlit.proto.WidgetStates_pb2:WidgetStates")(widgets=values)
+    raise runner.RerunException(
+        runner.RerunData(
+            query_string=context.query_string,
+            widget_states=states,
+            page_script_hash=context.page_script_hash,
+            context_info=context.context_info,
+        )
+    )
 
 
 def sessions() -> set[Any]:

@@ -73,3 +73,39 @@ def test_a_refused_entry_stays_beside_its_reason_on_a_phone(tab):
     assert tab.settle().query["means"] == "0.04,0.05"
     assert not sidebar.get_by_role("alert").count()
     assert not tab.page.locator(".modebar").first.is_visible()
+
+
+def test_back_to_a_sweep_that_was_left_running_is_no_faulty_link(tab):
+    tab.open("/simulate?horizon=5000&runs=500&policies=top-two-thompson&sim_log=on")
+    tab.page.get_by_text("Sweep", exact=True).click()
+    tab.page.get_by_text("Simulating:").wait_for()
+    tab.go("Home")
+    assert back(tab).query["sim_view"] == "sweep" and "draft" not in tab.query
+    assert COMPLAINT not in tab.text and tab.charts
+
+
+def test_a_double_click_removes_one_policy(tab):
+    tab.page.set_viewport_size({"width": 1440, "height": 2000})
+    tab.open("/simulate?policies=thompson,thompson,thompson&p2.alpha=2&p3.alpha=3")
+    tab.page.get_by_role("button", name="Remove").first.hover()
+    for count in (1, 2):  # slowly, so that the next button has taken the place of the first
+        tab.page.mouse.down(click_count=count)
+        tab.page.mouse.up(click_count=count)
+        tab.settle()
+    assert tab.query["policies"] == "thompson,thompson" and tab.query["p2.alpha"] == "3"
+    assert tab.click("Remove").query["policies"] == "thompson"
+
+
+@pytest.mark.parametrize("first_change", ["slider", "page"])
+def test_an_open_tab_carries_on_after_a_restart(fresh_server, new_tab, first_change):
+    with fresh_server() as server:
+        tab = new_tab(server).open("/simulate?means=0.2,0.6&runs=5").nudge("Mean of B")
+    connected = tab.page.locator("[data-test-connection-state=CONNECTED]")
+    connected.wait_for(state="detached")
+    with fresh_server() as tab.server:
+        connected.wait_for()
+        if first_change == "slider":  # at once, while the server is still drawing the page
+            assert tab.nudge("Mean of A").query["means"] == "0.21,0.61"
+            assert tab.nudge("Mean of B").query["means"] == "0.21,0.62"
+        else:
+            assert "0.61" in tab.settle().go("Home").go("Simulate").query["means"]

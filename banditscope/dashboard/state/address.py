@@ -14,6 +14,8 @@ from banditscope.dashboard.state.visit import SHARED, Visit
 from banditscope.demos import DEMOS
 
 MAX_PRIVATE_LINKS = 500  # ten times what a browser's history holds
+# In an address written before its page was drawn, which may so hold settings that it does not use.
+DRAFT = "draft"
 _SUBJECTS = ("demo", "log", "preset", "source")
 # Added by mail and chat programs, and no part of the link.
 _TRACKING = ("utm_", "fbclid", "gclid", "mc_")
@@ -32,6 +34,7 @@ def open_address(state: Visit, page: str, query: Mapping[str, Sequence[str]]) ->
             view = replace(view, source=UPLOAD if state.has_upload else default_source())
         state.arrive(view)
         return
+    is_draft = query.pop(DRAFT, None) is not None
     problems: list[str] = []
     try:
         view = _view_of(state, page, links.unseal(query), problems)
@@ -41,7 +44,7 @@ def open_address(state: Visit, page: str, query: Mapping[str, Sequence[str]]) ->
     state.arrive(view)
     for scope in (page, SHARED) if page in LOG_PAGES else (page,):
         state.remembered[scope].clear()
-    state.link_problems, state.unclaimed = problems, set(view.settings)
+    state.link_problems, state.unclaimed = problems, set(() if is_draft else view.settings)
 
 
 def _without_subject(last: View, page: str) -> View:
@@ -116,3 +119,9 @@ def query_of(state: Visit, view: View) -> dict[str, str]:
             del state.private_links[next(iter(state.private_links))]
         values = {"source": "upload", "private": key}
     return links.seal(values) if values else {}
+
+
+def draft_of(state: Visit) -> dict[str, str]:
+    """The address of an edit. It stays in the history if the visitor leaves before the run ends."""
+    query = query_of(state, state.view)
+    return {DRAFT: "1", **query} if state.view.settings else query

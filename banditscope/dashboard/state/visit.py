@@ -14,6 +14,7 @@ from banditscope.dashboard.state.view import (
     LOG_PAGES,
     PLAN_ORIGIN,
     SIMULATION,
+    UPLOAD,
     View,
     default_scenario,
     default_source,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from banditcore.whatif.study import WhatIf
 
 SHARED = "log pages"  # the scope of a setting that follows the visitor from one to the next
+_LOG_SCOPES = (SHARED, *LOG_PAGES)
 
 
 class Refusal(NamedTuple):
@@ -51,12 +53,18 @@ class Visit:
     view: View = field(default_factory=View)
     arrivals: int = 0
     is_edited: bool = False  # since the address was last written
+    has_been_drawn: bool = False  # whether any run has reached its end
+    is_replaying: bool = False  # a change that the browser made before that
     link_problems: list[str] = field(default_factory=list)
     unclaimed: set[str] = field(default_factory=set)  # the link's names that no control has taken
     refusal: Refusal | None = None
     drawn: Drawn = field(default_factory=Drawn)
     # Settings by page, or SHARED. They fill in an address that names a page and nothing else.
     remembered: defaultdict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+    # The same for each log that is not on show, until the visitor returns to it.
+    _other_logs: dict[tuple[Kind, str], dict[str, dict[str, str]]] = field(default_factory=dict)
+    # A plan's settings for the kind of reward that is not on show: by its origin, and if amounts.
+    other_rewards: dict[tuple[str | None, bool], dict[str, str]] = field(default_factory=dict)
 
     upload: Source | None = None
     upload_notice: str = ""  # why the files that were dropped are no log yet
@@ -83,18 +91,31 @@ class Visit:
         self._move_to(view)
 
     def _move_to(self, view: View) -> None:
-        """Another log starts from its own best view, and nothing private passes to it."""
+        """Each log has its own settings, and nothing private passes to what is public."""
         old, self.view = self.view, view
         self.link_problems, self.unclaimed, self.refusal = [], set(), None
-        stale = ["simulate"] if old.scenario_is_private != view.scenario_is_private else []
-        if old.source != view.source or (stale and view.source == SIMULATION):
-            stale += [SHARED, *LOG_PAGES]
-            self.upload_view = None
-        for scope in stale:
+        if old.source != view.source:
+            self._other_logs[old.source] = {
+                scope: self.remembered.pop(scope, {}) for scope in _LOG_SCOPES
+            }
+            self.remembered.update(self._other_logs.pop(view.source, {}))
+        if old.scenario_is_private != view.scenario_is_private:
+            self._forget_simulation()
+
+    def _forget_simulation(self) -> None:
+        """The settings that were chosen for a scenario, in the simulator and on the log pages."""
+        self.remembered.pop("simulate", None)
+        self._other_logs.pop(SIMULATION, None)
+        for scope in _LOG_SCOPES if self.view.source == SIMULATION else ():
             self.remembered.pop(scope, None)
 
     def recalled(self, page: str) -> dict[str, str]:
         return (self.remembered[SHARED] if page in LOG_PAGES else {}) | self.remembered[page]
+
+    def shared_settings(self, source: tuple[Kind, str]) -> dict[str, str]:
+        """What the log pages remember in common for a source, whether or not it is on show."""
+        scopes = self.remembered if source == self.view.source else self._other_logs.get(source, {})
+        return scopes.get(SHARED, {})
 
     def assign(self, name: str, text: str | None, scope: str) -> None:
         """None leaves the setting to its default."""
@@ -106,6 +127,11 @@ class Visit:
             settings = {**self.view.settings, name: text}
             given = {name: text for name, text in settings.items() if text is not None}
             self.edit(replace(self.view, settings=given))
+
+    def hold(self, name: str, text: str, scope: str) -> None:
+        """Keeps a default as if it had been chosen. The page looks the same, so it is no edit."""
+        self.view = replace(self.view, settings={**self.view.settings, name: text})
+        self.remembered[scope][name] = text
 
     def unset(self, *names: str) -> None:
         """Leaves these settings of the page to their defaults."""
@@ -127,6 +153,8 @@ class Visit:
     def choose(self, kind: Kind, name: str = "", undoable: bool = True) -> None:
         if self.view.source != (kind, name):
             self.edit(replace(self.view, source=(kind, name), settings={}), undoable)
+            if self.page in LOG_PAGES:
+                self.view = replace(self.view, settings=self.recalled(self.page))
 
     def set_scenario(self, scenario: "Scenario") -> None:
         """An edited scenario is as private as it was."""
@@ -135,7 +163,7 @@ class Visit:
     def start_from(self, scenario: "Scenario", settings: dict[str, str]) -> None:
         """A built-in scenario, with none of the settings that were chosen for the last one."""
         self.edit(View(self.page, self.view.source, scenario, False, settings))
-        self.remembered[self.page].clear()
+        self._forget_simulation()
 
     def forget_upload(self) -> None:
         """With everything that was made from it."""
@@ -143,11 +171,15 @@ class Visit:
         self.edit(View(self.page, default_source(), scenario), undoable=False)
         self.upload, self.upload_notice, self.drawn = None, "", Drawn()
         self.upload_view, self.private_links, self._memos = None, {}, {}
+        self._other_logs.pop(UPLOAD, None)
+        for is_amount in (False, True):
+            self.other_rewards.pop(("upload", is_amount), None)
         if self.remembered["plan"].get(PLAN_ORIGIN) == "upload":
             self.forget_plan()
 
     def forget_plan(self) -> None:
         self.remembered.pop("plan", None)
+        self.other_rewards.clear()
         if self.page == "plan":
             self.edit(replace(self.view, settings={}))
 

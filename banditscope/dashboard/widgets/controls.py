@@ -1,9 +1,11 @@
 """View settings. Each has a stable name, under which links carry it and page switches keep it.
 
 A setting belongs to its page unless it is `shared`. A `hidden` one is in force without being drawn.
+A `held` one keeps the default that it was first drawn with, for when that follows the results.
 Other keywords go to the Streamlit widget.
 """
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -35,6 +37,8 @@ def pick(
     **more: Any,
 ) -> str:
     """A searchable list, safe for user text. A mapping gives each link value a label."""
+    # One that can be hidden must not change other pages' addresses just by coming into view.
+    more["held"] = "hidden" not in more
     if isinstance(options, Mapping):
         more["format_func"] = options.get
     default = next(iter(options)) if default is None else default
@@ -162,6 +166,7 @@ def control(
     *,
     shared: bool = False,
     hidden: bool = False,
+    held: bool = False,
     **more: Any,
 ) -> Value:
     """`read` turns link text into a value, or raises an InputError that says why it cannot.
@@ -192,6 +197,8 @@ def control(
     if (not hidden or given(name) is not None) and (text := write(value)) is not None:
         state.drawn.settings.pop(name, None)  # its place in the address is where it was last drawn
         state.drawn.settings[name] = text
+        if held:
+            state.hold(name, text, scope)
     return value
 
 
@@ -201,9 +208,12 @@ def bind(
     """Draws a widget that holds nothing itself: it shows `value`, and reports a change."""
     if widget in (st.selectbox, st.multiselect) and "format_func" in more:
         # A browser keeps the label that it last showed, so other labels need a new widget.
-        key += f"-{hash(tuple(map(more['format_func'], more['options']))):x}"
-    # Assigning an unchanged value would pull a slider back while it is being dragged.
-    if key not in st.session_state or st.session_state[key] != value:
+        labels = repr(list(map(more["format_func"], more["options"])))
+        key += f"-{zlib.crc32(labels.encode()):x}"  # unlike `hash`, the same after a restart
+    # Assigning an unchanged value would pull a slider back while it is being dragged. A replay
+    # has to, since the run before it has just sent the browser the old value.
+    is_current = key in st.session_state and st.session_state[key] == value
+    if not is_current or visit.current().is_replaying:
         st.session_state[key] = value
     # A browser that missed that assignment, in a run cut short, falls back on the default.
     elif widget is st.selectbox:

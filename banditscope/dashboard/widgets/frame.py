@@ -5,6 +5,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from banditcore.errors import InputError
 from banditscope import warmup
+from banditscope.dashboard import unpublished
 from banditscope.dashboard.state import visit
 from banditscope.dashboard.widgets import display, navigation, share
 
@@ -14,13 +15,15 @@ _WARMING_UP = "The server has just started, so this page may take a few seconds 
 
 def show(page: StreamlitPage, heading: str) -> None:
     state = visit.current()
+    # After a restart, a tab can send a change before this server has drawn the control for it.
+    early_change = [] if state.has_been_drawn else unpublished.values_sent()
     navigation.read_address(state, page.url_path)
     entry = navigation.add_entry(state)
     state.drawn = visit.Drawn()
 
     display.style("text", "dashboard")
     head = st.container(gap=None)
-    scripts = "".join(map(display.asset, ("draw_once.js", "slow_runs.js")))
+    scripts = "".join(map(display.asset, ("draw_once.js", "slow_runs.js", "single_clicks.js")))
     head.html(f"<script>{scripts}</script>", unsafe_allow_javascript=True)
     top = head.container(horizontal=True, wrap=False, vertical_alignment="center", key="top")
     top.title(heading, anchor=False)
@@ -41,10 +44,14 @@ def show(page: StreamlitPage, heading: str) -> None:
             display.notice("problem", " ".join(state.link_problems[:5]), _NOT_AS_SENT)
     with head:
         query = navigation.write_address(state, entry)
+        navigation.rerun_on_reconnecting(state)
         _point_to_sidebar(state)
     with top:
         share.share(state, query)
     warmup.begin()
+    state.has_been_drawn, state.is_replaying = True, bool(early_change)
+    if early_change:
+        unpublished.rerun_with(early_change)
 
 
 def _point_to_sidebar(state: visit.Visit) -> None:

@@ -9,7 +9,7 @@ import streamlit as st
 
 from banditscope.dashboard import unpublished
 from banditscope.dashboard.state import address, visit
-from banditscope.dashboard.state.view import LOG_PAGES
+from banditscope.dashboard.state.view import LOG_PAGES, UPLOAD
 from banditscope.dashboard.state.visit import Visit
 from banditscope.dashboard.widgets import display
 
@@ -31,6 +31,16 @@ def read_address(state: Visit, page: str) -> None:
         address.open_address(state, page, query)
 
 
+def rerun_on_reconnecting(state: Visit) -> None:
+    """A restarted server learns the view from the address, before the visitor leaves the page.
+
+    The browser asks for that run only if the page has a timed fragment. An upload would not come
+    back, so its page is left for the visitor to read.
+    """
+    if not state.view.is_private:
+        st.fragment(lambda: None, run_every=24 * 3600)()
+
+
 def add_entry(state: Visit, query: dict[str, str] | None = None) -> dict[str, str] | None:
     """Gives an edit its entry in the history, if there was one, and returns that entry's query.
 
@@ -38,7 +48,7 @@ def add_entry(state: Visit, query: dict[str, str] | None = None) -> dict[str, st
     """
     if not state.is_edited:
         return None
-    st.query_params.from_dict(query := query or address.query_of(state, state.view))
+    st.query_params.from_dict(query := query or address.draft_of(state))
     state.is_edited = False
     return query
 
@@ -85,7 +95,9 @@ def link(
     there = replace(there, settings=settings)
     if here.is_private and not there.is_private:
         there = replace(there, settings={})
-    query = address.query_of(state, there)
+    # As in the navigation bar, a bare page brings back what the visitor chose for their upload.
+    carries_on = here.subject == there.subject == UPLOAD and not settings
+    query = {} if carries_on else address.query_of(state, there)
     display.style("links")
     style = "primary" if primary else "secondary"
     with st.container(key=f"link-{style}-{page}-{label}", width="content"):

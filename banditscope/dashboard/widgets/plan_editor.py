@@ -30,6 +30,7 @@ _SD = Setting(
     "Of one reward, over all visitors, those who pay nothing included.",
 )  # fmt: skip
 _KINDS = {False: "Conversions", True: "Amounts"}
+_OF_ONE_KIND = ("baseline", "sd", "tolerance")  # settings that mean nothing for the other
 _GOALS = {"maximize": "Higher", "minimize": "Lower"}
 _ORIGINS = ("log", "upload")
 
@@ -103,9 +104,13 @@ def _slider(stops: Sequence[float]) -> Any:
 
 def _rewards(given: _Inputs) -> None:
     def switch(to_amounts: bool) -> None:
-        controls.assign("sd", links.write_number(_SD.default) if to_amounts else None)
-        controls.assign("baseline", None)
-        controls.assign("tolerance", None)
+        kept, origin = visit.current().other_rewards, controls.given(PLAN_ORIGIN)
+        kept[origin, not to_amounts] = {
+            name: text for name in _OF_ONE_KIND if (text := controls.given(name)) is not None
+        }
+        fresh = {"sd": links.write_number(_SD.default)} if to_amounts else {}
+        for name in _OF_ONE_KIND:
+            controls.assign(name, kept.get((origin, to_amounts), fresh).get(name))
 
     is_amount = controls.optional_number("sd", "", _SD.low, _SD.high, hidden=True) is not None
     controls.bind(

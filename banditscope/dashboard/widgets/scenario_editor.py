@@ -15,7 +15,8 @@ from banditcore.simulation.world import CHANGES, WORLD
 from banditscope.dashboard.state import scenario_edits as edits
 from banditscope.dashboard.state import visit
 from banditscope.dashboard.state.scenario_links import opening_settings
-from banditscope.dashboard.state.visit import SHARED, Refusal
+from banditscope.dashboard.state.view import SIMULATION
+from banditscope.dashboard.state.visit import Refusal
 from banditscope.dashboard.widgets import controls, display, source
 from banditscope.escaping import code_span
 
@@ -32,10 +33,12 @@ def sidebar() -> None:
     with st.sidebar.container(gap="xsmall"):
         _start_from(scenario)
         st.subheader("Arms", anchor=False)
-        _means(scenario)
+        first_arm = _first_arm_with_a_slider(scenario)
+        _means(scenario, first_arm)
         _world_sliders(scenario, "noise")
         _section("Number and kind of arms", "kind", partial(_kind_of_arms, scenario))
-        _section(_conditions_label(scenario), "conditions", partial(_conditions, scenario))
+        conditions = partial(_conditions, scenario, first_arm)
+        _section(_conditions_label(scenario), "conditions", conditions)
         st.subheader("Experiment", anchor=False)
         _world_sliders(scenario, "horizon", "runs")
         _section(f"Luck: seed {scenario.seed}", "luck", partial(_luck, scenario))
@@ -119,20 +122,30 @@ def _start_from(scenario: Scenario) -> None:
     controls.bind(st.selectbox, "scenario-start", "Start from", current, start, **more)
 
 
-def _means(scenario: Scenario) -> None:
+def _first_arm_with_a_slider(scenario: Scenario) -> int:
+    arms = len(scenario.means)
+    if arms <= _SLIDERS_AT_ONCE:
+        return 0
+    firsts = range(0, arms, _SLIDERS_AT_ONCE)
+    chosen = min(st.session_state.get("first arm", 0), firsts[-1])
+    controls.bind(
+        st.selectbox,
+        "scenario-first-arm",
+        "Sliders for arms",
+        chosen,
+        lambda first: st.session_state.update({"first arm": first}),
+        options=firsts,
+        format_func=lambda at: f"{at + 1} to {min(at + _SLIDERS_AT_ONCE, arms)}",
+    )
+    return chosen
+
+
+def _means(scenario: Scenario, first: int) -> None:
     if not scenario.means:
         centre, stops = WORLD["centre"], edits.mean_stops(scenario)
         _slider("centre", centre.label, scenario.centre, stops, edits.with_centre, centre.help)
         _world_sliders(scenario, "spread")
         return
-    first = 0
-    if scenario.arm_count > _SLIDERS_AT_ONCE:
-        first = st.selectbox(
-            "Sliders for arms",
-            range(0, scenario.arm_count, _SLIDERS_AT_ONCE),
-            format_func=lambda at: f"{at + 1} to {min(at + _SLIDERS_AT_ONCE, scenario.arm_count)}",
-            key="scenario-first-arm",
-        )
     _mean_sliders(scenario, "mean", "Mean of {}", scenario.means, Scenario.with_mean, first)
 
 
@@ -187,11 +200,10 @@ def _conditions_label(scenario: Scenario) -> str:
     return f"Change and delay ({count} on)" if count else "Change, delay and batches"
 
 
-def _conditions(scenario: Scenario) -> None:
+def _conditions(scenario: Scenario, first: int) -> None:
     _list("change", "The means change", scenario.change, CHANGES, _field("change"))
     _world_sliders(scenario, "change_at", "period")
     if scenario.change != "none":
-        first = st.session_state.get("scenario-first-arm", 0)
         means = scenario.final_means
         _mean_sliders(scenario, "after", "{} changes to", means, edits.with_final_mean, first)
     _world_sliders(scenario, "delay", "batch", "floor")
@@ -226,28 +238,29 @@ def _policy(scenario: Scenario, at: int) -> None:
     for setting in spec.settings_for(scenario.rewards):
         name, value = f"p{at}-{spec.name}-{setting.name}", spec.settings[setting.name]
         _slider(name, setting.label, value, setting.stops, edit_of(setting.name), setting.help)
-    if len(scenario.policies) > 1:
+    if (count := len(scenario.policies)) > 1:
         st.button(
             "Remove",
-            key=f"scenario-remove-{at}",
+            key=f"scenario-remove-{at}-of-{count}",
             type="tertiary",
             icon=":material/close:",
             on_click=_remove,
-            args=[at],
+            args=[at, count],
         )
 
 
-def _remove(policy: int) -> None:
+def _remove(policy: int, among: int) -> None:
     """Pickers name a policy by its place, and follow it when an earlier one goes."""
     state = visit.current()
+    if len(state.view.scenario.policies) != among:  # a second click, on a button that is going
+        return
     apply(partial(edits.without_policy, policy=policy))
-    for scope, name in (
-        ("simulate", "sim_policy"),
-        ("simulate", "sim_sweep"),
-        (SHARED, "policy_shown"),
-    ):
-        if (text := state.remembered[scope].get(name)) is not None:
-            state.assign(name, edits.renumbered(text, policy), scope)
+    for name in ("sim_policy", "sim_sweep"):
+        if (text := controls.given(name)) is not None:
+            controls.assign(name, edits.renumbered(text, policy))
+    shared = state.shared_settings(SIMULATION)
+    if (text := shared.pop("policy_shown", None)) and (moved := edits.renumbered(text, policy)):
+        shared["policy_shown"] = moved
 
 
 def _luck(scenario: Scenario) -> None:

@@ -86,6 +86,7 @@ def _watch(policy: int, run: int = 0) -> None:
     controls.assign("sim_view", "run")
     controls.assign("sim_policy", str(policy + 1))
     controls.assign("sim_run", str(run + 1))
+    controls.assign("sim_pull", None)
 
 
 def spread(simulation: Simulation) -> None:
@@ -136,7 +137,7 @@ def one_run(simulation: Simulation) -> None:
     # It opens on the first exploration that has some estimates behind it.
     first = run.next_exploration(2 * scenario.arm_count - 1) or scenario.horizon
     step = controls.slider(
-        "sim_pull", "Pull", 1, scenario.horizon, first, label_visibility="collapsed"
+        "sim_pull", "Pull", 1, scenario.horizon, first, held=True, label_visibility="collapsed"
     )
     with row.container(horizontal=True, width="content"):
         _step_buttons(run, step)

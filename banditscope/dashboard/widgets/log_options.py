@@ -19,6 +19,7 @@ _ANSWERS: dict[str, dict[Any, str]] = {
     "amounts": {True: "Amounts", False: "Successes"},
     "combine": {"sum": "Added up", "mean": "Averaged", "max": "The largest", "first": "The first"},
     "ignore_unmatched": {False: "Lost", True: "From outside the test"},
+    "crossed": {"first": "Counted under the first", "drop": "Left out"},
     "percent": {True: "Percent", False: "Fractions of 1"},
     "cumulative": {True: "Running totals", False: "Counts a period"},
     "wide": {True: "In the column names", False: "In a column"},

@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from banditcore.analysis import analyze as analyze
     from banditcore.errors import InputError as InputError
     from banditcore.families.beta.distance import distance_matrix as distance_matrix
     from banditcore.families.beta.distance import fisher_distance as fisher_distance
@@ -18,8 +17,9 @@ if TYPE_CHECKING:
     from banditcore.inference.best_arm import expected_loss as expected_loss
     from banditcore.inference.best_arm import probability_best as probability_best
     from banditcore.logs.options import Question as Question
-    from banditcore.logs.read import read_log as read_log
     from banditcore.planning.results import plan as plan
+    from banditcore.settings.applying import analyze as analyze
+    from banditcore.settings.applying import read_log as read_log
     from banditcore.simulation.results import simulate as simulate
     from banditcore.simulation.scenario import Scenario as Scenario
     from banditcore.whatif.study import what_if as what_if
@@ -34,10 +34,10 @@ _HOMES = {
     "fisher_metric": "families.beta.metric",
     "fisher_speed": "families.beta.metric",
     "measure_paths": "geometry.paths",
-    "analyze": "analysis",
+    "analyze": "settings.applying",
     "History": "history",
     "Question": "logs.options",
-    "read_log": "logs.read",
+    "read_log": "settings.applying",
     "InputError": "errors",
     "expected_loss": "inference.best_arm",
     "probability_best": "inference.best_arm",

@@ -18,7 +18,7 @@ if view.shows_all:
 name_the_group(view)
 with st.spinner("Checking the log…"):
     bandit = view.bandit
-show_verdict(bandit)
+show_verdict(bandit, view.source.stored("tolerance", view.group))
 show_findings(bandit, [each for each in bandit.findings if each.reaches("warning")], "fault")
 
 st.subheader("Leaderboard", anchor=False)

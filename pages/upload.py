@@ -31,6 +31,7 @@ if upload.history:
         log_options.start_over_button(upload)
         parts.forget_button()
     parts.arms_found(upload.history)
+    parts.offer_settings(upload)
     joins.show(reading)
     if upload.log and reading.skipped.count:
         parts.skipped_rows(upload.log, reading.skipped)

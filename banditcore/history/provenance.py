@@ -122,4 +122,6 @@ class Reading:
     left_out: tuple[str, ...] = ()  # spans that the user chose not to count, as FROM..TO
     left_out_arms: tuple[str, ...] = ()
     join: JoinSummary | None = None
+    # What its settings file says to `analyze`: for each group, and under None for all.
+    settings: dict[str | None, dict[str, Any]] = field(default_factory=dict)
     modified: np.datetime64 | None = None  # when its files last changed, in UTC, if they are paths

@@ -15,6 +15,7 @@ from banditcore.history.exclusion import anomalies_of
 from banditcore.history.provenance import Anomaly
 from banditcore.history.records import Decisions, Records
 from banditcore.history.traffic import gains, observed_traffic
+from banditcore.text.names import listed
 from banditcore.text.numbers import count, plural
 from banditcore.text.options import Message, Option
 from banditcore.text.spans import seconds_in
@@ -100,12 +101,13 @@ def select_dates(
     since: object = None,
     until: object = None,
     exclude: str | Sequence[str] | None = None,
+    groups: Sequence[str | None] | None = None,
 ) -> History:
     """Keep what was logged from `since` to `until`, less each FROM..TO of `exclude`.
 
     A limit is a step or an ISO date or time, in UTC unless it says otherwise. Both ends are
     included, so a span that ends on 2026-03-07 holds all of that day. `since` and `until` may
-    also count back from the last row, as "end-7d" does.
+    also count back from the last row, as "end-7d" does. With `groups`, the other groups stay whole.
     """
     exclude = [exclude] if isinstance(exclude, str) else list(exclude or ())
     since, until = _anchored(history, "since", since), _anchored(history, "until", until)
@@ -116,6 +118,9 @@ def select_dates(
     logged = np.ones(len(history.step), bool)
     logged[history.first] = history.logs_beliefs
     kept = keeps(history.step, history.time) & logged
+    spared = set() if groups is None else set(history.group_names).difference(groups)
+    if spared:
+        kept |= logged & np.repeat([each in spared for each in history.groups], history.updates + 1)
     if not kept.any():
         raise InputError(f"No row of the log is within the chosen dates. {_extent(history)}")
     # Only where the log is cut short at its end are the beliefs still the bandit's own.
@@ -140,7 +145,12 @@ def select_dates(
 
     decisions, records = within(history.decisions), within(history.records)
     note = _note(history, chosen, since, until, exclude)
-    anomalies = (_recounted(anomaly, keeps) for anomaly in history.reading.anomalies)
+    if groups and spared:
+        note = f"In {listed(list(map(str, groups)))} alone: {note}"
+    anomalies = (
+        each if spared and each.group not in (groups or ()) else _recounted(each, keeps)
+        for each in history.reading.anomalies
+    )
     reading = replace(
         chosen.reading,
         notes=(*history.reading.notes, note),

@@ -1,7 +1,6 @@
-"""`read_log`: from files or a DataFrame to a history."""
+"""From files or a DataFrame to a history."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,21 +23,6 @@ from banditcore.logs.tables.sources import Source, last_modified, open_tables
 from banditcore.logs.tables.table import Table
 
 _MAX_TEXT_LENGTH = 1000  # of a skipped row
-
-
-def read_log(
-    source: Source, *, progress: Progress | None = None, growing: bool = False, **options: Any
-) -> History:
-    """Read a path, a binary file, a DataFrame, an Arrow stream, or a list that makes one log.
-
-    `options` are the fields of `LogOptions`. `progress` is called with the share read so far.
-    A last line with no line end is left out and reported while the file grows, or with `growing`.
-
-    Raises `InputError` for a log that cannot be used, and its subclass `Question` for one that
-    can be read in several ways.
-    """
-    settings = LogOptions(**options)
-    return OpenLog(source).read(settings, progress, growing)
 
 
 class OpenLog:

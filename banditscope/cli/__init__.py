@@ -12,7 +12,7 @@ from importlib import import_module
 
 from banditcore.errors import InputError, UnsupportedLibrary
 from banditcore.text.options import as_flag, spell
-from banditscope.cli import terminal
+from banditscope.cli import settings_file, terminal
 
 COMMANDS = {
     "serve": "open the dashboard (the default)",
@@ -76,5 +76,9 @@ def _parsed(arguments: list[str]) -> argparse.Namespace:
         if name == arguments[0]:
             command = import_module(f"banditscope.cli.{name.replace('-', '_')}")
             command.add_arguments(subparser)
+            settings_file.add_argument(subparser)
             subparser.set_defaults(command=command.run)
-    return parser.parse_args(arguments)
+    args = parser.parse_args(arguments)
+    if args.settings and "logs" not in args:
+        settings_file.fill_in(subparsers.choices[arguments[0]], args, arguments[0])
+    return args

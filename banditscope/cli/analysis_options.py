@@ -55,6 +55,6 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
 def read_and_analyze(args: argparse.Namespace) -> "Analysis":
     given = keywords(args)
 
-    from banditcore.analysis import analyze
+    from banditcore.settings.applying import analyze
 
     return analyze(log_options.read(args), **given)

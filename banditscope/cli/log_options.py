@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from banditcore.logs.options import COLUMN_OPTIONS, OPTIONS
 from banditcore.text.options import Option, as_flag
+from banditscope.cli.settings_file import the_file
 from banditscope.cli.terminal import progress_bar, tell
 
 if TYPE_CHECKING:
@@ -57,10 +58,10 @@ def keywords(args: argparse.Namespace) -> dict[str, Any]:
 
 def read(args: argparse.Namespace) -> "History":
     """Read the log, with progress, notes and skipped rows on standard error."""
-    from banditcore.logs.read import read_log
+    from banditcore.settings.applying import read_log
 
     with progress_bar("Reading") as progress:
-        history = read_log(args.logs, progress=progress, **keywords(args))
+        history = read_log(args.logs, settings=the_file(args), progress=progress, **keywords(args))
     for note in history.reading.notes:
         tell(note)
     tell_skipped(history.reading.skipped, history.reading.skipped.count)

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from banditcore.errors import InputError
+from banditcore.logs.options import OPTIONS
 from banditcore.text.numbers import plural
 from banditscope.cli import log_options, outputs
+from banditscope.cli.settings_file import the_file
 from banditscope.cli.terminal import progress_bar, tell
 
 if TYPE_CHECKING:
@@ -43,22 +45,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from banditcore.logs.reduce import reduce_log
 
+    options = _stored_options(args) | log_options.keywords(args)
     # Dask's workers run in other folders.
     logs, output = [log if log == "-" else Path(log).absolute() for log in args.logs], args.output
-    outputs.check(output, "reduced log", _is_reduced, args.force, [*logs, args.join])
+    outputs.check(output, "reduced log", _is_reduced, args.force, [*logs, options.get("join")])
     if any(Path(log).resolve() in output.resolve().parents for log in logs):
         raise InputError(f"{output} would become a part of the log. Write to another folder.")
     mapper = partial(_on_cluster, args.scheduler) if args.scheduler else None
     with progress_bar("Reducing") as progress:
-        reduction = reduce_log(
-            logs, args.every, mapper=mapper, progress=progress, **log_options.keywords(args)
-        )
+        reduction = reduce_log(logs, args.every, mapper=mapper, progress=progress, **options)
     _write(reduction.table, output)
     for note in reduction.notes:
         tell(note)
     log_options.tell_skipped(reduction.skipped, reduction.skipped_count)
     tell(f"Reduced {plural(reduction.rows, 'row')} to {len(reduction.table):,} in {output}.")
     return 0
+
+
+def _stored_options(args: argparse.Namespace) -> dict[str, Any]:
+    from banditcore.settings.stored import Settings
+
+    settings = Settings.of(the_file(args))
+    options = {k: v for k, v in settings.options.items() if k in OPTIONS and k != "exclude_arm"}
+    unused = [*(settings.options.keys() - options), *(["[groups]"] if settings.groups else [])]
+    if unused:
+        tell(f"These settings apply when the result is analysed: {', '.join(sorted(unused))}.")
+    return options
 
 
 def _on_cluster(address: str, work: Callable[[Any], Any], files: list[Any]) -> Iterator[Any]:

@@ -31,8 +31,13 @@ def run(args: argparse.Namespace) -> int:
     if served_settings.GIVEN and not args.logs:
         option = Option(next(iter(served_settings.GIVEN)))
         raise InputError(Message(option, " applies to served logs. Name at least one."))
+    if len(args.settings) not in (0, min(len(args.logs), 1), len(args.logs)):
+        raise InputError(
+            "Give --settings once for all served logs, or once for each, in the order of the logs."
+        )
     if args.logs:
-        served.add([Path(log) for log in args.logs], log_options.keywords(args))
+        settings = [Path(file) for file in args.settings]
+        served.add([Path(log) for log in args.logs], log_options.keywords(args), settings)
     for log in served.LOGS.values():
         if args.control and args.control not in log.source().history.arms:
             raise InputError(f"The log “{log.name}” has no arm “{args.control}” to be the control.")

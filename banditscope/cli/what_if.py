@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     specs = [read_policy(text) for text in args.policy or ()]
     splits = [dict(map(_share, split)) for split in args.split]
 
-    from banditcore.analysis import analyze
+    from banditcore.settings.applying import analyze
     from banditcore.whatif.study import DEFAULT_POLICIES, study
 
     analysis = analyze(log_options.read(args))

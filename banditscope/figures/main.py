@@ -4,11 +4,12 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from banditcore.analysis import Analysis, analyze
+from banditcore.analysis import Analysis
 from banditcore.bandit import Bandit
 from banditcore.errors import InputError
 from banditcore.history import History
 from banditcore.planning.results import Plan
+from banditcore.settings.applying import analyze
 from banditcore.simulation.results import Simulation, simulate
 from banditcore.simulation.scenario import Scenario
 from banditcore.simulation.sweep import Sweep

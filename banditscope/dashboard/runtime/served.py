@@ -1,7 +1,9 @@
 """The logs named to `banditscope serve`, read again whenever their files change."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,19 @@ class ServedLog:
     name: str
     path: Path
     options: Mapping[str, Any]
+    settings: Path | None = None
     _latest: Memo = field(default_factory=lambda: Memo(1), repr=False)
 
     def version(self) -> tuple[tuple[int, ...], ...] | None:
         """What tells one content from the next."""
         from banditcore.logs.tables.sources import file_statuses
+        from banditcore.settings.stored import Settings
 
-        statuses = file_statuses([self.path, self.options.get("join")])
+        rewards = self.options.get("join")
+        if self.settings and not rewards:
+            with suppress(InputError):  # reading the log reports it
+                rewards = Settings.of(self.settings).options.get("join")
+        statuses = file_statuses([self.path, rewards, self.settings])
         if not (statuses and self.path.exists()):
             return None
         # Merely reading a database can change the ctime of its journal.
@@ -32,7 +40,7 @@ class ServedLog:
             raise InputError(f"The file behind the log “{self.name}” is not there.")
 
         def read() -> Source:
-            history = bc.read_log(self.path, **self.options)
+            history = bc.read_log(self.path, settings=self.settings, **self.options)
             return Source("log", self.name, history)
 
         return self._latest.get(version, read)
@@ -42,11 +50,18 @@ class ServedLog:
 LOGS: dict[str, ServedLog] = {}
 
 
-def add(paths: Sequence[Path], options: Mapping[str, Any]) -> None:
-    """Reads each file now, so that one that cannot be used stops the start."""
-    paths = list(dict.fromkeys(path.absolute() for path in paths))
-    for name, path in zip(names(paths), paths, strict=True):
-        LOGS[name] = ServedLog(name, path, options)
+def add(paths: Sequence[Path], options: Mapping[str, Any], settings: Sequence[Path] = ()) -> None:
+    """Reads each file now, so that one that cannot be used stops the start.
+
+    `settings` has one file for all the logs, or one for each.
+    """
+    files = cycle([file.absolute() for file in settings] or [None])
+    logs: dict[Path, Path | None] = {}
+    for path, file in zip(paths, files, strict=False):
+        if logs.setdefault(path.absolute(), file) != file:
+            raise InputError(f"{path} is named twice, with different settings.")
+    for name, (path, file) in zip(names(list(logs)), logs.items(), strict=True):
+        LOGS[name] = ServedLog(name, path, options, file)
         LOGS[name].source()
 
 

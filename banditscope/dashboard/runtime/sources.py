@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -45,6 +45,7 @@ class Source:
     name: str
     history: "History"
     private: bool = False  # an upload, or made from one
+    chosen: Mapping[str, Any] = field(default_factory=dict)  # the dates and arms of a selection
     _analyses: Memo = field(default_factory=lambda: Memo(4), repr=False)
     _selections: Memo = field(default_factory=lambda: Memo(2), repr=False)
     _per_group: Memo = field(default_factory=lambda: Memo(128), repr=False)
@@ -57,6 +58,11 @@ class Source:
 
     def group(self, name: str | None) -> "History":
         return self.cached(name, "history", lambda: self.history.group(name))
+
+    def stored(self, option: str, group: str | None = None) -> Any:
+        """What the log's settings file says of an option of `analyze`, or None."""
+        settings = self.history.reading.settings
+        return (settings.get(None, {}) | settings.get(group, {})).get(option)
 
     def analysis(self, **options: Any) -> "Analysis":
         key = frozenset(options.items())
@@ -71,7 +77,9 @@ class Source:
         def select() -> Source:
             history = exclude_arms(self.history, arms)
             history = select_dates(history, since=since, until=until, exclude=exclude)
-            return Source(self.kind, self.name, history, self.private)
+            limits = {"since": since, "until": until, "exclude": exclude, "exclude_arm": arms}
+            chosen = {name: value for name, value in limits.items() if value}
+            return Source(self.kind, self.name, history, self.private, chosen)
 
         return self._selections.get((since, until, exclude, arms), select)
 

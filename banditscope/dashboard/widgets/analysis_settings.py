@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import streamlit as st
 
+from banditcore.checks.serving import Serving
 from banditcore.errors import InputError
 from banditscope.dashboard.runtime.sources import Source
 from banditscope.dashboard.state import links, visit
@@ -26,12 +27,14 @@ _POLICIES = {"unknown": "Another policy, or unknown", "thompson": "Thompson samp
 def serving(source: Source, hidden: bool) -> dict[str, Any]:
     """The declared serving policy, as keywords of `analyze`."""
     known = DEMOS[source.name].serving if source.kind == "demo" else None
+    if stored := source.stored("served_by"):
+        known = Serving(stored, source.stored("floor") or 0.0, source.stored("lag") or 0.0)
     both: dict[str, Any] = {"shared": True, "hidden": hidden}
     help = "Declare Thompson sampling to check that the traffic follows the beliefs."
     default = known.policy if known else "unknown"
     policy = controls.pick("served_by", label("served_by"), _POLICIES, default, help=help, **both)
     if policy == "unknown":
-        return {}
+        return {"served_by": None, "floor": 0.0, "lag": 0.0} if stored else {}
     floor, lag = (float(known.floor), float(known.lag)) if known else (0.0, 0.0)
     both["format"] = "%g"
     help = "Each arm's least share of traffic: 0.02 is 2%."
@@ -62,14 +65,16 @@ def address_to(group: str | None) -> None:
 
 
 def tolerances(source: Source) -> ByGroup[float]:
-    """Those that the visitor has set."""
+    """Those that the visitor has set, over those of the log's settings file."""
     largest = 1e12 if source.history.is_amount else math.nextafter(1, 0)
-    return _given(
+    given = _given(
         source,
         "tolerance",
         lambda _, text: links.read_number(text, 1e-300, largest),
         links.write_number,
     )
+    stored = {group: source.stored("tolerance", group) for group in source.history.group_names}
+    return ByGroup({group: each for group, each in stored.items() if each} | given)
 
 
 def control_arms(source: Source, default: str | None) -> dict[str, Any]:

@@ -123,13 +123,12 @@ def _several(value: Any) -> list[str]:
 
 
 def start_over_button(upload: Upload) -> None:
-    if upload.options:
+    if upload.options or upload.stored or upload.settings_files:
         st.button(
             "Clear my answers",
             type="tertiary",
             icon=":material/undo:",
-            on_click=upload.choose,
-            args=({},),
+            on_click=upload.start_over,
         )
 
 
@@ -217,7 +216,9 @@ class _Form:
         return named if len(named) > 1 else next(iter(named), None)
 
     def _switch(self, name: str, value: Any) -> Any:
-        return self._pick(name, value, {None: "Automatic"} | _ANSWERS[name])
+        choices = OPTIONS[name].metadata.get("choices", ())
+        plain = {each: each.capitalize() for each in choices} or {True: "Yes", False: "No"}
+        return self._pick(name, value, {None: "Automatic"} | _ANSWERS.get(name, plain))
 
     _choice = _switch
 

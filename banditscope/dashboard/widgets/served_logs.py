@@ -23,7 +23,7 @@ def show_served_logs() -> None:
 def _show_status(log: served.ServedLog) -> None:
     try:
         source = log.source()
-        analysis = source.analysis(**served_settings.analysis_options())
+        analysis = source.analysis(**served_settings.analysis_options(source))
         summary = analysis.summary
     except InputError as error:
         return display.notice("problem", error.message, "Cannot be read.")

@@ -43,7 +43,7 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
     if named is not None or len(groups) == 1 or not all_groups:
         analysis_settings.address_to(named if named in groups[1:] else groups[0])
     with st.sidebar:
-        options = served_settings.analysis_options() if source.kind == "log" else {}
+        options = served_settings.analysis_options(source)
         options |= analysis_settings.control_arms(source, options.get("control"))
         options |= analysis_settings.serving(source, hidden=not with_analysis_settings)
         if source.kind == "demo":

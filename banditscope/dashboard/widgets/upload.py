@@ -1,16 +1,20 @@
 """The parts of the upload page. None of their values enters a link."""
 
 import io
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import streamlit as st
 
+from banditcore.logs.options import LogOptions
 from banditcore.text.numbers import plural
 from banditscope.dashboard import unpublished
 from banditscope.dashboard.runtime import memory
-from banditscope.dashboard.runtime.uploads import Upload, sample_state_file
+from banditscope.dashboard.runtime.uploads import SETTINGS_NAME, Upload, sample_state_file
+from banditscope.dashboard.state import visit
 from banditscope.dashboard.widgets import display, source
+from banditscope.dashboard.widgets.analysis_settings import ByGroup
 from banditscope.escaping import spreadsheet_csv
 
 if TYPE_CHECKING:
@@ -53,7 +57,7 @@ def current() -> Upload | None:
 
 def _replace(files: list[Any]) -> None:
     """A fresh drop zone each time: a second drop replaces the log, and never joins it."""
-    st.session_state.upload = Upload(files) if files else None
+    st.session_state.upload = Upload.of(files, current()) if files else None
     st.session_state.drops = st.session_state.get("drops", 0) + 1
     source.set_upload(None)
     memory.release_memory()
@@ -78,7 +82,9 @@ def drop_zone() -> None:
     limit = st.get_option("server.maxUploadSize")
     fits = memory.largest_upload(limit)
     st.file_uploader(
-        "Replace this log" if current() else "A log, its parts, or its decisions and its rewards",
+        "Replace this log"
+        if current()
+        else "A log, its parts, or its decisions and rewards, and any saved settings",
         accept_multiple_files=True,
         key=key,
         on_change=_take_files,
@@ -115,6 +121,34 @@ def shapes() -> None:
         "CSV, TSV, JSON Lines, JSON, Parquet, xlsx, SQLite and Vowpal Wabbit's DSJSON are read, "
         "also inside zip, gzip or zstd. Usual column names are recognised, and can be corrected."
     )
+
+
+def offer_settings(upload: Upload) -> None:
+    """With what the visitor has since chosen on the other pages."""
+    settings = upload.settings
+    if view := visit.current().upload_view:
+        chosen = {**view.options, "tolerance": view.tolerances}
+        for option, value in chosen.items():
+            if isinstance(value, ByGroup):
+                own = {
+                    g: each for g, each in value.items() if each != view.source.stored(option, g)
+                }
+                settings = settings.with_group_values(option, own)
+            elif option != "now":
+                options = {**settings.options, option: value}
+                options = {key: each for key, each in options.items() if each is not None}
+                settings = replace(settings, options=options)
+        for option, value in view.source.chosen.items():
+            if isinstance(value, tuple):  # these leave out more than the reading already did
+                value = [*LogOptions(**{option: upload.options.get(option)}).each(option), *value]
+            settings = replace(settings, options=settings.options | {option: value})
+    if settings.options or settings.groups:
+        st.subheader("Answer once", anchor=False)
+        display.paragraph(
+            "Save your answers and settings, and drop that file together with the next export. "
+            "These questions are then not asked again."
+        )
+        display.download("Save my settings", SETTINGS_NAME, settings.to_toml, type="secondary")
 
 
 def forget_button() -> None:

@@ -13,11 +13,12 @@ from banditscope.dashboard.widgets.analysis_settings import setting_name
 from banditscope.tables.leaderboard import ACTION_TONES
 
 
-def show_verdict(bandit: Bandit) -> None:
+def show_verdict(bandit: Bandit, stored: float | None) -> None:
+    """`stored` is the tolerance of the log's settings file."""
     headline = st.container()
     advice, setting = st.columns([3, 1], gap="large", vertical_alignment="center")
     with setting:
-        verdict = bandit.verdict(_tolerance(bandit))
+        verdict = bandit.verdict(_tolerance(bandit, stored))
     with headline:
         display.lead(verdict.headline)
     with advice:
@@ -26,14 +27,15 @@ def show_verdict(bandit: Bandit) -> None:
             display.paragraph(" ".join(verdict.caveats))
 
 
-def _tolerance(bandit: Bandit) -> float | None:
+def _tolerance(bandit: Bandit, stored: float | None) -> float | None:
     """None is the automatic rule, which asks more than its own figure would if it were stated."""
     is_amount, default = bandit.leaderboard.is_amount, bandit.default_tolerance
     name = setting_name("tolerance", bandit.group)
     stated = None if (text := controls.given(name)) is None else float(text)
-    rungs = sorted({*tolerance_ladder(default, is_amount), *filter(None, [stated])})
-    automatic = 0.0
-    rungs.insert(bisect_left(rungs, default), automatic)
+    rungs = sorted({*tolerance_ladder(default, is_amount), *filter(None, [stated, stored])})
+    automatic = stored or 0.0
+    if not stored:
+        rungs.insert(bisect_left(rungs, default), automatic)
     unit = "in reward a pull" if is_amount else "in percentage points"
     tolerance = controls.control(
         st.select_slider,

@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser, nargs: str = "+") -> None:
         details = _KINDS[kind] | {
             key: each for key, each in option.metadata.items() if key != "kind"
         }
+        details["help"] = details["help"].replace("%", "%%")  # argparse formats it
         if details.get("action") == "append":
             details["help"] += "; repeatable"
         group = columns if name in COLUMN_OPTIONS else settings

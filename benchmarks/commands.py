@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from banditscope import warmup
 from benchmarks.harness import Row, seconds
 from benchmarks.logs import log_of, write
 
+REPORT_TIMES = 2
 _BARE_LOOP = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
 
 
@@ -25,6 +27,7 @@ def command_row(name: str, *arguments: object) -> Row:
 
 
 def run() -> Iterator[Row]:
+    warmup.fill_cache()
     yield Row("Importing pandas and numba alone", python("-c", "import pandas, numba"), "s")
     yield command_row("--help", "--help")
     yield command_row("simulate, the default", "simulate")
@@ -48,8 +51,10 @@ def run() -> Iterator[Row]:
         for title, log in logs.items():
             path = write(log, folder / "events.csv")
             one_group = ["--only-group", "0"] * ("group" in log)
-            yield command_row(f"analyze, {title}", "analyze", path)
-            yield command_row(f"report, {title}", "report", path, "-o", folder / "report.html")
+            yield (analyze := command_row(f"analyze, {title}", "analyze", path))
+            report = command_row(f"report, {title}", "report", path, "-o", folder / "report.html")
+            yield report
+            yield Row("  times analyze", report.value / analyze.value, "×", at_most=REPORT_TIMES)
             yield command_row(f"what-if, {title}", "what-if", path, *one_group)
             reduced = ["--every", "1d", "-o", folder / "reduced.csv"]
             yield command_row(f"reduce, {title}", "reduce", path, *reduced)

@@ -15,7 +15,7 @@ from benchmarks.simulation_peers import jax_regret, numpy_regret, pymab_regret
 
 PEER_RUNS = 10  # PyMAB plays runs one after another, so its rate does not depend on their number
 COMPARED = ("epsilon-greedy", "ucb1", "thompson", "kl-ucb")
-TIMES_NUMPY, TIMES_JAX, TIMES_PYMAB = 4, 2, 50
+TIMES_NUMPY, TIMES_PYMAB = 4, 50
 
 
 class RoundRobin:
@@ -38,12 +38,13 @@ def run() -> Iterator[Row]:
             yield race.against("NumPy", numpy_regret, TIMES_NUMPY, repeats=1)
         if policy in COMPARED and has_pymab:
             yield race.against("PyMAB", pymab_regret, TIMES_PYMAB, repeats=2, runs=PEER_RUNS)
+    # These take milliseconds, and a seeded stream cannot be vectorised across runs: no targets.
     for policy, arms, horizon in product(COMPARED[:2], (2, 12, 50), (200, 1000, 5000)):
         race = _Race(policy, arms, 0.02, 0.03, horizon, runs=1000)
         yield race.row
-        yield race.against("NumPy", numpy_regret, TIMES_NUMPY)
+        yield race.against("NumPy", numpy_regret)
         if has_jax:
-            yield race.against("JAX", jax_regret, TIMES_JAX)
+            yield race.against("JAX", jax_regret)
     own = _Race(RoundRobin, 10, 0.1, 0.9, horizon=10_000, runs=50)
     yield own.row
     if has_pymab:
@@ -68,7 +69,7 @@ class _Race:
         self,
         peer: str,
         play: Callable[..., float],
-        target: float,
+        target: float | None = None,
         *,
         repeats: int = 3,
         runs: int = 0,

@@ -46,7 +46,10 @@ def replay(
     spec = PolicySpec.parse(policy)
     checked_number("The number of arms to replay", arm_count, 2, MAX_ARMS, whole=True)
     runs, seed = int(WORLD["runs"].checked(runs)), int(WORLD["seed"].checked(seed))
-    arms, rewards, odds = np.array(arm, np.int64), np.array(reward, float), np.array(accept, float)
+    arms, rewards, odds = (  # of one kind each, or numba would compile the loop again
+        np.require(values, kind, ["C", "A", "W", "E"])
+        for values, kind in ((arm, np.int64), (reward, float), (accept, float))
+    )
     if not (arms.ndim == 1 and arms.shape == rewards.shape == odds.shape):
         raise InputError("arm, reward and accept need one value for each event.")
     low, high = (0, 1) if noise is None else (-1e100, 1e100)

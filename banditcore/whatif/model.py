@@ -57,7 +57,7 @@ def model_of(bandit: Bandit, seed: int) -> Model:
             f"{len(board.arms):,}, and leaves out the cost of ruling out the others."
         )
     served = np.maximum(board.pulls[arms], 0)
-    total, cost = round(served.sum()), max(1, len(arms) / 10)
+    total, cost = round(served.sum()), cost_of_a_pull(len(arms))
     horizon = min(total, int(MAX_HORIZON / cost))
     comparable = total >= len(arms) and not bandit.traffic.forgets
     if not comparable:
@@ -93,6 +93,11 @@ def model_of(bandit: Bandit, seed: int) -> Model:
         means = draw(*belief[arms].parameters, (runs, len(arms)))
     logged = means @ served / served.sum() if comparable else None
     return Model(scenario, scale, means, logged, tuple(notes))
+
+
+def cost_of_a_pull(arms: int) -> float:
+    """A policy's time for one choice, where up to 10 arms take 1."""
+    return max(1, arms / 10)
 
 
 def shares_a_prior(board: Leaderboard) -> bool:

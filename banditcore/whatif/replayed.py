@@ -10,12 +10,13 @@ from banditcore.simulation.policies.declaration import MAX_ARMS
 from banditcore.simulation.replay import replay
 from banditcore.text.numbers import plural
 from banditcore.whatif.estimate import Interval, RewardScale
+from banditcore.whatif.model import cost_of_a_pull
 from banditcore.whatif.weighting import WeightedSums, poor_overlap
 
 MIN_PULLS = 100
 MIN_PULLS_AN_ARM = 5
 MAX_RUNS, MIN_RUNS = 40, 5
-EVENT_BUDGET = 4_000_000  # runs × events
+CHOICE_BUDGET = 4_000_000  # asked of a policy over all runs, and fewer where each costs more
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,14 @@ def why_no_replay(decisions: Decisions, sums: WeightedSums) -> str | None:
 def replay_policy(
     decisions: Decisions, arms: int, policy: PolicySpec, scale: RewardScale, seed: int
 ) -> Replayed:
-    """Rejection sampling at the smallest propensity, which leaves the kept pulls unbiased."""
-    events = len(decisions.arm)
-    runs = min(max(EVENT_BUDGET // events, MIN_RUNS), MAX_RUNS)
+    """Rejection sampling at the smallest propensity, which leaves the kept pulls unbiased.
+
+    So does thinning a long log evenly, until the fewest runs fit the budget.
+    """
+    budget = CHOICE_BUDGET / cost_of_a_pull(arms)
+    runs = min(max(int(budget / len(decisions.arm)), MIN_RUNS), MAX_RUNS)
     accept = decisions.propensity.min() / decisions.propensity
+    accept *= min(1.0, budget / (runs * accept.sum()))
     rewards, noise = scale.to_policy(decisions.reward), None if scale.sd is None else 1.0
     played = replay(policy, arms, decisions.arm, rewards, accept, runs=runs, seed=seed, noise=noise)
     kept, pulls = np.concatenate(played.events), float(played.kept.mean())

@@ -1,6 +1,7 @@
 """An analysis as one HTML file that needs no network."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
@@ -12,6 +13,7 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from banditcore.analysis import Analysis
+from banditcore.bandit import Bandit
 from banditcore.decision.summary import GroupStatus
 from banditcore.text.numbers import plural
 from banditcore.text.options import as_flag, spell
@@ -41,6 +43,27 @@ def report_html(
     """
     studies = {each.group: each for each in what_ifs}
     groups = sorted(analysis.summary.groups, key=lambda each: each.group not in studies)
+    # The studies run in compiled code, and so can go on while Python draws the charts.
+    with ThreadPoolExecutor(1) as background:
+        pending = {
+            each.place: background.submit(_what_if, analysis.bandits[each.place], studies, rank)
+            for rank, each in enumerate(groups[:MAX_GROUPS])
+        }
+        return _page(analysis, title, groups, pending)
+
+
+def _what_if(bandit: Bandit, given: Mapping[str | None, WhatIf], rank: int) -> WhatIf | None:
+    if bandit.group in given or rank >= MAX_GROUPS_STUDIED or len(bandit.leaderboard.arms) < 2:
+        return given.get(bandit.group)
+    return study(bandit, DEFAULT_POLICIES)
+
+
+def _page(
+    analysis: Analysis,
+    title: str,
+    groups: Sequence[GroupStatus],
+    what_ifs: Mapping[int, Future[WhatIf | None]],
+) -> str:
     now = datetime.now(UTC)
     reading = analysis.history.reading
     frame = {
@@ -57,10 +80,7 @@ def report_html(
     room = MAX_BYTES - len(_render("page.html", sections={}, **frame).encode())
     sections: dict[int, Markup] = {}
     for rank, each in enumerate(groups[:MAX_GROUPS]):
-        bandit, what_if = analysis.bandits[each.place], studies.get(each.group)
-        if what_if is None and rank < MAX_GROUPS_STUDIED and len(bandit.leaderboard.arms) > 1:
-            what_if = study(bandit, DEFAULT_POLICIES)
-        drawn = rank < MAX_GROUPS_DRAWN
+        what_if, drawn = what_ifs[each.place], rank < MAX_GROUPS_DRAWN
         section = _group(analysis, each, what_if, drawn)
         if drawn and len(section.encode()) > room:
             section = _group(analysis, each, what_if, drawn=False)
@@ -70,12 +90,16 @@ def report_html(
     return str(_render("page.html", sections=sections, **frame))
 
 
-def _group(analysis: Analysis, group: GroupStatus, what_if: WhatIf | None, drawn: bool) -> Markup:
+def _group(
+    analysis: Analysis, group: GroupStatus, pending: Future[WhatIf | None], drawn: bool
+) -> Markup:
     bandit = analysis.bandits[group.place]
     findings = [
         (each, evidence_figure(each, bandit.history) if drawn and each.evidence else None)
         for each in bandit.findings[:MAX_FINDINGS]
     ]
+    sections = list(chart_sections(bandit)) if drawn else []
+    what_if = pending.result()
     return _render(
         "group.html",
         bandit=bandit,
@@ -86,7 +110,7 @@ def _group(analysis: Analysis, group: GroupStatus, what_if: WhatIf | None, drawn
         segments=segment_table(bandit),
         leaderboard=tables.leaderboard_table(bandit, MAX_ROWS),
         findings=findings,
-        sections=list(chart_sections(bandit)) if drawn else [],
+        sections=sections,
     )
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import banditcore as bc
-from banditcore.whatif import model
+from banditcore.whatif import model, replayed
 from banditcore.whatif.estimate import RewardScale
 from banditscope.demos import DEMOS
 
@@ -63,6 +63,14 @@ def test_all_three_methods_see_through_lopsided_traffic():
     assert result.replayed[1].rate.mean == pytest.approx(0.39, abs=0.025)
     assert result.replayed[1].pulls == pytest.approx(2000, rel=0.05)
     assert "Thompson beats the logged traffic" in result.sentence()
+
+
+def test_a_long_log_is_thinned_evenly_for_replay(monkeypatch):
+    monkeypatch.setattr(replayed, "CHOICE_BUDGET", 30_000)
+    halves = [events([0.5, 0.25, 0.25], rates=rates) for rates in (RATES, RATES + 0.4)]
+    (random,) = studied(pd.concat(halves)).replayed
+    assert random.pulls == pytest.approx(30_000 / replayed.MIN_RUNS / 3, rel=0.05)
+    assert random.rate.low < RATES.mean() + 0.2 < random.rate.high
 
 
 def test_a_rarely_served_arm_is_declined_and_so_is_replay():

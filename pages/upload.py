@@ -23,6 +23,8 @@ log_options.show_top_after_answer(upload)
 if upload.history:
     reading = upload.history.reading
     display.lead(reading.sentence)
+    if upload.stored:
+        display.caption("Read with your saved settings.")
     for note in reading.notes:
         display.notice("note", note)
     with st.container(horizontal=True, vertical_alignment="center"):

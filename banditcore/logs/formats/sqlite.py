@@ -23,8 +23,8 @@ from banditcore.logs.tables.table import (
 # Views and virtual tables are left out, since reading one runs code from the file.
 _TABLES = """SELECT name FROM sqlite_master
     WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite!_%' ESCAPE '!'"""
-_JOURNAL_MODE = slice(18, 20)  # in the file's header
-_WAL, _ROLLBACK = b"\2\2", b"\1\1"
+JOURNAL_MODE = slice(18, 20)  # in the file's header
+_WAL, ROLLBACK = b"\2\2", b"\1\1"
 _ABOUT_WAL = (
     "While a program has the database open, new rows are in the -wal file beside it. Give that "
     "file too, or copy the database with SQLite's .backup command."
@@ -105,7 +105,7 @@ def _connected(file: LogFile) -> Iterator[sqlite3.Connection]:
 
 def _uses_wal(file: LogFile) -> bool:
     with file.stored() as stream:
-        return stream.read(_JOURNAL_MODE.stop)[_JOURNAL_MODE] == _WAL
+        return stream.read(JOURNAL_MODE.stop)[JOURNAL_MODE] == _WAL
 
 
 def _has_journal(file: LogFile) -> bool:
@@ -116,7 +116,7 @@ def _without_wal(file: LogFile) -> bytearray:
     """SQLite opens no database in memory whose header asks for a write-ahead log."""
     with file.stored() as stream:
         data = bytearray(stream.read())
-    data[_JOURNAL_MODE] = _ROLLBACK
+    data[JOURNAL_MODE] = ROLLBACK
     return data
 
 

@@ -91,7 +91,8 @@ def split_by_kind(
     }
     if len(set(rank.values())) == 1:  # a reward's `target_id` may be its decision's id
         rank = {
-            columns: -_never_repeats(table, arm_column(table, options))
+            columns: has_only_costs(table, options)
+            - 2 * _never_repeats(table, arm_column(table, options))
             for columns, table in kinds.items()
         }
     first, second = sorted(kinds, key=rank.__getitem__, reverse=True)
@@ -99,9 +100,8 @@ def split_by_kind(
     if rank[first] == rank[second]:
         return None
     # Decisions may have a measure of their own, such as a cost, beside rewards that name no arm.
-    if has_measure(decisions, options) and (
-        has_arm(rewards, options) or not _looks_like_rewards(rewards, options)
-    ):
+    is_pair = has_only_costs(decisions, options) or _looks_like_rewards(rewards, options)
+    if has_measure(decisions, options) and (has_arm(rewards, options) or not is_pair):
         return None
     if not (options.on or key_choices(decisions, rewards)):
         return None
@@ -109,6 +109,13 @@ def split_by_kind(
         return split_by_kind(tables, options)  # a part whose rewards merely start late
     of_decisions = [table for table in tables if _kind(table) == first]
     return of_decisions, [table for table in tables if table not in of_decisions]
+
+
+def has_only_costs(table: Table, options: LogOptions) -> bool:
+    """Whether its measures, such as a latency, are what serving took, and none was named."""
+    measures = [name for tier in names.tiers("reward", table.columns) for name in tier]
+    is_named = find_column(table, options.reward) is not None
+    return bool(measures) and not is_named and all(map(names.is_lower_better, measures))
 
 
 def _looks_like_rewards(table: Table, options: LogOptions) -> bool:

@@ -14,6 +14,7 @@ from banditcore.errors import InputError
 from banditcore.logs import limits, names
 from banditcore.logs.formats import ZIP
 from banditcore.logs.tables.files import ZIP_ERRORS, LogFile, damaged
+from banditcore.logs.tables.journals import with_journals
 from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
 
 _DOCUMENT = re.compile(r"(?i)(readme|licen[sc]e)\b.*|.*\.(md|pdf|html?|png|jpe?g|py|sql|ipynb)")
@@ -50,10 +51,11 @@ def files_in_archive(file: LogFile, notes: list[str]) -> list[LogFile]:
     if any(part.flag_bits & 1 for part in members.values()):
         raise InputError(f"{file.name} is protected by a password. Unpack it first.")
     file.check_size(sum(part.file_size for part in members.values()), file.size)
-    return [
+    parts = [
         replace(file, name=path, member=path, size=members[path].file_size)
         for path in _log_parts(members, file.name, notes)
     ]
+    return with_journals(parts)
 
 
 def _log_parts(paths: Collection[str], container: str, notes: list[str]) -> list[str]:

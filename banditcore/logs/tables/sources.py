@@ -16,13 +16,20 @@ from banditcore.errors import InputError
 from banditcore.logs.cells.ids import natural
 from banditcore.logs.formats import open_file
 from banditcore.logs.formats.columnar import ArrowTable, FrameTable
-from banditcore.logs.joins.columns import has_arm, has_measure, key_choices, split_by_kind
+from banditcore.logs.joins.columns import (
+    has_arm,
+    has_measure,
+    has_only_costs,
+    key_choices,
+    split_by_kind,
+)
 from banditcore.logs.joins.events import about_rewards
 from banditcore.logs.joins.table import joined
 from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.tables.containers import files_in_archive, files_in_folder, with_partition_keys
 from banditcore.logs.tables.files import LogFile
+from banditcore.logs.tables.journals import sources_with_journals
 from banditcore.logs.tables.table import EmptyFile, NotALog, Table
 from banditcore.text.options import Message, Option
 
@@ -53,6 +60,7 @@ def open_tables(
     ]:
         raise InputError(f"{twice[0]} is named twice, so its rows would count twice.")
     notes: list[str] = []
+    source = sources_with_journals(_each(source))
     try:
         tables = _Opener(allowance.rows, options, notes).tables(source)
     except Question:
@@ -187,7 +195,17 @@ class _Opener:
         arms = [title for title, table in tables.items() if has_arm(table, self.options)]
         measures = [title for title, table in tables.items() if has_measure(table, self.options)]
         if logs := [title for title in arms if title in measures]:
-            return logs
+            rewards = [
+                title
+                for title in measures
+                if title not in arms and key_choices(tables[logs[0]], tables[title])
+            ]
+            is_pair = len(logs) == len(rewards) == 1 and self.options.join is None
+            return (
+                logs + rewards
+                if is_pair and has_only_costs(tables[logs[0]], self.options)
+                else logs
+            )
         wide = [title for title, table in tables.items() if len(table.columns) > 1]
         if self.options.join is not None:
             return arms or wide or list(tables)

@@ -31,7 +31,7 @@ class Upload:
     log: "OpenLog | None" = None
     history: "History | None" = None
     problem: InputError | None = None
-    held_answers: dict[str, dict[str, Any]] = field(default_factory=dict)  # by question
+    held_answers: list[dict[str, Any]] = field(default_factory=list)
     settings_files: list[IO[bytes]] = field(default_factory=list)  # not yet read
     stored: "Settings | None" = None  # what they said, but for the reader's own options
 
@@ -86,17 +86,21 @@ class Upload:
                 options = options | answer
                 is_on_track = answer == next(iter(question.answers.values()))
             else:
-                self.held_answers[question.question] = answer
+                self.held_answers.append(answer)
         self.choose(options)
 
     def read(self, progress: "Progress") -> None:
         self._read(progress)
         while isinstance(self.problem, Question):
-            if not (answer := self.held_answers.pop(self.problem.question, None)):
+            # Not by its words: a question's figures change with the answers before it.
+            offered = list(self.problem.answers.values())
+            fitting = (each for each in self.held_answers if _is_among(each, offered))
+            if not (answer := next(fitting, None)):
                 break
+            self.held_answers.remove(answer)
             self.choose(self.options | answer)
             self._read(progress)
-        self.held_answers, self.is_read = {}, True
+        self.held_answers, self.is_read = [], True
 
     def _read(self, progress: "Progress") -> None:
         from banditcore.logs.read import OpenLog
@@ -136,6 +140,11 @@ class Upload:
             rest = {key: each for key, each in given.items() if key not in OPTIONS}
             self.stored = replace(settings, options=rest)
         self.settings_files = []
+
+
+def _is_among(answer: dict[str, Any], offered: list[dict[str, Any]]) -> bool:
+    """A threshold is typed, so any value of it answers the question that offers one."""
+    return answer in offered or ("threshold" in answer and any("threshold" in o for o in offered))
 
 
 def sample_state_file() -> bytes:

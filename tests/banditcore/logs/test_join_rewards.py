@@ -1,5 +1,8 @@
 """What a join makes of several rewards for one decision, and of those that it cannot count."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -176,3 +179,14 @@ def test_a_join_asks_for_its_memory_before_it_matches():
         log.read(LogOptions(reward="any row"))
     with pytest.raises(bc.InputError, match="more than 5,000 rows"):
         OpenLog(visits, Allowance(5000)).read(LogOptions(join=orders[["user_id"]]))
+
+
+def test_decisions_with_a_cost_are_joined_to_bare_ids_and_within_a_database(totals, tmp_path):
+    visits, orders = FOUR.assign(latency_ms=[90, 80, 70, 60]), orders_of([0], [5], [12.5])
+    with pytest.raises(bc.Question, match="What is the reward"):
+        bc.read_log([visits, orders[["user_id"]]])
+    with closing(sqlite3.connect(path := tmp_path / "shop.db")) as database:
+        visits.to_sql("visits", database, index=False)
+        orders.to_sql("orders", database, index=False)
+    assert totals(bc.read_log(path, window="none")) == {"a": (2, 12.5), "b": (2, 0)}
+    assert totals(bc.read_log(path, reward="latency_ms", goal="minimize"))["a"] == (2, 160)

@@ -1,6 +1,8 @@
 """Columns and rows that a database holds elsewhere than in its tables' own pages."""
 
+import io
 import sqlite3
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -37,3 +39,18 @@ def in_use(tmp_path):
 def test_a_database_whose_rows_are_in_its_journal_says_so(named, in_use):
     with pytest.raises(bc.InputError, match="new rows are in the -wal file"):
         bc.read_log(named(in_use["live.db"], "live.db"))
+
+
+def test_a_journal_that_comes_with_its_database_is_read(named, totals, in_use, tmp_path):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as zipped:
+        for name, content in in_use.items():
+            zipped.writestr(name, content)
+    uploads = [named(content, name) for name, content in in_use.items()]
+    for source in (uploads, archive):
+        history = bc.read_log(source)
+        assert (totals(history), history.reading.notes) == ({"a": (2, 1), "b": (1, 1)}, ())
+    for name, content in in_use.items():
+        (tmp_path / name).write_bytes(content)
+    assert totals(bc.read_log(sorted(tmp_path.iterdir()))) == {"a": (2, 1), "b": (1, 1)}
+    with pytest.raises(bc.InputError, match="not the -wal file"):
+        bc.read_log([named(in_use["live.db"], "live.db"), named("text", "live.db-wal")])

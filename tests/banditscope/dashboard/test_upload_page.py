@@ -124,3 +124,15 @@ def test_a_quoted_name_with_a_comma_can_be_left_out(page, tmp_path):
     visitor.widget("Arms to leave out").set_value('"10% off, now", qa')
     assert "Left out “10% off, now” and “qa”: 29 pulls" in visitor.click("Read again").text
     assert "Left out “10% off, now” and “qa”: 29 pulls" in visitor.click("Read again").text
+
+
+def test_the_questions_of_a_join_are_answered_in_one_go(page, write):
+    days = pd.date_range("2026-05-04", periods=300, freq="2h")
+    served = pd.DataFrame({"decision_id": range(300), "time": days, "arm": ["a", "b"] * 150})
+    scored = served[:270:3].drop(columns="arm").assign(reward=[0, 1] * 45)
+    scored["time"] += pd.to_timedelta([1, 1, 50] * 30, "h")
+    files = write(served.to_csv(index=False), "d.csv"), write(scored.to_csv(index=False), "r.csv")
+    tab = page("/upload").upload(*files)
+    window, _ = tab.app.radio
+    window.set_value(next(each for each in window.options if each.startswith("no limit")))
+    assert "--window none --missing-as-zero" in tab.click("Read it this way").text

@@ -19,7 +19,7 @@ from banditscope.demos import DEMOS
 from banditscope.figures.paths import paths_figure
 from banditscope.figures.plan import design_colour
 from banditscope.figures.simulation import policy_colours
-from banditscope.figures.style import arm_colours
+from banditscope.figures.style import Arms
 
 FILE = Path(__file__).parent / "assets" / "gallery.json"
 _WIDTH, _HEIGHT, _POINTS = 300, 90, 60
@@ -56,7 +56,8 @@ def _beliefs(history: bc.History) -> str:
     rows = map(history.rows, range(len(history.arms)))
     earned = history.successes if history.is_amount else history.alpha
     lines = [np.interp(steps, history.step[own], earned[own]) for own in rows]
-    return _picture(np.sqrt(lines), arm_colours(history))
+    looks = Arms.of(history)
+    return _picture(np.sqrt(lines), [looks[arm].colour for arm in range(len(lines))])
 
 
 def _picture(lines: Floats, colours: Sequence[str], top: float | None = None) -> str:

@@ -116,6 +116,7 @@ with opening:
     arms = fisher.arms_of(view, paths, curves.DEFAULT_ARMS)
 
 with chart:
+    along = along._replace(own_steps=not learning.shares_steps)
     if shown == "entropy":
         figures = {"entropy": curves.entropy_figure, "speed": curves.speed_figure}
     else:

@@ -23,7 +23,7 @@ from banditscope.dashboard.widgets import (
 )
 from banditscope.figures import distances, films
 from banditscope.figures.plane import Plane
-from banditscope.figures.style import arm_colours
+from banditscope.figures.style import Arms
 
 VIEWS = {"heatmap": "Heatmap", "pair": "Two arms", "map": "Map", "misleading": "Misleading"}
 RULERS = {"exact": "Exact", "straight": "Straight line", "euclidean": "Euclidean"}
@@ -81,7 +81,7 @@ def heatmap() -> str:
         )
         figure = distances.heatmap_figure(comparison, order, part)
         live_charts.draw({"heatmap": figure}, film=film, on_cell=open_pair)
-        display.caption("Click a cell to see the shortest path between its two arms.")
+        display.caption("Click or tap a cell to see the shortest path between its two arms.")
 
     def described(pairs: pd.DataFrame) -> pd.DataFrame:
         if np.isfinite(since):
@@ -117,13 +117,13 @@ def two_arms() -> str:
         for late in {first, second}.difference(comparison.names):
             display.halt(f"{quoted(late, True)} joins the log after this window. Move its end on.")
     pair = join(history, *arms, until=until)
-    all_colours = arm_colours(history, arms)
-    colours = [all_colours[arm] for arm in arms]
+    looks = Arms.of(history)
+    ends = [looks[arm] for arm in arms]
     left, right = chart.columns(2, gap="medium")
     with left:
-        display.chart(distances.geodesic_figure(pair, colours, plane), "geodesic")
+        display.chart(distances.geodesic_figure(pair, ends, plane), "geodesic")
     with right:
-        display.chart(distances.densities_figure(pair, colours), "densities")
+        display.chart(distances.densities_figure(pair, ends), "densities")
     st.subheader("Beliefs along the way", anchor=False)
     fisher.table(family, pair.table(), "geodesic")
     with chart:

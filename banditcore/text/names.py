@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from banditcore.text.numbers import plural
 
 MAX_NAME_LENGTH = 60
 MAX_LISTED = 3
 _LABEL = re.compile(r"[A-Z]|[A-Za-z]+[\d_-][\w-]*")  # B, v2, rule-a
+_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[^\W_]+")  # camelCase has words too
 
 
 def shortened(name: str, length: int = MAX_NAME_LENGTH) -> str:
@@ -21,8 +22,11 @@ def shortened(name: str, length: int = MAX_NAME_LENGTH) -> str:
 
 
 def short_names(names: Sequence[str], length: int = MAX_NAME_LENGTH) -> list[str]:
-    """Names of at most `length` characters, distinct wherever the whole names are."""
-    short = {name: shortened(name, length) for name in names}
+    """Names of at most `length` characters, which show where the whole names differ."""
+    long = {name: list(_WORD.finditer(name)) for name in names if len(name) > length}
+    shared = Counter(chain.from_iterable({word[0] for word in each} for each in long.values()))
+    short = {name: name for name in names}
+    short |= {name: _rarest_words(name, words, shared, length) for name, words in long.items()}
     alike: dict[str, list[str]] = {}
     for name, label in short.items():
         alike.setdefault(label, []).append(name)
@@ -39,6 +43,32 @@ def short_names(names: Sequence[str], length: int = MAX_NAME_LENGTH) -> list[str
             short[name] = next(each for each in numbered if each not in taken)
             taken.add(short[name])
     return [short[name] for name in names]
+
+
+def _rarest_words(name: str, words: list[re.Match[str]], shared: Counter[str], length: int) -> str:
+    """As many words as fit: first those that the fewest names have, then those near an end."""
+
+    def written(kept: list[int]) -> str:
+        text = "…" if kept[0] else name[: words[0].start()]
+        for place, following in zip_longest(kept, kept[1:], fillvalue=len(words)):
+            if following > place + 1:
+                text += f"{words[place][0]}…"
+            else:
+                stop = words[following].start() if following < len(words) else len(name)
+                text += name[words[place].start() : stop]
+        return text
+
+    def rank(place: int) -> tuple[int, int]:
+        return shared[words[place][0]], min(place, len(words) - 1 - place)
+
+    kept: list[int] = []
+    for place in sorted(range(len(words)), key=rank):
+        if len(written(more := sorted([*kept, place]))) > length:
+            break
+        kept = more
+    # Where the next word is too long to fit, letters say more than the words so far.
+    is_telling = kept and 2 * len(written(kept)) > length
+    return written(kept) if is_telling else shortened(name, length)
 
 
 def _around(name: str, start: int, length: int) -> str:

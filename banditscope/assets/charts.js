@@ -4,6 +4,8 @@
 const PLAY_SECONDS = 7;
 const REACH = { mouse: 10, touch: 24, pen: 14 }; // pixels from a line that still pick it
 const TAP_SLOP = 8; // pixels that a tap may slide
+const OVERHANG = 40; // pixels of canvas past the plot, to reach the names beside it
+const DOUBLE_TAP_MS = 300;
 
 export default function ({ parentElement: host, data, setTriggerValue }) {
   host.finish?.();
@@ -28,21 +30,28 @@ export default function ({ parentElement: host, data, setTriggerValue }) {
   on("pointermove", (event) => {
     if (event.pointerType !== "mouse" || data.cells) return;
     const plot = plotUnder(event);
-    pick(plot && !event.buttons ? nearestArm(plot, event) : null);
+    pick(plot && !event.buttons ? armAt(plot, event) : null);
   });
 
   // Taps are read here since, on a touch screen, plotly reports the point of the tap before.
-  let press;
+  let press, opening;
+  let released = -Infinity;
   on("pointerdown", (event) => {
-    press = { plot: plotUnder(event), x: event.clientX, y: event.clientY };
+    // A double click undoes a zoom, so neither of its halves opens a cell.
+    const isSecond = event.timeStamp - released < DOUBLE_TAP_MS;
+    if (isSecond) clearTimeout(opening);
+    press = { plot: plotUnder(event), x: event.clientX, y: event.clientY, isSecond };
   });
   on("pointerup", (event) => {
-    const { plot, x, y } = press ?? {};
+    const { plot, x, y, isSecond } = press ?? {};
     press = undefined;
     if (event.button || !(Math.hypot(event.clientX - x, event.clientY - y) <= TAP_SLOP)) return;
-    if (!data.cells) return pick(plot ? nearestArm(plot, event) : null);
+    if (!data.cells) return pick(plot ? armAt(plot, event) : null);
     const cell = plot && cellAt(plot, x, y);
-    if (cell && cell[0] !== cell[1]) setTriggerValue("cell", cell);
+    if (!cell) return;
+    released = event.timeStamp;
+    if (isSecond || cell[0] === cell[1]) return;
+    opening = setTimeout(() => setTriggerValue("cell", cell), DOUBLE_TAP_MS);
   });
 
   const stop = data.film ? play(scope, data.film, host) : () => {};
@@ -74,11 +83,17 @@ function cellAt(plot, x, y) {
   );
 }
 
+// The arm whose name is under the pointer, or else the one whose line is nearest.
+function armAt(plot, event) {
+  plot.closest("[data-testid=stVerticalBlock]").querySelectorAll(".js-plotly-plot").forEach(nameParts);
+  const label = plot.layout.annotations?.[event.target.closest(".annotation")?.dataset.index];
+  return label?.name?.split("-")[0] ?? nearestArm(plot, event);
+}
+
 function nearestArm(plot, event) {
   const area = plotArea(plot);
   const [x, y] = [event.clientX - area.left, event.clientY - area.top];
   if (x < 0 || y < 0 || x > area.width || y > area.height) return null;
-  plot.closest("[data-testid=stVerticalBlock]").querySelectorAll(".js-plotly-plot").forEach(nameParts);
   let [nearest, least] = [null, REACH[event.pointerType] ?? REACH.mouse];
   for (const line of plot.querySelectorAll('.scatterlayer [data-part^="arm"] .js-line')) {
     let [fromX, fromY] = [0, 0];
@@ -105,7 +120,7 @@ function play(scope, film, host) {
     <button>Stop</button></p><style></style>`;
   const [canvas, clock, pause, end, sheet] = stage.querySelectorAll("canvas, span, button, style");
   const finished = '.scatterlayer .trace:not([data-part^="guide-"]), .heatmaplayer';
-  sheet.textContent = `${scope} :is(${finished}, .annotation:has(.annotation-arrow-g), .hoverlayer)
+  sheet.textContent = `${scope} :is(${finished}, .shapelayer, .annotation-arrow-g, .hoverlayer)
     { visibility: hidden; }`;
   let [share, before, paused, request] = [0, undefined, false, 0];
 
@@ -117,6 +132,7 @@ function play(scope, film, host) {
     request = requestAnimationFrame(frame);
     const plot = document.querySelector(`${scope} .js-plotly-plot:has(.nsewdrag)`);
     if (!plot) return;
+    if (before === undefined) bringIntoView(plot);
     if (!paused) share += (now - (before ?? now)) / 1000 / PLAY_SECONDS;
     before = now;
     if (share > 1) return stop();
@@ -135,6 +151,13 @@ function play(scope, film, host) {
   return stop;
 }
 
+// On a phone, Play's button is a screen above its chart.
+function bringIntoView(plot) {
+  const area = plot.querySelector(".nsewdrag");
+  const { top, bottom } = area.getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) area.scrollIntoView({ block: "center" });
+}
+
 // Lays the stage over the plot, and gives a cleared pen and the plot's own coordinates.
 function cover(plot, stage, canvas) {
   const area = plotArea(plot);
@@ -145,27 +168,30 @@ function cover(plot, stage, canvas) {
     width: `${area.width}px`,
     height: `${area.height}px`,
   });
-  const size = [area.width, area.height].map((side) => Math.round(side * devicePixelRatio));
+  canvas.style.width = `${area.width + OVERHANG}px`;
+  const size = [area.width + OVERHANG, area.height].map((side) => Math.round(side * devicePixelRatio));
   if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
   const pen = canvas.getContext("2d");
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.clearRect(0, 0, area.width, area.height);
-  const { color, fontFamily } = getComputedStyle(stage);
-  pen.font = `12px ${fontFamily}`;
+  pen.clearRect(0, 0, area.width + OVERHANG, area.height);
+  pen.font = `12px ${getComputedStyle(stage).fontFamily}`;
   const [[left, right], [bottom, top]] = [plot.layout.xaxis.range, plot.layout.yaxis.range];
   return {
     pen,
-    ink: color,
-    width: area.width,
+    // Where the name with this `name` stands, in the column beside the plot.
+    labelled: (name) => {
+      const label = plot.layout.annotations?.find((each) => each.name === name);
+      return label && [area.width + label.ax, (1 - label.y) * area.height + label.ay];
+    },
     across: (x) => ((x - left) / (right - left)) * area.width,
     down: (y) => ((top - y) / (top - bottom)) * area.height,
   };
 }
 
-function drawTracks({ pen, ink, width, across, down }, film, moment) {
+function drawTracks({ pen, labelled, across, down }, film, moment) {
   const strokes = film.colours.map(() => new Path2D());
   const heads = [];
-  for (const { name, colour, x, y, moments, shades } of film.tracks) {
+  for (const { label, colour, x, y, moments, shades } of film.tracks) {
     if (moments[0] > moment) continue; // an arm that has yet to join
     let head = [across(x[0]), down(y[0])];
     for (let i = 1; i < x.length; i++) {
@@ -177,21 +203,26 @@ function drawTracks({ pen, ink, width, across, down }, film, moment) {
       head = [across(x[i]), down(y[i])].map((to, side) => head[side] + (to - head[side]) * done);
       strokes[shades[i]].lineTo(...head);
     }
-    heads.push({ name, colour, x: head[0], y: head[1] });
+    heads.push({ label, colour, x: head[0], y: head[1] });
   }
-  Object.assign(pen, { lineWidth: 2.4, lineCap: "square", textBaseline: "middle" });
+  Object.assign(pen, { lineWidth: 2.4, lineCap: "square" });
   strokes.forEach((stroke, shade) => {
     pen.strokeStyle = film.colours[shade];
     pen.stroke(stroke);
   });
-  for (const { name, colour, x, y } of heads) {
+  for (const { label, colour, x, y } of heads) {
     pen.fillStyle = colour;
     pen.beginPath();
     pen.arc(x, y, 5.5, 0, 2 * Math.PI);
     pen.fill();
-    const fits = x + 10 + pen.measureText(name).width < width;
-    Object.assign(pen, { fillStyle: ink, textAlign: fits ? "left" : "right" });
-    pen.fillText(name, x + (fits ? 10 : -10), y);
+    // The names stay in their column, where they cannot collide, and the leaders follow the heads.
+    const name = labelled(label);
+    if (!name) continue;
+    Object.assign(pen, { strokeStyle: `${colour}99`, lineWidth: 1 });
+    pen.beginPath();
+    pen.moveTo(x, y);
+    pen.lineTo(...name);
+    pen.stroke();
   }
 }
 
@@ -211,7 +242,7 @@ function drawCells({ pen, across, down }, film, moment) {
       pen.fillRect(x - width / 2 + gap, y - height / 2 + gap, width - 2 * gap, height - 2 * gap);
       if (!film.ink) return;
       pen.fillStyle = film.ink;
-      pen.fillText(distance < 100 ? distance.toFixed(2) : distance.toFixed(0), x, y, width - 4);
+      pen.fillText(distance.toFixed(distance < 100 ? film.decimals : 0), x, y, width - 4);
     }),
   );
 }

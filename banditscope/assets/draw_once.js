@@ -7,6 +7,7 @@ if (!window.drawsOnce) {
     const react = plotly.react;
     plotly.react = (plot, figure, ...more) => {
       const box = plot.closest?.("[data-testid=stPlotlyChart]");
+      if (box && figure?.layout) window.fitChart(figure.layout, box.getBoundingClientRect().width);
       const first = plot.firstFigure;
       plot.firstFigure = undefined;
       if (box && figure?.layout && !plot._fullLayout) {

@@ -1,7 +1,7 @@
 """Entropy, speed and path length over time, beside what a steady arm would show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -15,29 +15,30 @@ from banditcore.geometry.window import Window, extremes
 from banditcore.learning.sentences import STATE_LABELS
 from banditscope.figures import style
 from banditscope.figures.diamonds import diamonds
-from banditscope.figures.labels import Label, annotations
+from banditscope.figures.labels import Label, labelled_figure
 from banditscope.figures.plane import Scale, one_a_cell
-from banditscope.figures.style import Trace, hover_name, literal
+from banditscope.figures.style import Arms, Trace, hover_name, literal
 
 Against = Literal["step", "time", "pulls"]
 DEFAULT_ARMS = 8
 _POINTS, _POINTS_AN_ARM = 2400, 600
 _MAX_GUIDES = 12
 _PLOT_HEIGHT = 275
-# Wide enough that plotly adds none: stacked charts then line up, and labels keep apart.
-_MARGIN = {"l": 74, "r": 14, "t": 46, "b": 76}
+# Wide enough that plotly adds none: stacked charts then line up.
+_MARGIN = {"l": 74, "t": 60, "b": 64}
 _OPENING_SHARE = 0.02  # of the x range: an arm's plunge from the prior would flatten the rest
 _TITLES = {"step": "Step", "time": "Time (UTC)", "pulls": "The arm's own pulls"}
 _DOTTED = {"width": 1.4, "dash": "dot"}
 
 
 class XAxis(NamedTuple):
-    """What runs along the bottom, and the steps that it covers."""
+    """What runs along the bottom, and the steps that it covers, which may be each arm's own."""
 
     against: Against = "step"
     log: bool = False
     since: float = -np.inf
     until: float = np.inf
+    own_steps: bool = False
 
 
 WHOLE_LOG = XAxis()
@@ -60,7 +61,7 @@ def entropy_figure(
         if len(rises) > (most := chart.points // 20 + 1) * 3:
             edges = window.buckets(arm, most, "geometric" if along.log else "even")
             rises, thinned = np.intersect1d(rises, extremes(paths.rise, edges)[0]), True
-        marker = {"symbol": "triangle-up", "size": 6, "color": chart.colours[arm]}
+        marker = {"symbol": "triangle-up", "size": 6, "color": chart.looks[arm].colour}
         chart.add(
             arm, rises, paths.entropy[rises], "entropy rose to", mode="markers", marker=marker
         )
@@ -80,7 +81,7 @@ def speed_figure(
         rows = rows[paths.speed[rows] > 0]
         marker = {
             "size": 3.5 if len(rows) > 40 else 6,
-            "color": chart.colours[arm],
+            "color": chart.looks[arm].colour,
             "opacity": 0.35,
         }
         chart.add(arm, rows, paths.speed[rows], "speed", mode="markers", marker=marker)
@@ -111,10 +112,10 @@ def standing_figure(paths: Paths, arms: Sequence[int], *, others: bool = True) -
     scales = Scale.around(evidence[drawn], log=True), Scale.around(entropy[drawn], log=False)
     rest = np.setdiff1d(drawn, arms)
     rest = rest[one_a_cell(evidence[rest], entropy[rest], scales)]
-    colours = style.arm_colours(history, arms)
+    looks = Arms.of(history)
     dots = (
         (rest, {"color": style.GUIDE, "size": 5, "opacity": 0.5}),
-        (np.array(arms), {"color": [colours[arm] for arm in arms], "size": 11}),
+        (np.array(arms), {"color": [looks[arm].colour for arm in arms], "size": 11}),
     )
     traces = [
         {
@@ -127,16 +128,28 @@ def standing_figure(paths: Paths, arms: Sequence[int], *, others: bool = True) -
         }
         for some, marker in dots
     ]
-    labels = [Label(history.arms[arm], colours[arm], evidence[arm], entropy[arm]) for arm in arms]
-    return style.figure(
+    return labelled_figure(
         traces,
+        [Label(looks[arm], evidence[arm], entropy[arm]) for arm in arms],
+        scales,
         xaxis=scales[0].axis(f"Evidence: {history.belief.terms.evidence}"),
         yaxis=scales[1].axis("Entropy (nats)"),
-        annotations=annotations(labels, scales, 390),
         margin=_MARGIN,
         showlegend=False,
-        height=390 + _MARGIN["t"] + _MARGIN["b"],
+        height=390,
     )
+
+
+def _ends(labels: Sequence[Label]) -> Trace:
+    """A dot where each line ends, so that its leader does not pass for more of it."""
+    return {
+        "x": [each.x for each in labels],
+        "y": [each.y for each in labels],
+        "mode": "markers",
+        "marker": {"size": 8, "color": [each.arm.colour for each in labels]},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
 
 
 @dataclass
@@ -157,7 +170,7 @@ class _Chart:
         self.along = along._replace(against=against, log=along.log and against != "time")
         self.window = Window.of(history, along.since, along.until)
         self.arms = [arm for arm in arms if self.window.stop[arm] > self.window.start[arm]]
-        self.colours = style.arm_colours(history, arms)
+        self.looks = Arms.of(history)
         self.guided = len(arms) <= _MAX_GUIDES
         self.points = min(_POINTS // max(len(arms), 1), _POINTS_AN_ARM)
         self._traces: list[Trace] = []
@@ -166,13 +179,13 @@ class _Chart:
         self._curves: dict[int, _Curve] = {}
 
     def add(self, arm: int, rows: Integers, y: Floats, what: str, **look: Any) -> Trace:
-        name = self.paths.history.arms[arm]
+        shown = self.looks[arm]
         trace = {
             "x": self._x(rows),
             "y": y,
-            "name": literal(name, 24),
-            "legendgroup": style.arm_part(arm, what),
-            "meta": [hover_name(name)],
+            "name": literal(shown.label),
+            "legendgroup": shown.part(what),
+            "meta": [hover_name(shown.name)],
             "showlegend": False,
             "hovertemplate": f"<b>%{{meta[0]}}</b><br>%{{x}}<br>{what} %{{y:.4~g}}<extra></extra>",
             **look,
@@ -193,25 +206,31 @@ class _Chart:
     ) -> None:
         """The arm's own line. A value that is `held` lasts to the end of the window."""
         line = {
-            "color": self.colours[arm],
+            "color": self.looks[arm].colour,
             "width": 3 if arm in self._marks else 1.8,
             "shape": shape,
         }
         trace = self.add(
             arm, rows, y, what, mode="lines" if len(rows) > 3 else "lines+markers", line=line
         )
-        if held and self.along.against != "pulls" and trace["x"][-1] < self._x_range[1]:
+        shares_x = self.along.against != "pulls" and not self.along.own_steps
+        if held and shares_x and trace["x"][-1] < self._x_range[1]:
             rows = np.append(rows, rows[-1])
             trace |= {"x": np.append(trace["x"], self._x_range[1]), "y": np.append(y, y[-1])}
         self._curves[arm] = _Curve(rows, trace["x"], trace["y"])
 
     def guide(self, arm: int, rows: Integers, y: Floats) -> None:
         self.add(
-            arm, rows, y, "if steady", mode="lines", line={**_DOTTED, "color": self.colours[arm]}
+            arm,
+            rows,
+            y,
+            "if steady",
+            mode="lines",
+            line={**_DOTTED, "color": self.looks[arm].colour},
         )
 
     def key(self, mark: str, symbol: str, size: int) -> None:
-        """The legend names kinds of mark. Arms are named on their lines, which needs no room."""
+        """The legend names kinds of mark. Arms are named beside the plot."""
         blank = {"x": [None], "y": [None]}
         if self.guided:
             line = {**_DOTTED, "color": style.GUIDE}
@@ -224,41 +243,47 @@ class _Chart:
             for trace in self._traces:
                 trace["y"] = np.where(trace["y"] > 0, trace["y"], np.nan)
         scales = self._x_scale, self._y_scale(log, framed)
-        by_arm = {arm: label for arm in self.arms if (label := self._label(arm, scales))}
-        labels = list(by_arm.values())
-        lines = [
-            (each.x[each.y > 0], each.y[each.y > 0]) if log else (each.x, each.y)
-            for each in self._curves.values()
+        seen = {
+            arm: places
+            for arm, curve in self._curves.items()
+            if len(places := np.flatnonzero(scales[0].holds(curve.x) & scales[1].holds(curve.y)))
+        }
+        labels = [self._label(arm, places[-1]) for arm, places in seen.items()]
+        begun = [
+            mark
+            for arm, mark in self._marks.items()
+            if arm in seen and mark.step >= self.along.since
         ]
-        notes = annotations(labels, scales, _PLOT_HEIGHT, [line for line in lines if len(line[0])])
+        x, y = np.reshape([self._beginning(mark, seen[mark.arm]) for mark in begun], (-1, 2)).T
+        marks = [trace | {"showlegend": False} for trace in diamonds(begun, self.looks, x, y)]
+        traces = [*self._traces[::-1], _ends(labels), *marks]
+        notes = []
         if reason := self._why_flat():
             centre = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0.92, "showarrow": False}
             notes.append({**centre, "text": reason, "font": {"size": 13}})
-        begun = [mark for arm, mark in self._marks.items() if arm in by_arm]
-        begun = [mark for mark in begun if mark.step >= self.along.since]
-        marked = [by_arm[mark.arm] for mark in begun]
-        look = diamonds([mark.state for mark in begun])
-        findings = {
-            "x": [each.x for each in marked],
-            "y": [each.y for each in marked],
-            "hoverinfo": "skip",
-        }
-        traces = [*self._traces[::-1], {**findings, **look, "showlegend": False}]
-        x_format = {"type": "date"} if self.along.against == "time" else {"tickformat": ",.15~g"}
-        return style.figure(
+        return labelled_figure(
             # plotly draws no axes for a chart without a trace.
             [
-                *(trace for trace in traces if len(trace["x"])),
+                *(each | {"x": scales[0].written(each["x"])} for each in traces if len(each["x"])),
                 *(self._keys or [{"x": [None], "y": [None], "showlegend": False}]),
             ],
-            xaxis=scales[0].axis(_TITLES[self.along.against], **x_format),
-            yaxis=scales[1].axis(title) | {"title": {"text": title, "standoff": 8}},
-            annotations=notes,
+            labels,
+            scales,
+            xaxis=self._x_axis,
+            yaxis=scales[1].axis(title),
+            notes=notes,
             margin=_MARGIN,
             showlegend=True,
-            legend={**style.LEGEND, "traceorder": "normal"},
-            height=_PLOT_HEIGHT + _MARGIN["t"] + _MARGIN["b"],
+            legend=style.TOP_LEGEND,
+            height=_PLOT_HEIGHT,
         )
+
+    @property
+    def _x_axis(self) -> Trace:
+        against = self.along.against
+        is_own = against == "step" and self.along.own_steps
+        numbers = {} if against == "time" else {"tickformat": ",.15~g"}
+        return self._x_scale.axis("The arm's own step" if is_own else _TITLES[against], **numbers)
 
     @cached_property
     def _marks(self) -> dict[int, Mark]:
@@ -291,7 +316,8 @@ class _Chart:
         ends = self._x_range.clip(min=1) if self.along.log else self._x_range
         if ends[0] == ends[1] and not self.along.log:
             ends = ends + np.array([-1, 1]) * (60_000 if self.along.against == "time" else 1)
-        return Scale.around(ends, self.along.log, margin=0.012)
+        scale = Scale.around(ends, self.along.log, margin=0.012)
+        return replace(scale, is_date=self.along.against == "time")
 
     def _y_scale(self, log: bool, framed: bool) -> Scale:
         y = np.concatenate([[], *(trace["y"] for trace in self._traces)])
@@ -307,7 +333,7 @@ class _Chart:
         values = y[known] if known.any() else np.array([0.01, 1.0])
         if log:  # an update that happens to hardly move says nothing
             values = values.clip(min=np.median(values) / 300)
-        return Scale.around(values, log, margin=0.11)  # room for a name under the lowest line
+        return Scale.around(values, log, margin=0.06)
 
     def _after_opening(self) -> Flags:
         """For each point drawn. An arm that joins late opens then, and its end always counts."""
@@ -319,23 +345,21 @@ class _Chart:
             flags.append(scale.share(trace["x"]) >= min(joined + _OPENING_SHARE, last))
         return np.concatenate(flags)
 
-    def _label(self, arm: int, scales: tuple[Scale, Scale]) -> Label | None:
-        """At the place where a finding began, or else at the line's end."""
+    def _label(self, arm: int, place: int) -> Label:
         curve, mark = self._curves[arm], self._marks.get(arm)
-        seen = np.flatnonzero(scales[0].holds(curve.x) & scales[1].holds(curve.y))
-        if not len(seen):
-            return None
-        name, colour = self.paths.history.arms[arm], self.colours[arm]
         note = STATE_LABELS[mark.state] if mark else ""
-        if mark is None or mark.step < self.along.since:
-            return Label(name, colour, curve.x[seen[-1]], curve.y[seen[-1]], note)
+        return Label(self.looks[arm], curve.x[place], curve.y[place], note)
+
+    def _beginning(self, mark: Mark, seen: Integers) -> tuple[float, float]:
+        """Where a mark lies on its arm's line, of which the points `seen` are in the frame."""
+        curve = self._curves[mark.arm]
         before = seen[curve.rows[seen] <= mark.row]
-        place = before[-1] if len(before) else seen[0]
+        if not len(before):
+            return curve.x[seen[0]], curve.y[seen[0]]
         # A reset is marked at the update that made it, and at the level that it left.
         row = mark.row + (mark.state == "reset" and self.along.against != "pulls")
-        row = min(row, self.window.stop[arm] - 1)
-        x = self._x(np.array([row]))[0] if len(before) else curve.x[place]
-        return Label(name, colour, x, curve.y[place], note)
+        row = min(row, self.window.stop[mark.arm] - 1)
+        return self._x(np.array([row]))[0], curve.y[before[-1]]
 
     def _why_flat(self) -> str:
         if not self.arms:

@@ -11,11 +11,11 @@ from banditcore.arrays import Integers
 from banditcore.geometry.comparison import DISTINCT, OVERLAPPING, Comparison, Order, Part
 from banditcore.geometry.pair import Pair
 from banditcore.simulation.setting import checked_word
-from banditcore.text.names import short_names
 from banditscope.figures import style
-from banditscope.figures.labels import Label, annotations
+from banditscope.figures.labels import Label, labelled_figure
 from banditscope.figures.plane import Plane, Scale, hover_parameters, mean_format, place, plane_axes
-from banditscope.figures.style import Trace, hover_name, literal
+from banditscope.figures.style import Arm, Arms, Trace, hover_name, literal
+from banditscope.figures.wrapping import tick_text
 
 RULER_NAMES = {
     "exact": "Fisher distance",
@@ -25,7 +25,7 @@ RULER_NAMES = {
 MAX_NUMBERED = 12
 _MAX_EXPLAINED = 40  # arms, past which a cell's hover text gives its distance alone
 _MAP_LABELS = 30
-_MARGIN = {"l": 64, "r": 14, "t": 34, "b": 56}
+_MARGIN = {"l": 64, "t": 64, "b": 56}
 # All light enough for one dark ink, on a light page or a dark one.
 _NEAR_TO_FAR = ["#fff7d1", "#d9f0b9", "#9adfd0", "#8fbdf2", "#a98ee6"]
 CELL_COLOURS, CELL_INK = sample_colorscale(_NEAR_TO_FAR, 33), "#10141c"
@@ -45,12 +45,9 @@ def heatmap_figure(
     checked_word("part", part, get_args(Part))
     places = comparison.order(order)
     count = len(places)
-    names = [
-        literal(name)
-        for name in short_names(
-            [comparison.names[i] for i in places], 16 if count <= _MAX_EXPLAINED else 30
-        )
-    ]
+    looks = Arms.of(comparison.history)
+    labels = [looks[arm].label for arm in comparison.arms[places]]
+    names = list(map(literal, labels))
     matrix = comparison.part(part)[np.ix_(places, places)]
     parts = {"rate": f"From {comparison.belief.terms.mean.lower()}", "evidence": "From evidence"}
     title = parts.get(part, RULER_NAMES[comparison.ruler])
@@ -77,7 +74,7 @@ def heatmap_figure(
         "hovertemplate": "%{y}<br>%{x}<br><b>%{z:,.4~g}</b><extra></extra>",
     }
     if count <= MAX_NUMBERED:
-        number = "%{z:.3~s}" if comparison.ruler == "euclidean" else "%{z:.2f}"
+        number = "%{z:,.3~r}" if comparison.ruler == "euclidean" else "%{z:.2f}"
         cells |= {"texttemplate": number, "textfont": {"color": CELL_INK}}
     if count <= _MAX_EXPLAINED:
         cells |= {
@@ -96,11 +93,20 @@ def heatmap_figure(
         title, _NEAR_TO_FAR, (0, 1), {d / (d + middle): text for d, text in ticks.items()}
     )
     side = {"type": "category", "showgrid": False, "tickfont": {"size": 12 if count <= 20 else 10}}
+    narrow: Trace = {"xaxis.tickfont.size": 10, "yaxis.tickfont.size": 10}
+    if count <= _MAX_EXPLAINED:  # plotly would leave out every other name
+        side |= {"tickmode": "array", "tickvals": names, "ticktext": names}
+    if count <= MAX_NUMBERED:
+        lines = list(map(tick_text, labels))
+        narrow |= {"xaxis.ticktext": lines, "yaxis.ticktext": lines}
+    if max(map(len, labels)) > 2:
+        narrow["xaxis.tickangle"] = -90
     return style.figure(
         [cells, bar],
         xaxis={**side, "range": [-0.5, count - 0.5]},
         yaxis={**side, "range": [count - 0.5, -0.5]},
         height=int(np.clip(220 + 40 * count, 340, 660)),
+        meta=style.when_narrow(narrow),
         showlegend=False,
     )
 
@@ -125,34 +131,36 @@ def _explanations(comparison: Comparison, places: Integers) -> list[list[str]]:
 def map_figure(comparison: Comparison) -> go.Figure:
     layout, belief = comparison.map, comparison.belief
     first = np.argsort(-belief.evidence, kind="stable")
-    names = [comparison.names[place] for place in first]
-    all_colours = style.arm_colours(comparison.history, comparison.arms.tolist())
-    colours = [all_colours[arm] for arm in comparison.arms[first]]
+    looks = Arms.of(comparison.history)
+    arms = [looks[arm] for arm in comparison.arms[first]]
+    colours = [arm.colour for arm in arms]
     x, y = layout.x[first], layout.y[first]
     dots = {
         "x": x,
         "y": y,
         "mode": "markers",
-        "marker": {"color": colours, "size": 14 if len(names) <= 50 else 8, "line": style.RIM},
-        "hovertext": list(map(hover_name, names)),
+        "marker": {"color": colours, "size": 14 if len(arms) <= 50 else 8, "line": style.RIM},
+        "hovertext": [hover_name(arm.name) for arm in arms],
         "customdata": np.column_stack([belief.mean, belief.evidence])[first],
         "hovertemplate": f"<b>%{{hovertext}}</b><br>%{{customdata[0]:{mean_format(belief)}}}<br>"
         "evidence %{customdata[1]:,.7~g}<extra></extra>",
     }
     title = RULER_NAMES[comparison.ruler]
     scales = Scale.around(x, log=False, margin=0.12), Scale.around(y, log=False, margin=0.12)
-    labels = list(map(Label, names, colours, x, y))
-    return style.figure(
+    return labelled_figure(
         [dots],
+        list(map(Label, arms, x, y)),
+        scales,
         xaxis=scales[0].axis(title, showgrid=True),
         yaxis=scales[1].axis(title, scaleanchor="x"),
-        annotations=annotations(labels, scales, 450, equal_axes=True, most=_MAP_LABELS),
+        most=_MAP_LABELS,
+        equal_axes=True,
         margin=_MARGIN,
-        height=450 + _MARGIN["t"] + _MARGIN["b"],
+        height=450,
     )
 
 
-def geodesic_figure(pair: Pair, colours: Sequence[str], plane: Plane = "shapes") -> go.Figure:
+def geodesic_figure(pair: Pair, arms: Sequence[Arm], plane: Plane = "shapes") -> go.Figure:
     path, line = place(plane, pair.path), place(plane, pair.line)
     across, up = (np.concatenate(both) for both in zip(path, line, strict=True))
     log = plane == "rate" and across.max() > 20 * across.min()
@@ -180,7 +188,7 @@ def geodesic_figure(pair: Pair, colours: Sequence[str], plane: Plane = "shapes")
             "y": stops[1],
             "mode": "markers",
             "marker": {
-                "color": _blend(colours, len(pair.stops)),
+                "color": _blend(arms, len(pair.stops)),
                 "size": [14, *[9] * (len(pair.stops) - 2), 14],
                 "line": style.RIM,
                 "opacity": 1,
@@ -191,19 +199,21 @@ def geodesic_figure(pair: Pair, colours: Sequence[str], plane: Plane = "shapes")
             "showlegend": False,
         },
     ]
-    ends = list(map(Label, pair.names, colours, *place(plane, pair.path[[0, -1]])))
-    return style.figure(
+    return labelled_figure(
         traces,
+        list(map(Label, arms, *place(plane, pair.path[[0, -1]]))),
+        (x, y),
         **plane_axes(plane, pair.path, x, y),
-        annotations=annotations(ends, (x, y), 330, [path, line]),
+        height=300,
+        legend=style.TOP_LEGEND,
         margin=_MARGIN,
     )
 
 
-def densities_figure(pair: Pair, colours: Sequence[str]) -> go.Figure:
+def densities_figure(pair: Pair, arms: Sequence[Arm]) -> go.Figure:
     """The two beliefs, filled, and those at equal distances between them."""
     rates, heights = pair.densities()
-    shades = _blend(colours, len(rates))
+    shades = _blend(arms, len(rates))
     traces = [
         {
             "x": rates[stop],
@@ -221,22 +231,22 @@ def densities_figure(pair: Pair, colours: Sequence[str]) -> go.Figure:
         {
             "x": rates[stop],
             "y": heights[stop],
-            "name": literal(name),
+            "name": literal(arm.label),
             "mode": "lines",
-            "line": {"color": colour, "width": 2.5},
+            "line": {"color": arm.colour, "width": 2.5},
             "fill": "tozeroy",
-            "fillcolor": style.faded(colour, 0.18),
+            "fillcolor": style.faded(arm.colour, 0.18),
             "hovertemplate": "%{x}",
         }
-        for stop, name, colour in zip((0, -1), short_names(pair.names, 20), colours, strict=True)
+        for stop, arm in zip((0, -1), arms, strict=True)
     ]
     return style.figure(
         traces,
         xaxis=style.axis(pair.path.terms.mean, tickformat=mean_format(pair.path)),
-        yaxis=style.axis("Probability density", rangemode="tozero"),
+        yaxis=style.axis("Probability density", rangemode="tozero", exponentformat="none"),
         legend={**style.LEGEND, "traceorder": "normal"},
     )
 
 
-def _blend(colours: Sequence[str], count: int) -> list[str]:
-    return sample_colorscale(list(colours), count)
+def _blend(arms: Sequence[Arm], count: int) -> list[str]:
+    return sample_colorscale([arm.colour for arm in arms], count)

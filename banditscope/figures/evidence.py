@@ -8,12 +8,15 @@ import plotly.graph_objects as go
 from banditcore.checks import Finding
 from banditcore.checks.finding import Evidence, Series
 from banditcore.history import History
+from banditscope.figures.spans import spans
 from banditscope.figures.style import (
     GUIDE,
+    LONGEST_LABEL,
     PALETTE,
     SEVERITY_COLOURS,
+    Arm,
+    Arms,
     Trace,
-    arm_colours,
     axis,
     figure,
     literal,
@@ -29,14 +32,15 @@ def evidence_figure(finding: Finding, history: History) -> go.Figure:
     if evidence is None:
         raise ValueError("This finding has no chart.")
     dated = evidence.series[0].time is not None
+    looks = Arms.of(history)
     named = {each.arm for each in evidence.series}
-    drawn = [arm for arm, name in enumerate(history.arms) if name in named]
-    colours: dict[str | None, str] = dict(
-        zip(history.arms, arm_colours(history, drawn), strict=True)
-    )
-    taken = {colours[history.arms[arm]] for arm in drawn}
+    arms = {name: looks[arm] for arm, name in enumerate(history.arms) if name in named}
+    taken = {arm.colour for arm in arms.values()}
     joint = next((each for each in JOINT_COLOURS if each not in taken), GUIDE)
-    traces = [_line(each, evidence, colours.get(each.arm, joint)) for each in evidence.series]
+    traces = [
+        _line(each, evidence, history) | _look(each, arms.get(each.arm or ""), joint, evidence)
+        for each in evidence.series
+    ]
     highest = max(float(each.value.max(initial=0)) for each in evidence.series)
     lowest = min(float(each.value.min(initial=0)) for each in evidence.series)
     began = finding.step if finding.time is None else str(finding.time.astype("datetime64[ms]"))
@@ -54,20 +58,28 @@ def evidence_figure(finding: Finding, history: History) -> go.Figure:
     )
 
 
-def _line(series: Series, evidence: Evidence, colour: str) -> Trace:
-    look = {"color": GUIDE, "dash": "dot"} if series.reference else {"color": colour}
+def _line(series: Series, evidence: Evidence, history: History) -> Trace:
     number = ".2%" if evidence.percent else ",.4~r"
-    return {
-        "type": "scatter",
-        "mode": "lines",
-        "x": series.step
-        if series.time is None
-        else np.datetime_as_string(series.time, "ms").tolist(),
-        "y": series.value,
-        "name": literal(series.label, 24),
-        "line": {**look, "shape": "vh" if evidence.stepped else "linear"},
-        "hovertemplate": f"%{{x}}<br>%{{y:{number}}}",
-    }
+    line: Trace = {"type": "scatter", "mode": "lines"}
+    if evidence.stepped:
+        x, texts = spans(history, series.step, series.time)
+        y = np.append(series.value[1:], series.value[-1:])  # each from the start of its period
+        return line | {
+            "x": x,
+            "y": y,
+            "text": texts,
+            "hovertemplate": f"%{{text}}<br>%{{y:{number}}}",
+        }
+    x = series.step if series.time is None else np.datetime_as_string(series.time, "ms").tolist()
+    return line | {"x": x, "y": series.value, "hovertemplate": f"%{{x}}<br>%{{y:{number}}}"}
+
+
+def _look(series: Series, arm: Arm | None, joint: str, evidence: Evidence) -> Trace:
+    line = {"color": arm.colour if arm else joint, "shape": "hv" if evidence.stepped else "linear"}
+    if series.reference:
+        line |= {"color": GUIDE, "dash": "dot"}
+    label = arm.label if arm and arm.name == series.label else series.label
+    return {"name": literal(label, LONGEST_LABEL), "line": line}
 
 
 def _mark(moment: float | str, colour: str) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from banditcore.arrays import Floats
 from banditcore.geometry.comparison import Comparison, Part, compare_arms
 from banditcore.geometry.paths import Paths
 from banditcore.learning.sentences import when
-from banditcore.text.names import short_names
 from banditscope.figures import distances
 from banditscope.figures.path_scene import PathScene
 from banditscope.figures.paths import SHADE_COLOURS
@@ -18,7 +17,6 @@ Film = dict[str, Any]
 
 MAX_FILMED_ARMS = 100  # on a heatmap
 _MOMENTS, _MAX_PAIRS = 150, 40_000
-_MAX_NAMED = 12
 
 
 def _moments(paths: Paths, since: float, until: float, most: int) -> Floats:
@@ -34,17 +32,16 @@ def paths_film(scene: PathScene) -> Film:
     """Each point has the moment at which its arm gets there, as a place in `captions`."""
     history = scene.paths.history
     steps = _moments(scene.paths, scene.since, scene.until, _MOMENTS)
-    names = short_names([history.arms[arm] for arm in scene.tracks], 18)
     tracks: list[Film] = []
-    for name, (arm, (rows, heat)) in zip(names, scene.tracks.items(), strict=True):
+    for arm, (rows, heat) in scene.tracks.items():
         x, y = (
             scale.plotted(each)
             for scale, each in zip(scene.scales, scene.points(rows), strict=True)
         )
         tracks.append(
             {
-                "name": name if len(tracks) < _MAX_NAMED else "",
-                "colour": scene.colours[arm],
+                "label": scene.looks[arm].part("name"),
+                "colour": scene.looks[arm].colour,
                 "x": x.tolist(),
                 "y": y.tolist(),
                 "moments": np.interp(history.step[rows], steps, np.arange(len(steps)))
@@ -75,10 +72,13 @@ def heatmap_film(
         present = np.flatnonzero(np.isin(arms, then.arms))
         own = np.searchsorted(then.arms, arms[present])
         frame[np.ix_(present, present)] = then.part(part)[np.ix_(own, own)]
+    middle = distances.middle_distance(comparison)
+    decimals = max(2 - int(np.floor(np.log10(middle))), 2)  # Euclidean distances may all be tiny
     return {
         "captions": [when(paths, step) for step in steps],
-        "cells": np.where(np.isfinite(frames), frames.round(2), None).tolist(),  # type: ignore[call-overload]
-        "middle": distances.middle_distance(comparison),
+        "decimals": decimals,
+        "cells": np.where(np.isfinite(frames), frames.round(decimals), None).tolist(),  # type: ignore[call-overload]
+        "middle": middle,
         "colours": distances.CELL_COLOURS,
         "ink": distances.CELL_INK if count <= distances.MAX_NUMBERED else None,
     }

@@ -5,6 +5,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from banditcore.checks.arm_states import shares_steps
 from banditcore.errors import InputError
 from banditcore.geometry import comparison
 from banditcore.geometry.paths import Paths
@@ -36,10 +37,12 @@ def plot_distances(
 
 def plot_curves(source: Source, *, group: str | None = None, arms: Names = None) -> go.Figure:
     """Whether each arm is still learning. A snapshot gives each arm's entropy and evidence."""
-    measured, drawn = _drawn(source, group, arms, curves.DEFAULT_ARMS)
+    bandit = bandit_of(source, group)
+    measured, drawn = _drawn(bandit, group, arms, curves.DEFAULT_ARMS)
     if not measured.history.has_path:
         return curves.standing_figure(measured, drawn, others=arms is None)
-    return curves.entropy_figure(measured, drawn, curves.XAxis("time"))
+    along = curves.XAxis("time", own_steps=not shares_steps(bandit.periods))
+    return curves.entropy_figure(measured, drawn, along)
 
 
 def _drawn(

@@ -1,134 +1,167 @@
-"""Names for the points of a chart, placed where they hide least at every width of screen."""
+"""Arms' names in a column beside the plot, each in its colour and joined to its point by a line."""
 
-import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import plotly.graph_objects as go
 
 from banditcore.arrays import Floats
-from banditcore.text.names import short_names
+from banditscope.figures import style
 from banditscope.figures.plane import Scale
-from banditscope.figures.style import Trace, faded, literal
-
-Points = tuple[Floats, Floats]
+from banditscope.figures.style import Arm, Trace, hover_name, literal
+from banditscope.figures.wrapping import length, wrapped
 
 MAX_LABELS = 20
-_LETTERS, _LETTER_WIDTH, _LINE, _DOT = 18, 6.4, 16, 7  # the last three in pixels
-# The browser alone knows the plot's width, so a place must be free at each of these.
-_WIDTHS = np.array([250, 310, 400, 520, 680, 880, 1150])
-_INK_WIDTH, _CELL = 640, 4
-# Where a label may stand: to which side of its point, and how many pixels above it.
-_SIDE, _RISE = (each.ravel() for each in np.meshgrid([1, -1, 0], np.arange(-22, 23) * 8))
-_GAP = _SIDE * np.where(_RISE == 0, 10, 6)
-# Costs, against 1 for each pixel of leader line.
-_ON_INK, _ON_DOT, _FORBIDDEN = 6.0, 150.0, 1e6
+_LINE_HEIGHT, _LETTER_WIDTH = 1.3, 0.55  # in font sizes
+_BETWEEN_NAMES = 5  # pixels
 
 
 class Label(NamedTuple):
-    """`note` is a second line, in the product's own words."""
+    """`note` follows the name, in the product's own words."""
 
-    name: str
-    colour: str
+    arm: Arm
     x: float
     y: float
     note: str = ""
 
 
-def annotations(
+class _Column(NamedTuple):
+    """In pixels. `plot` is a usual width of the plot: at any other, a leader bends a little."""
+
+    font: int
+    width: int
+    gap: int
+    plot: int
+
+    def lines(self, label: Label) -> list[str]:
+        letters = self.width / (self.font * _LETTER_WIDTH)
+        note = f"({label.note})" if label.note else ""
+        return wrapped(label.arm.label, letters) + wrapped(note, letters)
+
+    def heights(self, labels: Sequence[Label]) -> Floats:
+        lines = np.array([len(self.lines(each)) for each in labels])
+        return lines * self.font * _LINE_HEIGHT + _BETWEEN_NAMES
+
+
+_WIDE = _Column(font=13, width=270, gap=36, plot=700)
+_NARROW = _Column(font=11, width=70, gap=10, plot=245)
+_NARROW_LEFT_MARGIN = 32
+
+
+def labelled_figure(
+    traces: Sequence[Trace],
+    labels: Sequence[Label],
+    scales: tuple[Scale, Scale],
+    *,
+    height: int,
+    margin: dict[str, int],
+    notes: Sequence[Trace] = (),
+    most: int = MAX_LABELS,
+    equal_axes: bool = False,
+    **layout: Any,
+) -> go.Figure:
+    """A plot at least `height` pixels high, with the first `most` labels that lie in its frame."""
+    labels = [each for each in labels if all(map(Scale.holds, scales, (each.x, each.y)))][:most]
+    height = max(height, *(int(each.heights(labels).sum()) + 1 for each in (_WIDE, _NARROW)))
+    wide, narrow = (
+        _laid_out(
+            labels,
+            _equal(scales, each.plot, height) if equal_axes else scales,
+            height,
+            margin,
+            each,
+        )
+        for each in (_WIDE, _NARROW)
+    )
+    wide["annotations"] += notes
+    # On a phone the y axis gives up its title's width, and the title goes above the plot.
+    title = {
+        "text": layout["yaxis"]["title"]["text"],
+        **{"xref": "paper", "x": 0, "xanchor": "left", "xshift": 4 - _NARROW_LEFT_MARGIN},
+        **{"yref": "paper", "y": 1, "yanchor": "bottom", "yshift": 12},
+        "showarrow": False,
+    }
+    narrow["annotations"] += [*notes, title]
+    narrow["margin"]["l"] = _NARROW_LEFT_MARGIN
+    narrow |= {"legend.xref": "container"}
+    narrow |= {"yaxis.title": {}, "yaxis.tickfont.size": 10, "xaxis.tickfont.size": 10}
+    height += margin["t"] + margin["b"]
+    return style.figure(traces, **layout, **wide, height=height, meta=style.when_narrow(narrow))
+
+
+def _equal(scales: tuple[Scale, Scale], width: int, height: int) -> tuple[Scale, Scale]:
+    """To give both axes one unit, plotly widens one of them about its middle."""
+    sides = list(zip(scales, (width, height), strict=True))
+    unit = max((scale.high - scale.low) / pixels for scale, pixels in sides)
+    x, y = (
+        Scale(scale.at(0.5) - unit * pixels / 2, scale.at(0.5) + unit * pixels / 2, log=False)
+        for scale, pixels in sides
+    )
+    return x, y
+
+
+def _laid_out(
     labels: Sequence[Label],
     scales: tuple[Scale, Scale],
     height: int,
-    lines: Sequence[Points] = (),
-    *,
-    equal_axes: bool = False,
-    most: int = MAX_LABELS,
-) -> list[Trace]:
-    """For a plot `height` pixels high. Earlier labels choose first; one with no room goes."""
-    labels = [each for each in labels if all(map(Scale.holds, scales, (each.x, each.y)))][:most]
-    x, y = np.array([(each.x, each.y) for each in labels]).reshape(-1, 2).T
-    across, up = _pixels((x, y), scales, height, equal_axes)
-    ink = _ink(lines, scales, height)
-    # Left, right, bottom and top, at each width.
-    dots = np.stack([across - _DOT, across + _DOT, up - _DOT, up + _DOT])
-    taken, placed = dots[..., :0], []
-    names = short_names([each.name for each in labels], _LETTERS)
-    for number, (label, name) in enumerate(zip(labels, names, strict=True)):
-        width, half = max(map(_width, (name, label.note))), _LINE * (1 + bool(label.note)) / 2
-        offset = _GAP - width * (1 - _SIDE) / 2
-        left, middle = across[:, number, None] + offset, up[:, number, None] + _RISE
-        boxes = np.stack([left, left + width, middle - half, middle + half])
-        outside = (left < 0) | (boxes[1] > _WIDTHS[:, None] + 8)
-        outside |= (boxes[2] < 0) | (boxes[3] > height)
-        cost = np.abs(_RISE) + 4.0 * (_SIDE < 1) + _ON_DOT * _overlaps(boxes, dots).mean(axis=0)
-        cost += _FORBIDDEN * (outside | _overlaps(boxes, taken)).any(axis=0)
-        start = scales[0].share(x[number]) * _INK_WIDTH + offset
-        cost += _ON_INK * _covered(ink, start, start + width, boxes[2, -1], boxes[3, -1])
-        if cost[best := int(cost.argmin())] >= _FORBIDDEN:
-            continue
-        taken = np.concatenate([taken, boxes[..., best, None]], axis=-1)
-        placed.append(
+    margin: dict[str, int],
+    column: _Column,
+) -> Trace:
+    x = scales[0].share(np.array([each.x for each in labels]))
+    y = scales[1].share(np.array([each.y for each in labels]))
+    away = (1 - x) * column.plot + column.gap
+    rows = _rows(away, y, column.heights(labels) / height)
+    # plotly clips a shape to the plot, so from the plot's edge on, a leader is its name's arrow.
+    edges = rows + (y - rows) * column.gap / away
+    annotations, leaders = [], []
+    for label, row, edge in zip(labels, rows.tolist(), edges.tolist(), strict=True):
+        ink = style.faded(label.arm.colour, 0.7)
+        annotations.append(
             {
-                "text": f"{literal(name)}<br><b>{label.note}</b>" if label.note else literal(name),
-                "x": float(scales[0].plotted(label.x)),
-                "y": float(scales[1].plotted(label.y)),
-                "ax": int(_GAP[best]),
-                "ay": -int(_RISE[best]),
-                "xanchor": ("center", "left", "right")[_SIDE[best]],
-                "align": ("center", "left", "right")[_SIDE[best]],
-                "arrowcolor": faded(label.colour, 0.8),
-                "arrowhead": 0,
-                "arrowwidth": 1,
-                "standoff": 4,
-                "borderpad": 0,
-                "font": {"size": 12},
+                "name": label.arm.part("name"),
+                "text": "<br>".join(map(literal, column.lines(label))),
+                "hovertext": hover_name(label.arm.name),
+                **{"xref": "paper", "x": 1, "ax": column.gap, "xanchor": "left", "align": "left"},
+                **{"yref": "paper", "y": edge, "ay": (edge - row) * height, "yanchor": "middle"},
+                **{"arrowcolor": ink, "arrowwidth": 1, "arrowhead": 0},
+                "font": {"size": column.font, "color": label.arm.colour, "weight": 600},
             }
         )
-    return placed
-
-
-def _width(text: str) -> float:
-    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
-    return _LETTER_WIDTH * (len(text) + wide + sum(map(str.isupper, text)) / 4) + 2
-
-
-def _pixels(points: Points, scales: tuple[Scale, Scale], height: int, equal_axes: bool) -> Points:
-    """Of shape (widths, points). With equal axes, plotly widens one range about its middle."""
-    size = np.array(np.broadcast_arrays(_WIDTHS, height), float)[..., None]
-    used = size
-    if equal_axes:
-        spans = np.array([scale.high - scale.low for scale in scales])[:, None, None]
-        used = spans * (size / spans).min(axis=0)
-    shares = np.array(list(map(Scale.share, scales, points)))[:, None]
-    across, up = size / 2 + (shares - 0.5) * used
-    return across, up
-
-
-def _overlaps(boxes: Floats, others: Floats) -> np.ndarray:
-    """Whether each box meets any of the others: (widths, boxes)."""
-    a, b = boxes[..., None], others[:, :, None]
-    return ((a[0] < b[1]) & (b[0] < a[1]) & (a[2] < b[3]) & (b[2] < a[3])).any(axis=-1)
-
-
-def _ink(lines: Sequence[Points], scales: tuple[Scale, Scale], height: int) -> np.ndarray:
-    """The summed-area table of the cells that lines cross."""
-    ink = np.zeros((_INK_WIDTH // _CELL + 1, height // _CELL + 1), int)
-    for line in lines[: 2 * MAX_LABELS]:
-        x, y = (
-            np.nan_to_num(scale.share(values)).clip(-1, 2) * (cells - 1)
-            for scale, values, cells in zip(scales, line, ink.shape, strict=True)
+        leaders.append(
+            {
+                "type": "line",
+                **{"xref": ["x", "paper"], "x0": scales[0].written(label.x), "x1": 1},
+                **{"yref": ["y", "paper"], "y0": scales[1].written(label.y), "y1": edge},
+                "line": {"color": ink, "width": 1},
+            }
         )
-        travelled = np.append(0, np.hypot(np.diff(x), np.diff(y)).cumsum())
-        along = np.linspace(0, travelled[-1], 500)
-        x, y = (np.interp(along, travelled, values) for values in (x, y))
-        inside = (x >= 0) & (x < ink.shape[0] - 1) & (y >= 0) & (y < ink.shape[1] - 1)
-        ink[x[inside].astype(int) + 1, y[inside].astype(int) + 1] = 1
-    return ink.cumsum(axis=0).cumsum(axis=1)
+    lines = (line.rstrip() for each in labels for line in column.lines(each))
+    width = max(map(length, lines), default=0) * column.font * _LETTER_WIDTH
+    return {
+        "annotations": annotations,
+        "shapes": leaders,
+        "margin": {**margin, "r": column.gap + int(width) + 4},
+    }
 
 
-def _covered(ink: np.ndarray, *sides: Floats) -> Floats:
-    left, right, bottom, top = (
-        (side / _CELL).round().astype(int).clip(0, ink.shape[number // 2] - 1)
-        for number, side in enumerate(sides)
-    )
-    return ink[right, top] - ink[left, top] - ink[right, bottom] + ink[left, bottom]
+def _rows(away: Floats, y: Floats, sizes: Floats) -> Floats:
+    """Each label's middle, for points this far `away` from the column.
+
+    From the bottom up, each row takes the point that lies lowest as seen from it, so that the
+    leader lines do not cross. Lines that end side by side keep their order.
+    """
+    left, order = np.argsort(y, kind="stable").tolist(), []
+    for row in _spread(y[left], sizes[left]):
+        order.append(left.pop(int(np.argmin((y[left] - row) / away[left]))))
+    rows = np.empty(len(y))
+    rows[order] = _spread(np.sort(y), sizes[order])
+    return rows
+
+
+def _spread(wanted: Floats, sizes: Floats) -> Floats:
+    """Middles near the rising `wanted` ones, for boxes that must not overlap or leave 0 to 1."""
+    packed = sizes.cumsum() - sizes / 2
+    slack = wanted - packed
+    pushed_up, pushed_down = np.maximum.accumulate(slack), np.minimum.accumulate(slack[::-1])[::-1]
+    return packed + ((pushed_up + pushed_down) / 2).clip(0, 1 - sizes.sum())

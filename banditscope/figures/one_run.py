@@ -12,7 +12,8 @@ from banditcore.simulation.engine import EXPLOIT, EXPLORE, FLOOR, WARM_UP
 from banditcore.simulation.moment import REASONS, Moment
 from banditcore.simulation.trace import Trace as Run
 from banditcore.text.numbers import count, percent, plural
-from banditscope.figures.style import GUIDE, PALETTE, Trace, axis, faded, figure, literal
+from banditscope.figures.style import GUIDE, PALETTE, Arms, Trace, axis, faded, figure
+from banditscope.figures.wrapping import tick_text
 
 _MARKS = {
     WARM_UP: (GUIDE, "square"),
@@ -106,7 +107,7 @@ def _density(row: int, values: Floats, height: Floats) -> Trace:
 
 
 def _row_label(moment: Moment, arm: int) -> str:
-    name = literal(moment.scenario.arms[arm], 16)
+    name = tick_text(Arms(moment.scenario.arms)[arm].label)
     facts = plural(moment.pulls[arm], "pull")
     if moment.arrived[arm] < moment.pulls[arm]:
         facts += f", {count(moment.pulls[arm] - moment.arrived[arm])} pending"
@@ -133,11 +134,12 @@ def strip_figure(run: Run, step: int) -> go.Figure:
                 _points(REASONS[kind], steps[own], arm[own], **marks)
                 | {"customdata": run.reward[page][own], "hovertemplate": hover}
             )
+    looks = Arms(run.arms)
     now = {"type": "line", "x0": step, "x1": step, "yref": "paper", "y0": 0, "y1": 1}
     return figure(
         traces,
         xaxis=axis("Pull", range=[steps[0] - 1, steps[-1] + 1], tickformat=","),
-        yaxis=_arm_axis([literal(name, 16) for name in run.arms]),
+        yaxis=_arm_axis([tick_text(looks[arm].label) for arm in range(len(run.arms))]),
         shapes=[now | {"line": {"color": GUIDE, "width": 1.5}, "layer": "below"}],
         showlegend=True,
         height=110 + min(28 * len(run.arms), 450),

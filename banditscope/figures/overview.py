@@ -9,13 +9,12 @@ import plotly.graph_objects as go
 
 from banditcore.bandit import Bandit
 from banditcore.decision.timeline import Timeline
-from banditcore.text.names import short_names
 from banditcore.text.numbers import plural
-from banditscope.figures.style import GUIDE, Trace, arm_colours, axis, faded, figure, literal
+from banditscope.figures.spans import spans
+from banditscope.figures.style import GUIDE, Arms, Trace, axis, faded, figure, literal
 
 SHOWN = 6
 HEIGHT = 320
-LONGEST_LABEL = 22
 _PERCENT = {"ticksuffix": "%"}
 _SHARE = {**_PERCENT, "range": [0, 101]}
 
@@ -62,11 +61,11 @@ def mean_axis(is_amount: bool, sign: int, **settings: Any) -> Any:
 
 def density_figure(bandit: Bandit, arms: Sequence[int] | None = None) -> go.Figure:
     board = bandit.leaderboard
-    traces, spans, (scale, unit) = [], [], _units(bandit)
+    traces, reaches, (scale, unit) = [], [], _units(bandit)
     for arm, trace in _lines(bandit, arms):
         rates, density = board.density_curve(arm)
         if not board.prior_driven[arm] or arm == board.leader:
-            spans.append(scale * rates[[0, -1]])
+            reaches.append(scale * rates[[0, -1]])
         traces.append(
             trace
             | {
@@ -78,7 +77,7 @@ def density_figure(bandit: Bandit, arms: Sequence[int] | None = None) -> go.Figu
             }
         )
     # An untried arm's belief is so wide that it would squeeze the others into a line.
-    reach = {"range": [np.min(spans), np.max(spans)]} if spans else {}
+    reach = {"range": [np.min(reaches), np.max(reaches)]} if reaches else {}
     return _chart(
         traces,
         xaxis=mean_axis(board.is_amount, board.sign, **reach),
@@ -96,10 +95,11 @@ def traffic_figure(
         name = plural(others, "other arm")
         rest = np.delete(share, [arm for arm, _ in lines], axis=1).sum(axis=1)
         bands.append((rest, {"type": "scatter", "name": name, "line": {"color": GUIDE}}))
+    edges, _ = spans(bandit.history, periods.step, periods.time)
     traces = [
         trace
         | {
-            "x": _moments(periods),
+            "x": edges,
             "y": 100 * np.append(values, values[-1]),
             "mode": "lines",
             "stackgroup": "traffic",
@@ -109,7 +109,7 @@ def traffic_figure(
         }
         for place, (values, trace) in enumerate(bands)
     ]
-    return _over_time(traces, periods, axis("Share of pulls", **_SHARE))
+    return _over_time(traces, edges, axis("Share of pulls", **_SHARE))
 
 
 def chance_figure(
@@ -125,7 +125,7 @@ def chance_figure(
         }
         for arm, trace in _lines(bandit, arms)
     ]
-    return _over_time(traces, periods, axis("P(best)", **_SHARE))
+    return _over_time(traces, _moments(periods), axis("P(best)", **_SHARE))
 
 
 def lift_figure(bandit: Bandit, periods: Timeline, arms: Sequence[int] | None = None) -> go.Figure:
@@ -166,10 +166,10 @@ def lift_figure(bandit: Bandit, periods: Timeline, arms: Sequence[int] | None = 
         }
         for arm, trace in lines
     ]
-    whom = literal(board.arms[board.reference], LONGEST_LABEL)
+    whom = literal(Arms.of(bandit.history)[board.reference].label)
     title = f"Lift over {whom}" if board.has_lifts else f"Difference from {whom}"
     yaxis = axis(title, ticksuffix=unit, range=[bottom - margin, top + margin])
-    return _over_time(traces, periods, yaxis)
+    return _over_time(traces, _moments(periods), yaxis)
 
 
 def rate_figure(bandit: Bandit, periods: Timeline, arms: Sequence[int] | None = None) -> go.Figure:
@@ -177,20 +177,25 @@ def rate_figure(bandit: Bandit, periods: Timeline, arms: Sequence[int] | None = 
     for arm, trace in _lines(bandit, arms):
         edges, rates, pulls = periods.rates(arm)
         if len(edges):
+            times = None if periods.time is None else periods.time[edges]
+            x, texts = spans(bandit.history, periods.step[edges], times)
             traces.append(
                 trace
                 | {
-                    "x": _moments(periods)[edges],
+                    "x": x,
+                    "text": texts,
                     "y": scale * np.append(rates, rates[-1]),
                     "customdata": np.append(pulls, pulls[-1]),
                     "line": trace["line"] | {"shape": "hv"},
-                    "hovertemplate": f"%{{y:.3~r}}{unit} over %{{customdata:,.0f}} pulls",
+                    "hovertemplate": f"%{{text}}<br>%{{y:.3~r}}{unit} over "
+                    "%{customdata:,.0f} pulls",
                 }
             )
     # Low rates are noisy, and an axis that skipped zero would make the noise look like change.
     low = board.is_amount or board.rate[board.leader] < 0.5
     yaxis = mean_axis(board.is_amount, board.sign, rangemode="tozero" if low else "normal")
-    return _over_time(traces, periods, yaxis, hovermode="closest")
+    whole, _ = spans(bandit.history, periods.step, periods.time)
+    return _over_time(traces, whole, yaxis, hovermode="closest")
 
 
 def _units(bandit: Bandit, unit: str = "%") -> tuple[int, str]:
@@ -201,19 +206,18 @@ def _lines(bandit: Bandit, arms: Sequence[int] | None) -> list[tuple[int, Trace]
     """Each arm with its name and colour, best first."""
     board, ranking = bandit.leaderboard, bandit.leaderboard.ranking
     drawn = (ranking[:SHOWN] if arms is None else ranking[np.isin(ranking, arms)]).tolist()
-    colours = arm_colours(bandit.history, drawn)
-    names = short_names([board.arms[arm] for arm in drawn], LONGEST_LABEL)
+    looks = Arms.of(bandit.history)
     return [
         (
             arm,
             {
                 "type": "scatter",
                 "mode": "lines",
-                "name": literal(name),
-                "line": {"color": colours[arm], "width": 3 if arm == board.leader else 1.6},
+                "name": literal(looks[arm].label),
+                "line": {"color": looks[arm].colour, "width": 3 if arm == board.leader else 1.6},
             },
         )
-        for arm, name in zip(drawn, names, strict=True)
+        for arm in drawn
     ]
 
 
@@ -222,10 +226,10 @@ def _moments(periods: Timeline) -> Any:
 
 
 def _over_time(
-    traces: list[Trace], periods: Timeline, yaxis: Any, hovermode: str = "x unified"
+    traces: list[Trace], moments: Any, yaxis: Any, hovermode: str = "x unified"
 ) -> go.Figure:
-    ends = _moments(periods)[[0, -1]].tolist()
-    xaxis = axis("Step" if periods.time is None else "Time (UTC)", range=ends)
+    ends = np.asarray(moments)[[0, -1]].tolist()
+    xaxis = axis("Time (UTC)" if isinstance(ends[0], str) else "Step", range=ends)
     return _chart(traces, xaxis=xaxis, yaxis=yaxis, hovermode=hovermode)
 
 

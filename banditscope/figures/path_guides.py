@@ -30,7 +30,7 @@ def rate_lines(x: Scale, y: Scale, ends: Beliefs) -> tuple[Trace, list[Trace]]:
         enter, leave = max(x.low, y.low / slope, 0), min(x.high, y.high / slope)
         on_top = bool(leave < x.high)
         # The room that a name needs along its edge of the frame, on a phone.
-        along, room = (x.share(leave), 0.11) if on_top else (y.share(leave * slope), 0.04)
+        along, room = (x.share(leave), 0.13) if on_top else (y.share(leave * slope), 0.04)
         is_crowded = any(on_top == top and abs(along - at) < room for top, at in spots)
         if is_crowded or enter >= leave:
             continue
@@ -41,8 +41,8 @@ def rate_lines(x: Scale, y: Scale, ends: Beliefs) -> tuple[Trace, list[Trace]]:
                 "text": f"{100 * rate:.7g}%",
                 "x": float(x.plotted(leave)),
                 "y": float(y.plotted(leave * slope)),
-                "xanchor": "center" if on_top else "left",
-                "yanchor": "bottom" if on_top else "middle",
+                "xanchor": "center" if on_top else "right",
+                "yanchor": "bottom",
                 "showarrow": False,
                 "font": {"size": 11, "color": style.GUIDE},
             }

@@ -11,8 +11,8 @@ from banditcore.arrays import Floats, Integers
 from banditcore.geometry.paths import Mark, Paths
 from banditcore.geometry.window import Spacing, Window
 from banditcore.history import History
-from banditscope.figures import style
 from banditscope.figures.plane import Plane, Scale, place
+from banditscope.figures.style import Arms
 
 Colouring = Literal["speed", "surprise"]
 
@@ -22,7 +22,7 @@ _POINTS, _POINTS_AN_ARM = 3600, 450
 _STRETCHES, _STRETCHES_AN_ARM = 400, 24
 # The frame spans this range of evidence at least and at most. Between the two, it spans
 # `_ALONG_OVER_ACROSS` times the arms' spread in log odds, so that their differences show.
-_MIN_SPAN, _MAX_SPAN, _ALONG_OVER_ACROSS = 4, 100, 6
+_MIN_SPAN, _MAX_SPAN, _ALONG_OVER_ACROSS = 4, 30, 6
 _LEAP = 10  # a first update that multiplies the evidence by more would dwarf the path
 
 
@@ -67,8 +67,8 @@ class PathScene:
         return {arm: self._track(arm) for arm in self.arms if present[arm]}
 
     @cached_property
-    def colours(self) -> list[str]:
-        return style.arm_colours(self.paths.history, self.arms)
+    def looks(self) -> Arms:
+        return Arms.of(self.paths.history)
 
     @cached_property
     def ends(self) -> Integers:
@@ -95,8 +95,7 @@ class PathScene:
         across, up = self.points(np.concatenate([dots, marked, *self.framed.values()]))
         if self.plane == "shapes":
             x_log = self.log and history.belief.is_rate  # a mean amount may be negative
-            x, y = Scale.around(across, x_log), Scale.around(up, self.log)
-            return x, Scale(y.low, y.value_at(1.08), y.log)  # room for the names at the top
+            return Scale.around(across, x_log), Scale.around(up, self.log)
         y = Scale.around(up, log=False)
         if not self.whole:  # the swings of the first pulls would flatten the rest
             bars = history.belief[self.ends].interval()

@@ -13,15 +13,15 @@ from banditcore.learning.sentences import STATE_LABELS
 from banditcore.simulation.setting import checked_word
 from banditscope.figures import path_guides, style
 from banditscope.figures.diamonds import diamonds
-from banditscope.figures.labels import Label, annotations
+from banditscope.figures.labels import Label, labelled_figure
 from banditscope.figures.path_scene import SHADES, Colouring, PathScene, needs_log_axes
 from banditscope.figures.plane import Plane, hover_parameters, one_a_cell, plane_axes
 from banditscope.figures.style import Trace, hover_name
 
 DEFAULT_ARMS = 12
 _PLOT_HEIGHT = 360
-_MAX_NAMED_MARKS = 4
-_MARGIN = {"l": 64, "r": 38, "t": 66, "b": 100}
+_MARGIN = {"l": 64, "t": 72, "b": 100}
+_LEGEND = {"orientation": "h", "traceorder": "normal", "x": 0, "yref": "container", "y": 0}
 # No part of either scale fades into a white or a black page.
 _HEAT = {
     "speed": ["#35a7e0", "#3f6fd8", "#8a4fc8", "#cf3f94", "#f0533f", "#fb9a1e"],
@@ -63,29 +63,25 @@ def scene_figure(scene: PathScene, *, rings: bool = False) -> go.Figure:
         guides.append(lines)
     if rings:
         guides.append(path_guides.circles(scene.plane, belief, *scales))
+    marked = np.array([mark.row for mark in scene.marks], int)
     traces = [
         *guides,
         _other_arms(scene),
         *_segments(scene),
         *(trace for arm in scene.tracks for trace in _arm(scene, arm)),
         _starts(scene),
-        _findings(scene),
+        *diamonds(scene.marks, scene.looks, *scene.points(marked)),
     ]
-    drawn = [scene.points(rows) for rows, _ in scene.tracks.values()]
-    return style.figure(
+    return labelled_figure(
         [trace for trace in traces if len(trace["x"])],
+        _labels(scene),
+        scales,
         **plane_axes(scene.plane, belief, *scales, showgrid=not guide_names),
-        annotations=[*annotations(_labels(scene), scales, _PLOT_HEIGHT, drawn), *guide_names],
+        notes=guide_names,
         margin=_MARGIN,
-        height=_PLOT_HEIGHT + _MARGIN["t"] + _MARGIN["b"],
+        height=_PLOT_HEIGHT,
         showlegend=True,
-        legend={
-            "orientation": "h",
-            "traceorder": "normal",
-            "x": 0,
-            "y": -56 / _PLOT_HEIGHT,
-            "yanchor": "top",
-        },
+        legend=_LEGEND,
     )
 
 
@@ -94,41 +90,33 @@ def _at(scene: PathScene, rows: Integers) -> Trace:
 
 
 def _labels(scene: PathScene) -> list[Label]:
-    """An arm is named where a finding began, and at its end unless that is close by."""
-    names, scales = scene.paths.history.arms, scene.scales
-    marks = {mark.arm: mark for mark in reversed(scene.marks[:_MAX_NAMED_MARKS])}
-    at_marks, at_ends = [], []
-    for arm, *end in zip(scene.tracks, *scene.points(scene.ends), strict=True):
-        if mark := marks.get(arm):
-            x, y = (each.item() for each in scene.points(np.array([mark.row])))
-            at_marks.append(Label(names[arm], scene.colours[arm], x, y, STATE_LABELS[mark.state]))
-            shifts = (s.share(a) - s.share(b) for s, a, b in zip(scales, end, (x, y), strict=True))
-            if np.hypot(*shifts) < 0.12:
-                continue
-        at_ends.append(Label(names[arm], scene.colours[arm], end[0], end[1]))
-    return at_marks + at_ends
+    """Each arm is named at its path's end, with its worst state."""
+    notes = {mark.arm: STATE_LABELS[mark.state] for mark in reversed(scene.marks)}
+    return [
+        Label(scene.looks[arm], x, y, notes.get(arm, ""))
+        for arm, x, y in zip(scene.tracks, *scene.points(scene.ends), strict=True)
+    ]
 
 
 def _arm(scene: PathScene, arm: int) -> list[Trace]:
     """The whole path, unseen until it is pointed at, and its end."""
     paths, rows = scene.paths, scene.tracks[arm].rows
-    history, colour = paths.history, scene.colours[arm]
+    history, look = paths.history, scene.looks[arm]
     belief = history.belief[rows]
     heat = paths.speed[rows] if scene.colouring == "speed" else scene.tracks[arm].heat
     if history.time is None:
         moments = [f"step {step:,.15g}" for step in history.step[rows].tolist()]
     else:
-        moments = [
-            time.replace("T", " ") for time in np.datetime_as_string(history.time[rows], "m")
-        ]
+        times = np.datetime_as_string(history.time[rows], "m")
+        moments = [time.removesuffix("T00:00").replace("T", " ") for time in times]
     mean = ".3~%" if belief.is_rate else ",.4~g"
     path = {
         **_at(scene, rows),
-        "legendgroup": style.arm_part(arm, "path"),
+        "legendgroup": look.part("path"),
         "mode": "lines",
         "opacity": 0,
-        "line": {"width": 3.5, "color": colour},
-        "meta": [hover_name(history.arms[arm])],
+        "line": {"width": 3.5, "color": look.colour},
+        "meta": [hover_name(look.name)],
         "text": moments,
         "customdata": np.column_stack([heat, belief.mean, *belief.parameters])
         .clip(-1e38, 1e38)
@@ -140,9 +128,9 @@ def _arm(scene: PathScene, arm: int) -> list[Trace]:
     }
     end = {
         **_at(scene, rows[-1:]),
-        "legendgroup": style.arm_part(arm, "end"),
+        "legendgroup": look.part("end"),
         "mode": "markers",
-        "marker": {"size": 11, "color": colour, "line": style.RIM},
+        "marker": {"size": 11, "color": look.colour, "line": style.RIM},
         "hoverinfo": "skip",
         "showlegend": False,
     }
@@ -172,18 +160,6 @@ def _starts(scene: PathScene) -> Trace:
         "mode": "markers",
         "marker": {"symbol": "circle-open", "size": 11, "color": style.GUIDE, "line": {"width": 2}},
         "hoverinfo": "skip",
-    }
-
-
-def _findings(scene: PathScene) -> Trace:
-    names = scene.paths.history.arms
-    return {
-        **_at(scene, np.array([mark.row for mark in scene.marks], int)),
-        **diamonds([mark.state for mark in scene.marks]),
-        "text": [
-            f"{hover_name(names[mark.arm])}: {STATE_LABELS[mark.state]}" for mark in scene.marks
-        ],
-        "hoverinfo": "text",
     }
 
 

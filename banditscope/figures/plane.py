@@ -14,11 +14,12 @@ Plane = Literal["shapes", "rate"]
 
 @dataclass(frozen=True)
 class Scale:
-    """An axis from `low` to `high`, in the data's units."""
+    """An axis from `low` to `high`, in the data's units. A date's are milliseconds."""
 
     low: float
     high: float
     log: bool
+    is_date: bool = False
 
     @classmethod
     def around(cls, values: Floats, log: bool, margin: float = 0.04) -> "Scale":
@@ -32,6 +33,12 @@ class Scale:
     def plotted(self, values: Any) -> Any:
         """Where plotly wants values in ranges and annotations."""
         return np.log10(np.maximum(values, 1e-300)) if self.log else values
+
+    def written(self, values: Any) -> Any:
+        """Values for plotly, which would read a date's number in the visitor's time zone."""
+        if not self.is_date:
+            return values
+        return np.datetime_as_string(np.asarray(values).astype("datetime64[ms]")).tolist()
 
     def share(self, values: Any) -> Any:
         return (self.plotted(values) - self.at(0)) / (self.at(1) - self.at(0))
@@ -51,14 +58,12 @@ class Scale:
 
     def axis(self, title: str, **settings: Any) -> Trace:
         # In full: plotly would write 1,767,230,000 as "1.76723B".
-        ticks = (
-            log_ticks(self.low, self.high)
-            if self.log
-            else {"exponentformat": "none", "separatethousands": True}
-        )
+        ticks: Trace = {"exponentformat": "none", "separatethousands": True}
+        if self.log or self.is_date:
+            ticks = log_ticks(self.low, self.high) if self.log else {"type": "date"}
         return {
             "title": {"text": title, "standoff": 14},
-            "range": [self.at(0), self.at(1)],
+            "range": self.written([self.at(0), self.at(1)]),
             **ticks,
             **settings,
         }

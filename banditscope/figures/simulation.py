@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import plotly.graph_objects as go
 
-from banditscope.figures.style import GUIDE, PALETTE, Trace, axis, faded, figure, literal
+from banditscope.figures.style import GUIDE, PALETTE, Arms, Trace, axis, faded, figure, literal
 
 if TYPE_CHECKING:
     from banditcore.arrays import Floats
@@ -178,9 +178,10 @@ def allocation_figure(simulation: Simulation, policy: int) -> go.Figure:
     outcome, arms = simulation.outcomes[policy], simulation.scenario.arms
     by_pulls = np.argsort(-outcome.pulls, kind="stable")
     shown = len(arms) if len(arms) <= _MAX_LAYERS else _MAX_LAYERS - 1
+    looks = Arms(arms)
     layers = [
-        (literal(arms[arm], 24), PALETTE[place], outcome.allocation[:, arm])
-        for place, arm in enumerate(sorted(by_pulls[:shown]))
+        (literal(looks[arm].label), looks[arm].colour, outcome.allocation[:, arm])
+        for arm in sorted(by_pulls[:shown])
     ]
     if rest := len(arms) - shown:
         layers.append(

@@ -1,15 +1,15 @@
 """The look that all figures share. Every colour here reads on a light and on a dark page."""
 
+import cmath
 import colorsys
 import html
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
 
-from banditcore.text.names import shortened
+from banditcore.text.names import short_names, shortened
 
 if TYPE_CHECKING:
     from banditcore.history import History
@@ -24,7 +24,10 @@ PALETTE = (
 GUIDE = "#8a93a3"
 SEVERITY_COLOURS = {"note": "#1f7fcf", "warning": "#e69f00", "problem": "#d5451b"}
 LEGEND = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
+# Clear of the y axis's title, which a phone shows above a plot with a column of names.
+TOP_LEGEND = {**LEGEND, "traceorder": "normal", "yref": "container", "y": 1, "yanchor": "top"}
 RIM = {"color": "white", "width": 1.2}
+LONGEST_LABEL = 32  # what a phone has room for
 _HOVER_LETTERS, _HOVER_LINES = 48, 8
 
 _LAYOUT = {
@@ -69,9 +72,9 @@ def hover_name(name: str) -> str:
     return "<br>".join(literal(name[start : start + _HOVER_LETTERS]) for start in starts)
 
 
-def arm_part(arm: int, part: str) -> str:
-    """A trace's `legendgroup`, by which the dashboard picks out all of one arm's."""
-    return f"arm{arm}-{part.replace(' ', '-')}"
+def when_narrow(settings: Mapping[str, Any]) -> Trace:
+    """A layout's `meta`: settings, by dotted path, that `fit_charts.js` uses in a narrow box."""
+    return {"isNarrow": False, "otherwise": settings}
 
 
 def colour_bar(
@@ -110,30 +113,41 @@ def faded(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def arm_colours(history: "History", drawn: Iterable[int] = ()) -> list[str]:
-    """A colour for each arm of one whole group. No two of the `drawn` arms share one.
+class Arm(NamedTuple):
+    """How one arm is shown. `label` is plain text: pass it through `literal`."""
 
-    The palette's worth of most served arms keep theirs on every chart.
-    """
-    ranks = np.arange(len(history.arms))
-    if len(ranks) > len(PALETTE):
-        ranks = np.argsort(history.most_served())
-    colours = [PALETTE[rank] for rank in (ranks % len(PALETTE)).tolist()]
-    drawn = sorted(drawn, key=ranks.item)
-    taken = {colours[arm] for arm in drawn if ranks[arm] < len(PALETTE)}
-    spare = _all_colours()
-    for arm in drawn[len(taken) :]:
-        while colours[arm] in taken:
-            colours[arm] = next(spare)
-        taken.add(colours[arm])
-    return colours
+    place: int
+    name: str
+    label: str
+    colour: str
+
+    def part(self, part: str) -> str:
+        """A trace's `legendgroup`, by which the dashboard picks out all of one arm's."""
+        return f"arm{self.place}-{part.replace(' ', '-')}"
 
 
-def _all_colours() -> Iterator[str]:
-    """The palette, and then hues a golden angle apart, in three depths."""
-    yield from PALETTE
-    for number in count():
-        shade = colorsys.hls_to_rgb(
-            number * 0.381966 % 1, (0.62, 0.4, 0.5)[number % 3], 0.55 + number % 7 / 30
-        )
-        yield "#" + bytes(round(255 * part) for part in shade).hex()
+class Arms:
+    """The label and the colour of each arm of a bandit, whichever of them a chart draws."""
+
+    def __init__(self, names: Sequence[str], order: Sequence[int] | None = None) -> None:
+        """The arms take their colours in this `order`, or else in their own."""
+        self._names, self._labels = names, short_names(names, LONGEST_LABEL)
+        self._ranks = range(len(names)) if order is None else np.argsort(order).tolist()
+
+    @classmethod
+    def of(cls, history: "History") -> "Arms":
+        """For one whole group. Where the palette is too small, the most served arms get it."""
+        is_large = len(history.arms) > len(PALETTE)
+        return cls(history.arms, history.most_served() if is_large else None)
+
+    def __getitem__(self, arm: int) -> Arm:
+        return Arm(int(arm), self._names[arm], self._labels[arm], _colour(self._ranks[arm]))
+
+
+def _colour(rank: int) -> str:
+    """The palette, and then hues a golden angle apart, of a brightness that suits both themes."""
+    if rank < len(PALETTE):
+        return PALETTE[rank]
+    hue = cmath.rect(0.16 + 0.08 * (rank * 0.754878 % 1), rank * 2.399963)
+    shade = colorsys.yiq_to_rgb(0.46 + 0.14 * (rank * 0.569840 % 1), hue.real, hue.imag)
+    return "#" + bytes(round(255 * part) for part in shade).hex()

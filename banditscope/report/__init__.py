@@ -69,6 +69,7 @@ def _page(
     frame = {
         "title": title,
         "style": Markup((files("banditscope") / "assets" / "text.css").read_text("utf-8")),
+        "touch": Markup((files("banditscope") / "assets" / "touch.js").read_text("utf-8")),
         "plotly": Markup(get_plotlyjs()),
         "summary": analysis.summary,
         "rows": summary_tables.summary_table(analysis, MAX_GROUPS) if len(groups) > 1 else None,

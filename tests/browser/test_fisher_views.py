@@ -1,10 +1,13 @@
 """What only a browser shows: the slider, pointing and tapping, labels at phone width, and Play."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 
 import pytest
 
+from banditscope.demos import DEMOS
+
+NAMES = ".annotation:has(.annotation-arrow-g) .annotation-text"
 LONG_NAMES = Path(__file__).parents[1] / "cases" / "dashboard" / "long-names.jsonl.gz"
 
 # Counts the frames in which the canvas is cleared, and keeps each caption shown.
@@ -73,6 +76,27 @@ def test_pointing_at_an_arm_picks_out_its_path(tab):
     assert picked(tab) == ["arm1"]
     tab.page.mouse.move(5, 5)
     assert picked(tab) == []
+    tab.page.locator(".annotation", has_text="Gift wrap").hover()
+    assert picked(tab) == [f"arm{DEMOS['healthy'].history().arms.index('Gift wrap')}"]
+
+
+def test_the_toolbar_covers_nothing_in_its_chart(tab):
+    chart = tab.open("/distances?demo=healthy&view=pair").page.locator(".js-plotly-plot").first
+    chart.hover()
+    toolbar = chart.locator(".modebar").bounding_box()
+    assert toolbar["y"] + toolbar["height"] <= chart.locator(".legend").bounding_box()["y"]
+    chart.locator(".modebar-btn[data-title='Zoom in']").click()
+
+
+def test_during_play_every_name_shows_and_none_covers_another(tab):
+    tab.open("/upload").upload(LONG_NAMES).go("Paths")
+    tab.page.evaluate("CanvasRenderingContext2D.prototype.fillText = () => { window.wrote = 1; }")
+    tab.page.get_by_role("button", name="Play").click()
+    tab.page.get_by_role("button", name="Pause").click()
+    labels = tab.page.locator(NAMES).locator("visible=true").all()
+    boxes = sorted((label.bounding_box() for label in labels), key=lambda box: box["y"])
+    assert len(boxes) == 6 and not tab.page.evaluate("window.wrote")
+    assert all(a["y"] + a["height"] <= b["y"] for a, b in pairwise(boxes))
 
 
 def test_each_tap_picks_the_arm_or_the_cell_under_it(phone):
@@ -104,7 +128,7 @@ def test_on_a_phone_labels_are_whole_apart_and_leave_room_for_the_plot(tab):
         tab.page.set_viewport_size({"width": 390, "height": 1000})
         tab.page.wait_for_function("document.querySelector('.main-svg').clientWidth < 390")
         chart = tab.settle().page.locator(".js-plotly-plot").first
-        labels = chart.locator(".annotation:has(.annotation-arrow-g) .annotation-text").all()
+        labels = chart.locator(NAMES).all()
         assert len({label.text_content() for label in labels}) == len(labels) >= 6
         boxes = [
             label.evaluate("text => text.getBoundingClientRect().toJSON()") for label in labels

@@ -74,7 +74,11 @@ def how_to_read(markdown: str, *, lazy: bool = False) -> None:
 
 
 def chart(figure: "go.Figure", key: str, **more: Any) -> Any:
-    config = {"displaylogo": False, "modeBarButtonsToRemove": ["select2d", "lasso2d"]}
+    config = {
+        "displaylogo": False,
+        "modeBarButtonsToRemove": ["select2d", "lasso2d"],
+        "doubleClick": "reset",  # by default it also swaps a chart's chosen frame for plotly's
+    }
     return st.plotly_chart(figure, key=key, config=config, **more)
 
 

@@ -9,6 +9,7 @@ from banditscope.dashboard import unpublished
 from banditscope.dashboard.state import visit
 from banditscope.dashboard.widgets import display, navigation, share
 
+_SCRIPTS = ("fit_charts.js", "touch.js", "draw_once.js", "slow_runs.js", "single_clicks.js")
 _NOT_AS_SENT = "This is not quite what the link asked for."
 _WARMING_UP = "The server has just started, so this page may take a few seconds more."
 
@@ -23,7 +24,7 @@ def show(page: StreamlitPage, heading: str) -> None:
 
     display.style("text", "dashboard")
     head = st.container(gap=None)
-    scripts = "".join(map(display.asset, ("draw_once.js", "slow_runs.js", "single_clicks.js")))
+    scripts = "".join(map(display.asset, _SCRIPTS))
     head.html(f"<script>{scripts}</script>", unsafe_allow_javascript=True)
     top = head.container(horizontal=True, wrap=False, vertical_alignment="center", key="top")
     top.title(heading, anchor=False)

@@ -24,3 +24,14 @@ def test_short_names_show_where_the_names_differ():
 def test_names_that_read_as_prose_or_numbers_are_marked():
     assert listed(["7", "B", "free shipping"], True) == "Arm 7, B and “free shipping”"
     assert listed(list("ABCDEF")) == "A, B, C and 3 other arms"
+
+
+def test_a_short_name_keeps_every_word_that_tells_it_from_its_rivals():
+    variants = ["spring_v1_blue", "autumn_v1_blue", "spring_v2_blue", "spring_v1_green"]
+    names = [f"homepage_hero_banner_2026_{variant}_desktop" for variant in variants]
+    assert short_names(names, 32) == [f"homepage…{variant}_desktop" for variant in variants]
+
+
+def test_a_long_name_with_no_rival_keeps_both_ends():
+    name = "Get twenty percent off your first order when you sign up today"
+    assert short_names([name], 32) == ["Get twenty percent…sign up today"]

@@ -1,12 +1,15 @@
 import json
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import banditcore as bc
 from banditcore.checks import run_checks
 from banditscope.demos import DEMOS
 from banditscope.figures.evidence import JOINT_COLOURS, evidence_figure
-from banditscope.figures.style import GUIDE, arm_colours
+from banditscope.figures.style import GUIDE, Arms
 
 
 def drawn(history):
@@ -22,7 +25,7 @@ def history():
 def test_the_arm_keeps_its_colour_and_the_onset_is_marked(history):
     finding, chart = drawn(history)
     assert [line["line"]["color"] for line in chart["data"]] == [
-        arm_colours(history)[0],
+        Arms.of(history)[0].colour,
         JOINT_COLOURS[0],
         GUIDE,
     ]
@@ -38,3 +41,16 @@ def test_a_log_without_times_is_drawn_by_step(history):
 def test_an_arms_name_stays_text(history):
     _, chart = drawn(replace(history, arms=("<b>%{y}", *history.arms[1:])))
     assert chart["data"][0]["name"] == "&lt;b&gt;%&#123;y}"
+
+
+def test_a_change_in_daily_counts_is_drawn_on_its_own_day():
+    dates = pd.date_range("2026-03-01", "2026-03-20").repeat(2)
+    table = pd.DataFrame({"date": dates, "arm": ["A", "B"] * 20, "pulls": 5000, "successes": 500})
+    table.loc[(table.arm == "A") & (table.date >= "2026-03-15"), "successes"] = 100
+    history = bc.read_log(table, cumulative=False)
+    finding, chart = drawn(history)
+    line = evidence_figure(finding, history).data[0]
+    first_low = np.argmax(np.array(line.y) < 0.05)
+    assert line.line.shape == "hv"
+    assert line.x[first_low][:10] == chart["layout"]["shapes"][0]["x0"][:10] == "2026-03-15"
+    assert line.text[first_low].startswith("15 Mar 2026")

@@ -12,7 +12,7 @@ from banditscope.demos import DEMOS
 from banditscope.figures import curves, distances, films, fisher
 from banditscope.figures.path_scene import PathScene, needs_log_axes
 from banditscope.figures.paths import paths_figure
-from banditscope.figures.style import PALETTE, arm_colours
+from banditscope.figures.style import Arms
 from benchmarks.histories import amounts_history, history_of, steady_history
 
 pytestmark = pytest.mark.filterwarnings(
@@ -70,11 +70,9 @@ def test_odd_logs_draw_on_finite_axes(name):
         distances.map_figure(comparison),
     ]
     for second in (0, 1):
-        pair = join(history, 0, second)
-        figures += [distances.densities_figure(pair, PALETTE[:2])]
-        figures += [
-            distances.geodesic_figure(pair, PALETTE[:2], plane) for plane in ("shapes", "rate")
-        ]
+        pair, ends = join(history, 0, second), [Arms.of(history)[arm] for arm in (0, second)]
+        figures += [distances.densities_figure(pair, ends)]
+        figures += [distances.geodesic_figure(pair, ends, plane) for plane in ("shapes", "rate")]
     for figure in figures:
         layout = figure.to_dict()["layout"]
         for side in ("xaxis", "yaxis"):
@@ -171,7 +169,7 @@ def test_a_state_from_before_the_window_is_named_and_has_no_diamond():
     paths = replace(paths, marks=(Mark(0, 1, 1, "unserved", ""),))
     for since, diamonds in ((0, 1), (5, 0)):
         figure = curves.entropy_figure(paths, along=curves.XAxis(since=since))
-        assert "a<br><b>no longer served</b>" in notes(figure)
+        assert "a<br>(no longer served)" in notes(figure)
         assert len(drawn(figure, name="A finding began")) == diamonds
 
 
@@ -194,11 +192,9 @@ def test_thinned_marks_say_so(updates, thinned):
 
 
 def test_arms_drawn_together_never_share_a_colour():
-    history = steady_history([0.1] * 2000, 1)
+    looks = Arms.of(steady_history([0.1] * 2000, 1))
     for arms in ([0, 12, 24, 1, 1999], range(0, 2000, 4)):
-        colours = np.array(arm_colours(history, arms))
-        assert len(set(colours[arms])) == len(arms)
-        assert colours[0] == arm_colours(history)[0]
+        assert len({looks[arm].colour for arm in arms}) == len(arms)
 
 
 def test_the_numbers_of_a_heatmap_are_legible_on_every_cell():
@@ -231,8 +227,8 @@ def test_a_film_keeps_to_the_window_and_waits_for_a_late_arm():
 def test_each_main_figure_is_one_call():
     log = DEMOS["frozen"].history()
     for source in (log, bc.analyze(log)):
-        assert "large-model<br><b>frozen</b>" in notes(fisher.plot_paths(source))
-        assert "large-model<br><b>frozen</b>" in notes(fisher.plot_curves(source))
+        assert "large-model<br>(frozen)" in notes(fisher.plot_paths(source))
+        assert "large-model<br>(frozen)" in notes(fisher.plot_curves(source))
         assert set(fisher.plot_distances(source)._data[0]["x"]) == set(log.arms)
     assert notes(fisher.plot_curves(log, arms=["small-model"])) == ["small-model"]
     with pytest.raises(bc.InputError, match="no arm named “nobody”"):

@@ -5,7 +5,7 @@ import pytest
 import banditcore as bc
 from banditscope.demos import DEMOS
 from banditscope.figures import overview
-from banditscope.figures.style import arm_colours
+from banditscope.figures.style import Arms
 
 OVER_TIME = (overview.chance_figure, overview.traffic_figure, overview.rate_figure)
 
@@ -35,7 +35,7 @@ def test_an_arm_keeps_its_colour(bandit, figure):
     trace = figure(bandit, bandit.timeline, [2]).data[0]
     assert (trace.name, trace.line.color) == (
         bandit.history.arms[2],
-        arm_colours(bandit.history)[2],
+        Arms.of(bandit.history)[2].colour,
     )
 
 
@@ -62,3 +62,29 @@ def test_amounts_are_drawn_in_their_own_units():
     density = drawn["density_figure"].data[0]
     assert np.average(density.x, weights=density.y) == pytest.approx(bandit.leaderboard.rate.min())
     assert drawn["rate_figure"].layout.yaxis.title.text == "Mean reward (lower is better)"
+
+
+@pytest.fixture(scope="module")
+def daily():
+    """B gets no traffic on 11 March, and A's rate that day is 50%."""
+    dates = pd.date_range("2026-03-01", "2026-03-20").repeat(2)
+    table = pd.DataFrame({"date": dates, "arm": ["A", "B"] * 20, "pulls": 1000, "successes": 100})
+    table.loc[20:21, ["pulls", "successes"]] = [[1000, 500], [0, 0]]
+    return bc.analyze(bc.read_log(table, cumulative=False)).bandit()
+
+
+def test_a_days_counts_are_drawn_over_that_day(daily):
+    figure = overview.traffic_figure(daily, daily.timeline)
+    (line,) = (trace for trace in figure.data if trace.name == "A")
+    day = np.argmax(line.y)
+    assert line.line.shape == "hv"
+    assert [each[:13] for each in line.x[day : day + 2]] == ["2026-03-11T00", "2026-03-12T00"]
+    assert [each[:13] for each in figure.layout.xaxis.range] == ["2026-03-01T00", "2026-03-20T23"]
+
+
+def test_a_days_rate_gives_its_date_on_hover(daily):
+    line = overview.rate_figure(daily, daily.timeline, [0]).data[0]
+    day = np.argmax(line.y)
+    assert (line.x[day][:10], line.text[day]) == ("2026-03-11", "11 Mar 2026")
+    assert line.text[-1] == "20 Mar 2026"
+    assert "%{text}" in line.hovertemplate

@@ -25,7 +25,7 @@ _POINTS, _POINTS_AN_ARM = 2400, 600
 _MAX_GUIDES = 12
 _PLOT_HEIGHT = 275
 # Wide enough that plotly adds none: stacked charts then line up.
-_MARGIN = {"l": 74, "t": 60, "b": 64}
+_MARGIN = {"l": 74, "t": 60, "b": 76}
 _OPENING_SHARE = 0.02  # of the x range: an arm's plunge from the prior would flatten the rest
 _TITLES = {"step": "Step", "time": "Time (UTC)", "pulls": "The arm's own pulls"}
 _DOTTED = {"width": 1.4, "dash": "dot"}

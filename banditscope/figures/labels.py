@@ -45,7 +45,7 @@ class _Column(NamedTuple):
 
 
 _WIDE = _Column(font=13, width=270, gap=36, plot=700)
-_NARROW = _Column(font=11, width=70, gap=10, plot=245)
+_NARROW = _Column(font=11, width=70, gap=8, plot=245)
 _NARROW_LEFT_MARGIN = 32
 
 

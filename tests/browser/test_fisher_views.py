@@ -90,7 +90,11 @@ def test_the_toolbar_covers_nothing_in_its_chart(tab):
 
 def test_during_play_every_name_shows_and_none_covers_another(tab):
     tab.open("/upload").upload(LONG_NAMES).go("Paths")
-    tab.page.evaluate("CanvasRenderingContext2D.prototype.fillText = () => { window.wrote = 1; }")
+    tab.page.evaluate(
+        """() => { CanvasRenderingContext2D.prototype.fillText = function () {
+            window.wrote ||= !!this.canvas.closest?.('.film');
+        } }"""
+    )
     tab.page.get_by_role("button", name="Play").click()
     tab.page.get_by_role("button", name="Pause").click()
     labels = tab.page.locator(NAMES).locator("visible=true").all()

@@ -83,7 +83,8 @@ def test_the_result_of_an_answer_on_upload_is_on_screen(phone, tmp_path):
     phone.open("/upload").upload(tmp_path / "log.csv")
     button = phone.page.get_by_role("button", name="Read it this way")
     button.evaluate("button => button.scrollIntoView({block: 'center'})")
-    assert phone.page.evaluate(SCROLLED) > 100
+    phone.page.evaluate(f"{SCROLLED} += 200")
+    assert not is_on_screen(phone.page.locator(".lead").bounding_box())
     button.tap()
     result = phone.settle().page.locator(".lead")
     assert result.inner_text().startswith("Read 2 rows") and is_on_screen(result.bounding_box())

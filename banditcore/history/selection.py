@@ -22,7 +22,9 @@ from banditcore.text.spans import seconds_in
 
 Rows = TypeVar("Rows", Decisions, Records)
 
-_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?)?)?")
+_DATE = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?)?)?)?")
+_YEAR = re.compile(r"(19|20)\d\d")
+_PACKED_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?")
 _BEFORE_END = re.compile(r"end *- *(.*)", re.IGNORECASE)
 _STEP = re.compile(r"-?\d[\d,]*(\.\d+)?")
 
@@ -110,7 +112,11 @@ def select_dates(
     also count back from the last row, as "end-7d" does. With `groups`, the other groups stay whole.
     """
     exclude = [exclude] if isinstance(exclude, str) else list(exclude or ())
-    since, until = _anchored(history, "since", since), _anchored(history, "until", until)
+    exclude = [
+        "..".join(dict.fromkeys(_as_meant(history, end) for end in _ends(text))) for text in exclude
+    ]
+    since = _as_meant(history, _anchored(history, "since", since))
+    until = _as_meant(history, _anchored(history, "until", until))
     chosen_dates = ChosenDates.of(since, until, exclude, has_dates=history.time is not None)
     if chosen_dates is None:
         return history
@@ -145,6 +151,15 @@ def select_dates(
 
     decisions, records = within(history.decisions), within(history.records)
     note = _note(history, chosen, since, until, exclude)
+    idle = [
+        text
+        for text, hole in zip(exclude, chosen_dates.holes, strict=True)
+        if not (hole.holds(history.step, history.time) & logged).any()
+    ]
+    if idle or (kept == logged).all():
+        spans = " and ".join(idle).replace("..", " to ").strip()
+        note += f" Leaving out {spans} removes nothing." if idle else " That removes nothing."
+        note += f" {_extent(history, 'The log')}"
     if groups and spared:
         note = f"In {listed(list(map(str, groups)))} alone: {note}"
     anomalies = (
@@ -168,7 +183,10 @@ def _limit(has_dates: bool, option: str, text: str, is_end: bool) -> float | np.
         raise InputError(
             Message(Option(option), " cannot count back from the end here: give a date.")
         )
-    if _STEP.fullmatch(text):
+    if has_dates and (packed := _PACKED_DATE.fullmatch(text)):
+        text = "-".join(filter(None, packed.groups()))
+    # In a log with dates, 2026 is a year, and 24.12 is more likely a day than a step.
+    if _STEP.fullmatch(text) and not (has_dates and (_YEAR.fullmatch(text) or "." in text)):
         return float(text.replace(",", ""))
     try:
         if _DATE.fullmatch(text):
@@ -185,27 +203,44 @@ def _limit(has_dates: bool, option: str, text: str, is_end: bool) -> float | np.
     return after.astype("datetime64[us]") - np.timedelta64(1, "us") if is_end else time
 
 
+def _ends(text: str) -> tuple[str, str]:
+    """The end of 2026-12-24..25, or of 2026-11-30..12-02, takes the rest from the start."""
+    start, dots, end = (part.strip() for part in text.partition(".."))
+    if re.fullmatch(r"\d{4}(-\d\d){1,2}", start) and re.fullmatch(r"(\d\d?-)?\d\d?", end):
+        given = [part.zfill(2) for part in end.split("-")]
+        end = "-".join(start.split("-")[: -len(given)] + given)
+    return start, end if dots else start
+
+
+def _as_meant(history: History, text: str) -> str:
+    """A number that could be a year or a date, but none near the log's, is written as a step."""
+    if history.time is None or not (_YEAR.fullmatch(text) or _PACKED_DATE.fullmatch(text)):
+        return text
+    first, last = (int(str(end)[:4]) for end in (history.time.min(), history.time.max()))
+    is_step = not first - 1 <= int(text[:4]) <= last + 1 and int(text) <= history.step.max()
+    return f"{int(text):,}" if is_step else text
+
+
 def _hole(has_dates: bool, text: str) -> _Span:
     """A single date or step is a span of its own."""
-    start, dots, end = (part.strip() for part in text.partition(".."))
-    end = end if dots else start
+    start, end = _ends(text)
     span = _Span(
         _limit(has_dates, "exclude", start, False), _limit(has_dates, "exclude", end, True)
     )
-    backwards = start and type(span.start) is type(span.end) and np.greater(span.start, span.end)  # type: ignore[arg-type]
-    if backwards or not (start or end):
+    is_sound = isinstance(span.start, float) == isinstance(span.end, float)
+    if not (start or end) or (start and end and not (is_sound and span.start <= span.end)):  # type: ignore[operator]
         example = f" takes FROM..TO, earlier first, such as 2026-03-01..2026-03-03, not “{text}”."
         raise InputError(Message(Option("exclude"), example))
     return span
 
 
-def _extent(history: History) -> str:
+def _extent(history: History, subject: str = "It") -> str:
     if history.time is None:
-        return f"It runs to step {count(history.step.max())}."
+        return f"{subject} runs to step {count(history.step.max())}."
     first, last = (
         each.astype("datetime64[D]") for each in (history.time.min(), history.time.max())
     )
-    return f"It runs from {first} to {last}."
+    return f"{subject} runs from {first} to {last}."
 
 
 def _truncated(history: History, kept: Flags, present: Integers) -> History:
@@ -261,10 +296,17 @@ def _recounted(anomaly: Anomaly, keeps: Callable[[Floats, Times | None], Flags])
 
 
 def _note(history: History, chosen: History, since: str, until: str, exclude: list[str]) -> str:
+    def said(text: str) -> str:
+        """Beside dates, a bare number must show that it was read as a step."""
+        is_step = history.time is not None and isinstance(
+            _limit(True, "", _ends(text)[0], False), float
+        )
+        return ("step " if is_step else "") + text.replace("..", " to ")
+
     limits = {
-        "from": since,
-        "up to": until,
-        "leaving out": ", ".join(exclude).replace("..", " to "),
+        "from": said(since),
+        "up to": said(until),
+        "leaving out": ", ".join(map(said, exclude)),
     }
     span = " ".join(f"{word} {text}" for word, text in limits.items() if text)
     span = span.replace("T00:00:00", "")

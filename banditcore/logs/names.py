@@ -59,7 +59,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     ),
     "pulls": (
         "period_pulls pulls times_selected times_chosen times_pulled",
-        "impressions trials plays exposures visitors views users sessions visits samples sent"
+        "impressions trials plays exposures visitors views users sessions visits samples sent sends"
         " attempts observations impr delivered recipients requests games",
         "count counts n total",
     ),
@@ -115,6 +115,32 @@ _LOWER_IS_BETTER = re.compile(
     r"|refund\w*|fail\w*|crash\w*|timeouts?|complaints?|delay|cpa|cpc|r?mse|mae|ttfb|wait\w*"
     r"|duration|elapsed|(response|load|run|processing) ?time)\b"
 )
+_HIGHER_IS_BETTER = re.compile(
+    r"\b(reward\w*|payoffs?|success\w*|wins?|won|click\w*|conver\w+|purchas\w+|sign ?ups?|signed"
+    r"|opens?|opened|orders?|transactions?|installs?|installed|subscri\w+|retained|retention"
+    r"|likes?|liked|revenue|profit|sales|gmv|earnings|ctr|cvr|arpu|aov|accuracy|correct|solved"
+    r"|key events|q values?)\b|^(amount|values|feedback)$"
+)
+# These turn a good word round, as in `time_to_purchase` and `cancelled_orders`.
+_REVERSALS = re.compile(
+    r"\b(not|non|no|without|to|until|before|per (click|conver|order|install)\w*|cancel\w*"
+    r"|return\w*|lost|miss\w+|abandon\w*|fraud\w*|invalid|rage|dead|late|tickets?|bugs?)\b"
+)
+_HARMS = re.compile(r"\b(died|deaths?|dead|mortality|relapse\w*|defects?|adverse|drop\w*)\b")
+_TIME_UNITS = re.compile(r"[\W_](s|ms|us|secs?|(milli)?seconds|mins?|minutes|hrs|hours)\W*$")
+_MONEY_UNITS = re.compile(r"[$€£¥]|[\W_](usd|eur|gbp|cents|dollars)\W*$")
+_SHARE_WORDS = {"rate", "ratio", "share", "fraction", "proportion", "prob", "probability"}
+# In the label of a row, these say that it sums up others, or averages them.
+_SUM_WORDS = (
+    r"(grand |sub-?)?totals?|sum|all|overall|combined|summe|gesamt\w*|totale|totaal|totalt|итого"
+    r"|合計|合计|总计"
+)
+_MEAN_WORDS = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|平均"
+# Python and Arrow both read these patterns.
+SUM_LABEL = rf"(?i)^[ (*_-]*({_SUM_WORDS})[ )*_:.-]*$"
+SUMMARY_LABEL = rf"(?i)^[ (*_-]*({_SUM_WORDS}|{_MEAN_WORDS})[ )*_:.-]*$"
+SUMMARY_WORD = rf"(?i)(^|[ (*_-])({_SUM_WORDS}|{_MEAN_WORDS})($|[ )*_:.-])"
+MEAN_WORD = rf"(?i)(^|[ (*_-])({_MEAN_WORDS})($|[ )*_:.-])"
 _CLOCK_WORDS = {"date", "day", "days", "time", "timestamp", "period", "week", "month", "hour"}
 _ID_WORDS = {"id", "uuid", "index", "idx", "rank", "position", "year", "seed", "unnamed"}
 
@@ -300,6 +326,52 @@ def is_rate(column: str) -> bool:
 
 def is_lower_better(column: str) -> bool:
     return bool(_LOWER_IS_BETTER.search(" ".join(words(column))))
+
+
+def is_higher_better(column: str) -> bool:
+    """Whether the name says so. Any other outcome may be one to avoid."""
+    text = " ".join(words(column.rpartition(".")[2] or column))
+    is_reversed = is_lower_better(column) or _REVERSALS.search(text) or _is_duration(column)
+    return bool(_HIGHER_IS_BETTER.search(text)) and not is_reversed
+
+
+def may_be_harm(column: str) -> bool:
+    """Whether less is the likelier to be better. It only puts the answers in order."""
+    return _is_duration(column) or bool(_HARMS.search(" ".join(words(column))))
+
+
+def _is_duration(column: str) -> bool:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).casefold()
+    return bool(_TIME_UNITS.search(spaced) or {"time", "latency", "duration"} & set(words(column)))
+
+
+def has_unit(column: str) -> bool:
+    """Whether the name is of money or of time, which no rate is."""
+    return is_amount(column) or _is_duration(column) or bool(_MONEY_UNITS.search(column.casefold()))
+
+
+def is_share(column: str) -> bool:
+    """Whether the name says that a fraction in the column is a part of one success."""
+    if is_percent(column) or _SHARE_WORDS.intersection(words(column)):
+        return not is_amount(column)
+    return not has_unit(column) and (
+        is_higher_better(column) or _rank("reward", column) is not None
+    )
+
+
+def speaks_of_tests(column: str) -> bool:
+    """As `promo_test_id` and `Study` do, and `test_group` and `is_test` do not."""
+    parts = [word for word in words(column) if word not in ("id", "name", "key", "no", "number")]
+    is_flag = parts[:1] in (["is"], ["in"])
+    return not is_flag and parts[-1:] in (["test"], ["abtest"], ["experiment"], ["exp"], ["study"])
+
+
+def describes_arms(column: str) -> bool:
+    """Whether the name is of something that arms of one test may have in common."""
+    traits = (
+        "category type kind class family provider vendor brand author status state colour color"
+    )
+    return bool({*traits.split(), "size", "tier", "tone", "style", "format"} & set(words(column)))
 
 
 def is_clock(column: str) -> bool:

@@ -66,6 +66,12 @@ class LogOptions:
     percent: bool | None = _option("switch", "the mean reward is in percent")
     cumulative: bool | None = _option("switch", "counts are running totals, not counts a period")
     wide: bool | None = _option("switch", "the arms are in the column names")
+    file_arms: bool | None = _option("switch", "each file or sheet is an arm, under its name")
+    overlap: str | None = _option(
+        "choice",
+        "count the times that two files both hold once, or add them up",
+        choices=("once", "add"),
+    )
     value_column: str | None = _option(
         "text", "the numbers, where each row counts one measure or type of event", metavar="COLUMN"
     )
@@ -78,7 +84,9 @@ class LogOptions:
     nulls_missing: bool | None = _option(
         "switch", "an arm or group called null, None, undefined or - is a missing value"
     )
-    totals_row: str | None = _option("text", "the name of rows that sum the others", metavar="NAME")
+    totals_row: str | None = _option(
+        "text", "the name of rows that sum the others; * for any that do", metavar="NAME"
+    )
     pull_event: str | None = _option("text", "the type of event that is a pull", metavar="TYPE")
     success_event: str | None = _option("text", "the type that is a success", metavar="TYPE")
     dates: str | None = _option(

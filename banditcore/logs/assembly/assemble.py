@@ -26,8 +26,10 @@ from banditcore.logs.rows.buffer import (
     Unusable,
 )
 from banditcore.logs.rows.ordering import put_in_order
+from banditcore.logs.rows.overlaps import skip_overlaps
 from banditcore.logs.rows.passes import Progress, rows_of, with_layouts
-from banditcore.logs.rows.repeats import columns_to_add_over, skip_subtotals
+from banditcore.logs.rows.repeats import columns_to_add_over
+from banditcore.logs.rows.summaries import skip_summaries
 from banditcore.logs.rows.survey import Survey
 from banditcore.logs.tables.files import too_many_rows
 from banditcore.logs.tables.table import Table
@@ -59,9 +61,10 @@ class _Assembler:
         # Running totals can be added up only within the series that they run over.
         if series := columns_to_add_over(lambda: buffer, self.tables, layouts, options, read):
             buffer = read([each.with_role("segment", series) for each in layouts])
+        is_snapshot = all(table.is_snapshot for table in self.tables) and len(files) > 1
+        if not is_snapshot:
+            skip_overlaps(buffer, layout, options, files)
         order = put_in_order(buffer, layout, files)
-        if len(buffer) and layout.shape == "counts" and not layout.is_reduced:
-            skip_subtotals(buffer, options)
         if not len(buffer):
             raise buffer.skipped.nothing_usable(files)
         buffer.drop_unused_arms()
@@ -77,7 +80,6 @@ class _Assembler:
         if layout.shape == "events":
             history: History | None = history_of_events(buffer, layout, options)
         elif layout.shape == "counts":
-            is_snapshot = all(table.is_snapshot for table in self.tables) and len(files) > 1
             history = history_of_counts(buffer, layout, options, is_snapshot)
         else:
             history = history_of_states(buffer, layout, options)
@@ -150,6 +152,9 @@ class _Assembler:
             is_read = each.name in index.numbers
             name = names[numbers[index.numbers[each.name]]] if is_read else each.name
             buffer.unusable.append(each._replace(name=name))
+        skip_summaries(buffer, layouts[0], options)
+        if not len(buffer):
+            raise skipped.nothing_usable(files)
         return buffer
 
 

@@ -11,9 +11,11 @@ from banditcore.arrays import Floats, Times
 from banditcore.logs.cells.numbers import (
     LENIENT,
     DecimalMarks,
+    as_text,
     distinct,
     flags,
     is_text,
+    matches,
     read_numbers,
     tidied,
 )
@@ -23,6 +25,8 @@ _YEAR_LAST = r"^(?P<first>\d\d?)[./-](?P<second>\d\d?)[./-](?P<year>\d{4}|\d\d)(
 _COUNTER = r"^(?:day|week|month|hour|period|step|round|batch|[dwt])[ _-]?(\d+)$"
 # "mixed" reads nearly anything, but a hundred times slower than the others.
 _FORMATS = ("ISO8601", "%G-W%V-%u", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "mixed")
+LOCAL_DAYS = "local days"  # a clock whose midnights, such as 2026-03-01T00:00+02:00, are dates
+_MIDNIGHT = r"(?i)[ t]00:00(:00(\.0+)?)? ?(utc|gmt)?[+-]\d\d?(:?\d\d)?( \([a-z ]+\))? *$"
 _NO_TIME = np.datetime64("NaT", "us")
 _EARLIEST, _LATEST = np.datetime64("1900", "us"), np.datetime64("2200", "us")
 
@@ -76,8 +80,23 @@ def read_times(column: pa.Array, clock: str, marks: DecimalMarks, dates: str | N
         micros = micros.round(-3 if clock == "spreadsheet" else 0)
         times = np.where(np.abs(micros) < 1e17, micros, np.nan).astype("datetime64[us]")
     else:
-        times = _calendar_times(column, dates)
+        times = _calendar_times(_without_zone(column) if clock == LOCAL_DAYS else column, dates)
     return np.where((times >= _EARLIEST) & (times < _LATEST), times, _NO_TIME)
+
+
+def are_local_days(column: pa.Array) -> bool:
+    """Whether every time is a midnight in a zone of its own. In UTC it may be the day before."""
+    if pa.types.is_timestamp(column.type):
+        local = pc.local_timestamp(column).drop_null()
+        return bool(column.type.tz) and local.equals(pc.floor_temporal(local, unit="day"))
+    stamped = matches(column, r"\d:\d\d")
+    return bool(stamped.any() and matches(column, _MIDNIGHT)[stamped].all())
+
+
+def _without_zone(column: pa.Array) -> pa.Array:
+    if pa.types.is_timestamp(column.type):
+        return pc.local_timestamp(column)
+    return pc.replace_substring_regex(as_text(column), _MIDNIGHT, "")
 
 
 def _calendar_times(column: pa.Array, dates: str | None) -> Times:

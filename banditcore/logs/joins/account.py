@@ -12,6 +12,7 @@ from banditcore.arrays import Flags, Floats, Integers
 from banditcore.errors import InputError
 from banditcore.history.combining import combine_rewards
 from banditcore.history.provenance import JoinSummary
+from banditcore.logs import names
 from banditcore.logs.joins import columns
 from banditcore.logs.joins.asking import Assumptions
 from banditcore.logs.joins.events import EventReader, Events
@@ -19,8 +20,8 @@ from banditcore.logs.joins.losses import OddRewards
 from banditcore.logs.joins.matching import Matches
 from banditcore.logs.joins.window import NO_LIMIT, Coverage, Window, choose_window
 from banditcore.logs.options import LogOptions, Question
+from banditcore.logs.roles.scale import RewardCounts
 from banditcore.logs.rows.buffer import LINE_BITS
-from banditcore.logs.rows.survey import RewardCounts
 from banditcore.text.durations import DAY
 from banditcore.text.names import shortened
 from banditcore.text.numbers import percent
@@ -300,4 +301,5 @@ def _how_to_combine(options: LogOptions, values: Floats, column: str) -> str:
         return options.combine
     if options.threshold is not None or options.amounts is not None:
         return "sum" if options.amounts else "max"
-    return "max" if RewardCounts.of(values).are_amounts(column) is False else "sum"
+    scale = RewardCounts.of(values).scale(column, LogOptions(), names.is_share(column))
+    return "max" if scale and not scale.is_amount else "sum"

@@ -1,28 +1,32 @@
 """Which column plays which role in a table, and so which shape of log it is."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from banditcore.errors import InputError
-from banditcore.history import Goal
 from banditcore.logs import names
-from banditcore.logs.cells.numbers import distinct, is_text
 from banditcore.logs.options import COLUMN_OPTIONS, Answers, LogOptions, Question
 from banditcore.logs.roles import stacked, wide
 from banditcore.logs.roles.beliefs import separate_bandits
-from banditcore.logs.roles.clocks import choose_clock
+from banditcore.logs.roles.clocks import choose_clock, drop_idle_dates
 from banditcore.logs.roles.columns import Columns
-from banditcore.logs.roles.event_types import Stream, choose_stream, unnamed_types
-from banditcore.logs.roles.keys import choose_arm, choose_group, choose_segments, group_states
-from banditcore.logs.roles.measures import Kind, choose_measures, unnamed_measures
-from banditcore.logs.rows.survey import RewardCounts
+from banditcore.logs.roles.event_types import choose_stream, unnamed_types
+from banditcore.logs.roles.keys import (
+    ask_about_tests,
+    choose_arm,
+    choose_group,
+    choose_segments,
+    group_states,
+)
+from banditcore.logs.roles.layout import Layout as Layout
+from banditcore.logs.roles.meaning import check_spread, goal_of, in_percent, says_rate, scale_of
+from banditcore.logs.roles.measures import choose_measures, unnamed_measures
 from banditcore.logs.tables.table import NotALog, Table
-from banditcore.logs.writers import NO_WRITER, Inheriting, Writer, writer_of
+from banditcore.logs.writers import Inheriting, Writer, writer_of
 from banditcore.text.options import Message, Option
 
 ID_ROLES = ("arm", "group", "segment", "unit", "event_id", "spare")
@@ -31,46 +35,6 @@ _EXTRAS = {
     "events": ("propensity", "event_id", "unit"),
     "counts": ("prior_alpha", "prior_beta", "missing", "unit"),
 }
-
-View = Callable[[Table], Table]
-
-
-@dataclass(frozen=True)
-class Layout:
-    shape: Kind
-    taken: dict[str, list[str]]  # role -> columns; only group, segment and spare have several
-    clock: str | None = None
-    stream: Stream | None = None
-    is_amount: bool = False  # for single pulls, as the sample suggests: see `Survey.settle`
-    has_signs: bool = False  # −1 is a failure
-    is_percent: bool = False
-    is_dated: bool = False  # a date is a success, and an empty cell a failure
-    goal: Goal = "maximize"
-    writer: Writer = NO_WRITER
-    view: View | None = None  # makes the table that has these columns
-    notes: tuple[str, ...] = ()
-
-    @property
-    def roles(self) -> dict[str, str]:
-        """Each role's first column."""
-        return {role: columns[0] for role, columns in self.taken.items()}
-
-    def columns(self, role: str) -> list[str]:
-        return self.taken.get(role, [])
-
-    @property
-    def is_reduced(self) -> bool:
-        return self.shape == "counts" and self.columns("pulls") == ["period_pulls"]
-
-    @property
-    def has_clock(self) -> bool:
-        return "time" in self.taken or "step" in self.taken
-
-    def with_role(self, role: str, columns: list[str]) -> "Layout":
-        return replace(self, taken=self.taken | {role: columns})
-
-    def seen(self, table: Table) -> Table:
-        return self.view(table) if self.view else table
 
 
 class _ArmsInNames(Exception):
@@ -113,10 +77,12 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
         group_states(columns)
         separate_bandits(columns, writer.owner)
     if shape == "counts":
-        _check_spread(columns)
+        check_spread(columns)
     stream = choose_stream(columns) if shape == "events" else None
     if shape == "events" and "reward" not in columns and stream != "successes":
         raise _no_measure(columns)
+    if shape != "states":
+        ask_about_tests(columns)
     if clock_question:
         raise clock_question
     for role in _EXTRAS[shape]:
@@ -125,17 +91,18 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
         _drop_points(columns)
     if writer.seed_column:
         columns["seeded"] = columns.named("prior", writer.seed_column)
+    drop_idle_dates(columns, shape == "events")
     layout = Layout(shape, columns.taken, clock, stream, writer=writer, view=view)
-    is_percent = _is_percent(columns, shape)
-    is_amount, has_signs = _scale(columns, shape, is_percent)
+    is_percent = in_percent(columns, shape)
     return replace(
         layout,
-        is_amount=is_amount,
-        has_signs=has_signs,
+        scale=scale_of(columns, shape, is_percent),
+        says_rate=says_rate(columns, is_percent),
         is_percent=is_percent,
         is_dated="reward" in columns.given
         and any(map(columns.holds_dates, columns.keys("reward"))),
-        goal=_goal(columns, layout),
+        goal=goal_of(columns, layout),
+        labels=() if layout.is_reduced else columns.with_summary_labels(),
         notes=(*columns.notes, *filter(None, [writer.note])),
     )
 
@@ -173,6 +140,7 @@ def _grid(table: Table, options: LogOptions) -> wide.Grid:
     others = {names.plain(name) for role in COLUMN_OPTIONS for name in options.each(role)}
     columns.set_aside = {name for name in table.columns if names.plain(name) in others}
     if grid := _grid_in_names(columns):
+        wide.refuse_stray_arms(grid, list(filter(columns.is_numeric, columns.free)), table.name)
         return grid
     if arms := _arm_columns(columns):
         return wide.column_per_arm(arms)
@@ -183,7 +151,7 @@ def _grid(table: Table, options: LogOptions) -> wide.Grid:
 
 
 def _grid_in_names(columns: Columns) -> wide.Grid | None:
-    grid = wide.grid_in_names(columns.free)
+    grid = wide.grid_in_names(columns.free, columns.magnitude)
     first = [cells[0] for cells in grid.cells.values()] if grid else []
     return grid if any(map(columns.is_numeric, first)) else None
 
@@ -237,6 +205,9 @@ def _check_for_a_log(columns: Columns) -> None:
         if not side_by_side:
             raise
         in_names: Answers = {"none: the arms are side by side": {"wide": True}}
+        if not (grid or columns.options.goal):
+            less = {"wide": True, "goal": "minimize"}
+            in_names["none: the arms are side by side, and less is better"] = less
         is_likelier = all(map(columns.is_numeric, columns.unknown))
         named = {
             label: answer
@@ -265,76 +236,3 @@ def _no_measure(columns: Columns) -> InputError:
             ", or give the file of rewards with this one.",
         )
     )
-
-
-def lacks_spread(subject: str) -> InputError:
-    return InputError(
-        Message(
-            f"{subject} holds amounts, such as points or money. Ranking those needs their spread. "
-            "Add a column of the standard deviation or the variance of single rewards, named by ",
-            *(Option("sd"), " or ", Option("variance")),
-            ", or give a log of single pulls.",
-        )
-    )
-
-
-def _check_spread(columns: Columns) -> None:
-    column = columns.keys("successes", "rate", "failures")[0]
-    is_amount = (
-        names.is_amount(column) if columns.options.amounts is None else columns.options.amounts
-    )
-    if is_amount and not columns.keys(*names.SPREADS):
-        raise lacks_spread(f"“{column}”")
-
-
-def _scale(columns: Columns, shape: Kind, is_percent: bool) -> tuple[bool, bool]:
-    """Whether rewards are amounts, and whether they are −1 and +1."""
-    options = columns.options
-    if shape != "events":
-        has_spread = bool(columns.keys(*names.SPREADS)) and options.amounts is not False
-        has_spread &= "failures" not in columns
-        return "mu" in columns or (shape == "counts" and has_spread), False
-    if "reward" not in columns or options.threshold is not None:
-        return False, False
-    counts = RewardCounts.of(columns.finite(columns["reward"]) / (100 if is_percent else 1))
-    is_amount = (
-        counts.are_amounts(columns["reward"]) if options.amounts is None else options.amounts
-    )
-    return bool(is_amount), counts.are_signs and not is_amount
-
-
-def _is_percent(columns: Columns, shape: Kind) -> bool:
-    """Whether cells with no % sign of their own are in percent."""
-    role = "reward" if shape == "events" else "rate"
-    if role not in columns or columns.options.percent is not None:
-        return bool(columns.options.percent)
-    column = columns[role]
-    most = columns.finite(column).max(initial=0)
-    answers: Answers = {"percent": {"percent": True}}
-    if names.is_percent(column):
-        # A spreadsheet stores a cell that shows 5% as 0.05.
-        if is_text(columns.cells[column]) or most > 1:
-            columns.notes.append(f"“{column}” is read as percent.")
-            return True
-        answers["fractions of 1"] = {"percent": False}
-    elif not (role == "rate" and names.is_rate(column) and 1 < most <= 100) or columns.keys(
-        *names.SPREADS
-    ):
-        return False
-    example = distinct(columns.cells[column])[0][0].as_py()
-    raise Question(f"Is “{column}”, which holds {example}, in percent?", answers)
-
-
-def _goal(columns: Columns, layout: Layout) -> Goal:
-    if columns.options.goal:
-        return "minimize" if columns.options.goal == "minimize" else "maximize"
-    if layout.is_reduced and "goal" in columns.cells:
-        stored = distinct(columns.cells["goal"])[0].to_pylist()
-        return "minimize" if "minimize" in stored else "maximize"
-    roles = ("mu",) if layout.shape == "states" else ("reward", "successes", "rate")
-    for column in filter(names.is_lower_better, columns.keys(*roles)):
-        raise Question(
-            f"Is less “{column}” better, or more?",
-            {"less is better": {"goal": "minimize"}, "more is better": {"goal": "maximize"}},
-        )
-    return "maximize"

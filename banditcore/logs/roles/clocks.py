@@ -2,12 +2,16 @@
 
 import re
 
+import numpy as np
+
 from banditcore.logs import names
-from banditcore.logs.cells.numbers import distinct
-from banditcore.logs.cells.times import clock_of
+from banditcore.logs.cells.numbers import LENIENT, distinct, matches
+from banditcore.logs.cells.times import LOCAL_DAYS, are_local_days, clock_of, read_times
 from banditcore.logs.options import Question
 from banditcore.logs.roles.columns import Columns
 
+_DATE = re.compile(r"(19|20)\d\d|^\d\d?(/\d\d?/|-[A-Za-z]{3}-)\d\d\b")
+_MIN_DATED = 0.7  # of the rows; the others may be totals
 _LARGER_UNITS = {"day": ("month", "week"), "week": ("year",), "month": ("year",)}
 
 
@@ -33,6 +37,8 @@ def choose_clock(columns: Columns) -> tuple[str | None, Question | None]:
                 break
     if clock == "step":
         columns["step"] = columns.pop("time")
+        if not is_given and (dated := _take_unnamed_dates(columns)):
+            return dated, None
         return None, None if is_given else _part_of_a_date(columns, columns["step"])
     if not is_given and columns.take("step"):
         found = clock_of(columns.cells[columns["step"]], False)
@@ -40,6 +46,10 @@ def choose_clock(columns: Columns) -> tuple[str | None, Question | None]:
             clock, columns["time"] = found, columns.pop("step")
         elif found in (None, "calendar"):
             columns.pop("step")
+    if clock is None and not is_given:
+        clock = _take_unnamed_dates(columns)
+    if clock == "calendar" and are_local_days(columns.cells[columns["time"]]):
+        clock = LOCAL_DAYS
     if unreadable and not columns.keys("time", "step"):
         column, example = unreadable[0]
         return None, Question(
@@ -48,6 +58,68 @@ def choose_clock(columns: Columns) -> tuple[str | None, Question | None]:
             {"use the order of the rows": {"time": ""}},
         )
     return clock, None
+
+
+def _take_unnamed_dates(columns: Columns) -> str | None:
+    """A column of dates is the time, whatever it is called. Of several, one that is in order."""
+    found: list[tuple[bool, int, int, str, str]] = []
+    for name in columns.unknown:
+        if not (clock := _dates_in(columns, name)):
+            continue
+        times = read_times(columns.cells[name], clock, LENIENT, "day-first")
+        if clock == "calendar":
+            other = read_times(columns.cells[name], clock, LENIENT, "month-first")
+            times = min(times, other, key=lambda each: (np.isnat(each).sum(), _disorder(each)))
+        # A date that some rows lack marks what happened to them, as `converted_at` does.
+        lacking = np.isnat(times).sum() - _summary_rows(columns)
+        is_filled = lacking <= max(2, columns.rows / 50) or columns.filled(name) == columns.rows
+        is_filled &= np.mean(~np.isnat(times)) >= _MIN_DATED
+        disorder = _disorder(times)
+        if is_filled and not ("step" in columns and disorder):
+            found.append((len(np.unique(times)) == 1, disorder, len(found), name, clock))
+    if not found:
+        return None
+    *_, columns["time"], clock = min(found)
+    return LOCAL_DAYS if are_local_days(columns.cells[columns["time"]]) else clock
+
+
+def _summary_rows(columns: Columns) -> int:
+    labelled = (
+        matches(columns.cells[name], names.SUMMARY_WORD) for name in columns.with_summary_labels()
+    )
+    return max((int(rows.sum()) for rows in labelled), default=0)
+
+
+def _dates_in(columns: Columns, name: str) -> str | None:
+    """A number is a time only under a name that hints at one."""
+    words = names.words(name)
+    if {"birth", "born", "dob", "birthday", "birthdate"}.intersection(words):
+        return None
+    first = distinct(columns.cells[name][:20])[0]
+    if columns.is_numeric(name):
+        is_hinted = words[-1:] in (("at",), ("ts",)) or names.is_clock(name)
+        clock = clock_of(first, "date" in words) if is_hinted else None
+    else:
+        clock = clock_of(first, False) if any(map(_DATE.search, first.to_pylist())) else None
+    return None if clock == "step" else clock
+
+
+def _disorder(times: np.ndarray) -> int:
+    """How often the times go against their usual direction."""
+    gaps = np.diff(times[~np.isnat(times)].view(np.int64))
+    return int(min(np.sum(gaps < 0), np.sum(gaps > 0)))
+
+
+def drop_idle_dates(columns: Columns, has_single_pulls: bool) -> None:
+    """Unnamed dates that order nothing: each arm's launch, or the day of an export."""
+    if "time" not in columns or "time" in columns.given or names.is_known(columns["time"]):
+        return
+    is_one_row_an_arm = (
+        columns.cardinality(*columns.keys("group", "arm", "segment")) == columns.rows
+    )
+    is_constant = columns.cardinality(columns["time"]) == 1
+    if is_constant != is_one_row_an_arm and not has_single_pulls:
+        columns.pop("time")
 
 
 def _part_of_a_date(columns: Columns, column: str) -> Question | None:

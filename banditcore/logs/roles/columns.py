@@ -13,8 +13,17 @@ from banditcore.arrays import Floats, Integers
 from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.cells.ids import fingerprints
-from banditcore.logs.cells.numbers import LENIENT, DecimalMarks, distinct, is_missing, read_numbers
+from banditcore.logs.cells.numbers import (
+    LENIENT,
+    DecimalMarks,
+    distinct,
+    is_missing,
+    is_text,
+    matches,
+    read_numbers,
+)
 from banditcore.logs.cells.times import clock_of
+from banditcore.logs.names import SUMMARY_WORD
 from banditcore.logs.options import COLUMN_OPTIONS, LogOptions, column_question
 from banditcore.logs.roles.wide import Unpivoted
 from banditcore.logs.tables.table import Table
@@ -32,6 +41,7 @@ class Columns:
         self.table, self.options, self.name = table, options, table.name
         self.cells, self.rows = table.sample.columns, len(table.sample.lines)
         self.is_unpivoted = isinstance(table, Unpivoted)
+        self.has_arm_columns = isinstance(table, Unpivoted) and table.grid.has_arm_columns
         self.taken: dict[str, list[str]] = {}
         self.set_aside: set[str] = set()
         self.notes: list[str] = []
@@ -132,6 +142,17 @@ class Columns:
     def is_date_or_empty(self, column: str) -> bool:
         """As `converted_at` is, which marks a success by its time."""
         return self.holds_dates(column) and bool(is_missing(self.cells[column]).any())
+
+    def magnitude(self, column: str) -> float:
+        """The logarithm of a typical value's size."""
+        sizes = np.abs(self.finite(column))
+        return float(np.log(sizes.mean())) if sizes.any() else 0.0
+
+    def with_summary_labels(self) -> tuple[str, ...]:
+        """Unused columns that call some rows, and not most, Total or the like."""
+        texts = [name for name in self.free[:MAX_EXAMINED] if is_text(self.cells[name])]
+        found = {name: matches(self.cells[name], SUMMARY_WORD).sum() for name in texts}
+        return tuple(name for name in texts if 0 < 2 * found[name] <= self.rows)
 
     def is_id(self, column: str) -> bool:
         """By its name, or since it numbers the rows."""

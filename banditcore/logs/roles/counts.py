@@ -88,11 +88,19 @@ def _outcomes(columns: Columns) -> list[Outcome]:
         Outcome(role, name)
         for name in columns.free
         if (names.is_amount(name) or "sum" in names.words(name)) and not _is_statistic(name)
-        for role in (("successes",) if names.is_sum(name) else ("successes", "rate"))
+        for role in _readings(columns, name)
         if (spread := spread_of(columns, name)) and (role, spread.role) != ("rate", "squares")
     ]
     rest = columns.viable("reward") or [name for name in columns.free if names.is_amount(name)]
     return counted + means + amounts or [Outcome("successes", name) for name in rest]
+
+
+def _readings(columns: Columns, amount: str) -> tuple[str, ...]:
+    """The roles that a column of amounts may have, likeliest first."""
+    if names.is_sum(amount):
+        return ("successes",)
+    is_total = looks_summed(columns, amount, columns.candidates("pulls")[0])
+    return ("successes", "rate") if is_total else ("rate", "successes")
 
 
 def unnamed_rivals(columns: Columns, role: str, likeliest: str) -> list[str]:
@@ -172,6 +180,16 @@ def spread_of(columns: Columns, measure: str) -> Outcome | None:
     return next((spread for spread in own if spread.column != measure), None)
 
 
+def looks_summed(columns: Columns, measure: str, pulls: str) -> bool:
+    """Whether a total is likelier than a mean: single rewards vary by about their own size."""
+    spread = spread_of(columns, measure)
+    if not spread or spread.role == "squares":
+        return spread is not None
+    variance = columns.numbers(spread.column) ** (2 if spread.role == "sd" else 1)
+    is_large = columns.numbers(measure) ** 2 > variance * columns.counts(pulls)
+    return bool(2 * is_large.sum() > columns.rows)
+
+
 def _answers(outcomes: list[Outcome]) -> Answers:
     twice = {a.column for a, b in permutations(outcomes, 2) if a.column == b.column}
     return {
@@ -189,7 +207,8 @@ def _outcome_question(columns: Columns) -> InputError:
         values = columns.finite(name)
         is_share = columns.is_share(name)
         if spread_of(columns, name) or (is_share and not columns.is_count(name)):
-            means.append(Outcome("rate", name))
+            is_total = looks_summed(columns, name, pulls)
+            means += [Outcome("successes", name)] * is_total + [Outcome("rate", name)]
         elif names.is_percent(name):
             means += [Outcome("rate", name)] if is_share else []
         elif values.min() >= 0 and not (columns.numbers(name) > columns.counts(pulls)).any():

@@ -2,13 +2,18 @@
 
 import re
 
+import numpy as np
+import pyarrow as pa
+
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import distinct
-from banditcore.logs.options import column_question
+from banditcore.logs.options import Question, column_question
 from banditcore.logs.roles.columns import Columns
+from banditcore.logs.roles.event_types import event_types
 from banditcore.logs.tables.table import NotALog
 
 MAX_SEGMENTS = 100  # of those found unasked; with more, each is too thin to compare within
+_MOST = 0.8
 _VAGUE = len(names.NAMES["arm"]) - 1  # the tier of `version` and `name`
 _ARM_WORDS = re.compile(
     "control|ctrl|baseline|original|holdout|champion|challenger|treatment|treated|exposed|test"
@@ -20,11 +25,15 @@ _ARM_LABEL = re.compile(rf"({_ARM_WORDS.pattern})+([a-z]|\d+)?|[a-d]")  # "Varia
 def choose_arm(columns: Columns) -> None:
     if "arm" in columns:
         return
-    rivals = columns.candidates("arm")
+    tiers = (
+        [name for name in tier if not _holds_events(columns, name)] for tier in columns.tiers("arm")
+    )
+    rivals: list[str] = next(filter(None, tiers), [])
     tier = names.tier_of("arm", rivals[0]) if rivals else None
     if tier is None:
         rivals = _unnamed_arms(columns)
-        is_words = not columns.is_numeric(rivals[0])
+        # A device or a country is ranked only if the user says so.
+        is_words = not (columns.is_numeric(rivals[0]) or names.tiers("segment", rivals[:1]))
         if is_words and (len(rivals) == 1 or names.plain(rivals[0]) == "group"):
             columns["arm"] = rivals[0]
             return
@@ -38,6 +47,19 @@ def choose_arm(columns: Columns) -> None:
     if tier is None or (tier > 1 and len(rivals) > 1 and not _agree(columns, rivals)):
         raise column_question(f"Which column of {columns.name} names the arm?", "arm", rivals)
     columns["arm"] = rivals[0]
+
+
+def _holds_events(columns: Columns, name: str) -> bool:
+    """As `action` does where its values are `view` and `click`."""
+    if not names.tiers("kind", [name]) or any(map(columns.tiers, names.MEASURES)):
+        return False
+    types = event_types(columns.cells[name], columns.options)
+    return bool(types.decision.any() or types.success.any())
+
+
+def has_arm_labels(cells: pa.Array) -> bool:
+    """Whether a column has values such as `control` or `B`."""
+    return any(_ARM_LABEL.fullmatch(names.plain(text)) for text in distinct(cells)[0].to_pylist())
 
 
 def _holds_pulls(columns: Columns) -> bool:
@@ -127,6 +149,37 @@ def choose_group(columns: Columns) -> None:
     is_features = columns.cardinality(columns["group"]) > max(20, columns.rows / 4)
     if is_features and _holds_pulls(columns) and names.plain(columns["group"]) == "context":
         columns.set_aside.add(columns.pop("group"))
+
+
+def ask_about_tests(columns: Columns) -> None:
+    """An unused column may name separate tests, whose arms must not be ranked together."""
+    if "group" in columns or columns.options.rules_out("group"):
+        return
+    for name in columns.unknown:
+        is_named = names.speaks_of_tests(name)
+        is_label = not columns.is_numeric(name) or names.is_id(name)
+        if (
+            not (is_named or is_label)
+            or names.describes_arms(name)
+            or names.is_position(name) > is_named
+        ):
+            continue
+        tests, arms = columns.codes([name]), columns.codes([columns["arm"]])
+        test, arm = np.unique(np.c_[tests, arms], axis=0).T
+        if not test.any() or np.mean(np.bincount(test) > 1) < _MOST:
+            continue
+        has_own_arms = (
+            np.mean(np.bincount(arm) == 1) >= 2 / 3 and columns.filled(name) > _MOST * columns.rows
+        )
+        if is_named and has_own_arms:
+            columns["group"] = name
+            return
+        if is_named or (has_own_arms and not columns.holds_dates(name)):
+            raise Question(
+                f"Each “{name}” has {'arms of its own' if has_own_arms else 'several arms'}. "
+                "Is each a separate test?",
+                {"separate tests": {"group": name}, "one test: rank all arms": {"group": ""}},
+            )
 
 
 def group_states(columns: Columns) -> None:

@@ -10,7 +10,7 @@ from banditcore.logs import names
 from banditcore.logs.options import Answers, Question
 from banditcore.logs.roles.beliefs import choose_belief
 from banditcore.logs.roles.columns import Columns
-from banditcore.logs.roles.counts import choose_counts, spread_of, unnamed_rivals
+from banditcore.logs.roles.counts import choose_counts, looks_summed, spread_of, unnamed_rivals
 from banditcore.logs.roles.event_types import event_types
 from banditcore.text.options import Message, Option
 
@@ -109,9 +109,11 @@ def _holds_counts(columns: Columns) -> bool:
             "a count of the pulls with that reward": {"pulls": count, "rate": reward}
         } | answers
     else:
-        answers["a count, with its mean reward"] = {"pulls": count, "rate": reward}
-        total = (successes or rewards)[0]
-        answers["a count, with its total"] = {"pulls": count, "successes": total}
+        mean = {"a count, with its mean reward": {"pulls": count, "rate": reward}}
+        total = {
+            "a count, with its total": {"pulls": count, "successes": (successes or rewards)[0]}
+        }
+        answers |= total | mean if looks_summed(columns, reward, count) else mean | total
     raise Question(
         f"Is each row of {columns.name} one pull, or a count of “{count}” pulls?", answers
     )

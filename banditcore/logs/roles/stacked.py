@@ -1,5 +1,6 @@
 """Tables with a row for each measure, such as impressions and clicks, turned into columns."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -45,7 +46,10 @@ def find_stack(table: Table, options: LogOptions) -> Stack | None:
         kinds = tuple(filter(None, pd.unique(_measures(columns.cells[measure])).tolist()))
         if not 1 < len(kinds) <= _MAX_MEASURES or columns.is_numeric(measure):
             continue
-        are_measures = names.sums_up_an_arm(kinds)
+        # Below a column of periods, Total and Average are no measures.
+        known = [kind for kind in kinds if names.is_known(kind)]
+        are_labels = all(re.search(names.SUMMARY_LABEL, kind) for kind in known) and len(kinds) > 2
+        are_measures = names.sums_up_an_arm(kinds) and not are_labels
         if not are_measures and measure not in columns.candidates("kind"):
             continue
         values = [name for name in columns.cells if _holds_values(columns, name, measure)]

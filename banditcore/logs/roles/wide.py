@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,9 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import as_text, flags, is_text
 from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
+from banditcore.text.names import listed
 
 _SAMPLE_CELLS = 40_000
 _SEPARATOR = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z0-9])")
@@ -28,6 +30,11 @@ class Grid:
     cells: dict[str, tuple[str, ...]]
 
     @property
+    def has_arm_columns(self) -> bool:
+        """Whether each column is an arm, with no word of what it measures."""
+        return self.cells.get("reward") == self.labels
+
+    @property
     def columns(self) -> set[str]:
         return {column for columns in self.cells.values() for column in columns}
 
@@ -36,25 +43,45 @@ def column_per_arm(columns: list[str]) -> Grid:
     return Grid(tuple(columns), {"reward": tuple(columns)})
 
 
-def grid_in_names(columns: list[str]) -> Grid | None:
+def _halves(column: str) -> Iterator[tuple[str, str]]:
+    """Each way to read a name as a measure and an arm."""
+    for mark in _SEPARATOR.finditer(column):
+        first, last = column[: mark.start()], column[mark.end() :].rstrip(")]")
+        if first and last:
+            yield from ((first, last), (last, first))
+
+
+def _key(text: str) -> str:
+    """What `Unique Clicks` and `unique_click` have in common."""
+    return re.sub(r"[\s_:]+|(?<=[a-z]{3})s$", "", text.casefold())
+
+
+def grid_in_names(columns: list[str], magnitude: Callable[[str], float]) -> Grid | None:
     """Columns such as `count_a, count_b, mean_a, mean_b`, with the arm first or last."""
     by_measure: dict[str, dict[str, str]] = defaultdict(dict)
+    spelled: dict[str, str] = {}
     for column in columns:
-        for mark in _SEPARATOR.finditer(column):
-            first, last = column[: mark.start()], column[mark.end() :].rstrip(")]")
-            if first and last:
-                by_measure[first][last] = by_measure[last][first] = column
+        for measure, label in _halves(column):
+            labelled = by_measure[spelled.setdefault(_key(measure), measure)]
+            usual = spelled.setdefault(_key(label), label)
+            # Two columns that differ in spelling alone are of two arms.
+            labelled[label if labelled.get(usual, column) != column else usual] = column
     by_labels: dict[frozenset[str], list[str]] = defaultdict(list)
     for measure, labelled in by_measure.items():
         if len(labelled) > 1:
             by_labels[frozenset(labelled)].append(measure)
 
-    def merit(labels: frozenset[str]) -> tuple[bool, int, int]:
+    def merit(labels: frozenset[str]) -> tuple[bool, int]:
         measures = by_labels[labels]
-        is_log = names.describes_an_arm(tuple(measures))
-        return is_log, len(labels) * len(measures), -max(map(len, labels))
+        return names.describes_an_arm(tuple(measures)), len(labels) * len(measures)
 
-    best = max(by_labels, key=merit, default=None)
+    def unlikeness(labels: frozenset[str]) -> tuple[float, int]:
+        """Arms are of like size, while sends and opens are not."""
+        sizes = [list(map(magnitude, by_measure[name].values())) for name in by_labels[labels]]
+        return round(float(np.ptp(sizes, axis=1).mean()), 1), max(map(len, labels))
+
+    most = max(map(merit, by_labels), default=None)
+    best = min((each for each in by_labels if merit(each) == most), key=unlikeness, default=None)
     # One unknown word, as in `Banner 1, Banner 2`, is part of the arms' names.
     if best is None or (len(by_labels[best]) == 1 and not merit(best)[0]):
         return None
@@ -63,6 +90,26 @@ def grid_in_names(columns: list[str]) -> Grid | None:
     if best == _SHORT_NAMES.keys():
         labels = tuple(map(_SHORT_NAMES.__getitem__, labels))
     return Grid(labels, cells)
+
+
+def refuse_stray_arms(grid: Grid, numeric: list[str], file: str) -> None:
+    """An arm whose headings are worded unlike the others' must not vanish."""
+    known = set(map(_key, grid.labels))
+    strays: dict[str, dict[str, str]] = defaultdict(dict)
+    for column in (name for name in numeric if name not in grid.columns):
+        for measure, label in _halves(column):
+            is_other = _key(label) not in known and not re.search(names.SUMMARY_WORD, label)
+            if is_other and not names.is_known(column):
+                strays[label][measure] = column
+    for label, own in strays.items():
+        if len(own) > 1 and any(names.tiers("pulls", [measure]) for measure in own):
+            usual = [columns[0] for columns in grid.cells.values()]
+            raise InputError(
+                f"“{label}” in {file} looks like an arm, but its headings, "
+                f"{listed(list(own.values()), noun='column')}, are worded unlike "
+                f"{listed(usual, noun='column')}. "
+                "Word them alike, or remove them."
+            )
 
 
 class Unpivoted(WrappedTable):

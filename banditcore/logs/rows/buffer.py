@@ -27,6 +27,10 @@ class Unusable(NamedTuple):
     time: np.ndarray | None = None
     step: Floats | None = None
 
+    def take(self, rows: Flags) -> "Unusable":
+        time, step = (None if each is None else each[rows] for each in (self.time, self.step))
+        return Unusable(self.name, self.lines[rows], self.outcomes[rows], time, step)
+
 
 def unusable_rows(
     names: list[ArmName], fields: dict[str, np.ndarray], rows: Flags
@@ -65,6 +69,15 @@ class SkipList:
         reasons = "".join(f" Line {row['line']}: {row['reason']}." for row in examples)
         rows = "Hardly any row" if kept else "No row"
         return NotALog(f"{rows} of {', '.join(files)} can be used.{reasons}")
+
+    def restate(self, lines: Integers, reason: str) -> None:
+        """Give another reason for rows that were already skipped."""
+        for parts in self.lines.values():
+            parts[:] = [each[~np.isin(each, lines)] for each in parts]
+        self.lines = {why: parts for why, parts in self.lines.items() if any(map(len, parts))}
+        moved = self.count - sum(len(each) for parts in self.lines.values() for each in parts)
+        self.count -= moved
+        self.add(reason, np.resize(lines, moved))
 
     def finished(self, files: list[str]) -> SkippedRows:
         by_reason = [np.concatenate(parts) for parts in self.lines.values()]

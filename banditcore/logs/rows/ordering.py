@@ -1,5 +1,7 @@
 """Puts rows in time order, and gives each a step that compares across the arms of its group."""
 
+from math import lgamma
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,8 @@ from banditcore.logs.tables.sources import date_in_name
 # Of the time between an arm's rows: within a round of logging, and at least between two rounds.
 WITHIN_ROUND, BETWEEN_ROUNDS = 0.25, 0.5
 CLEAR_ROUNDS = 0.9  # the share of them that must be so far apart
+_CHANCE = 1e-4
+_SORT_SAMPLE = 20_000  # rows, which show most logs to be unsorted
 
 
 def put_in_order(buffer: RowBuffer, layout: Layout, files: list[str]) -> Order:
@@ -26,6 +30,11 @@ def put_in_order(buffer: RowBuffer, layout: Layout, files: list[str]) -> Order:
     if not keys:
         _sort_by_group(buffer)
         buffer.fields["step"] = _steps_from_position(buffer, layout)
+        if layout.shape == "events" and _is_sorted_by_reward(buffer):
+            buffer.fields["step"] = np.ones(len(buffer))
+            buffer.notes.append(
+                "The rows are sorted by reward, so their order is not taken for time."
+            )
         return "file"
     _sort_by_clock(buffer)
     starts_group = _sort_by_group(buffer)
@@ -84,6 +93,32 @@ def _file_order_agrees(buffer: RowBuffer, unplaced: Flags) -> bool:
     return bool(
         ((np.diff(buffer["step"][order]) >= 0) | run_starts(buffer["arm"][order])[1:]).all()
     )
+
+
+def _is_sorted_by_reward(buffer: RowBuffer) -> bool:
+    """Whether an arm's rewards only rise or only fall, over more rows than chance would do.
+
+    Where the arms take turns, every arm's must: one arm alone may really have broken.
+    """
+    series, rewards = buffer.series(), buffer["successes"]
+    is_by_arm = np.count_nonzero(run_starts(buffer["arm"])) <= len(buffer.names)
+    if not is_by_arm and len(_turning(series[:_SORT_SAMPLE], rewards[:_SORT_SAMPLE])):
+        return False
+    turning = _turning(series, rewards)
+    if len(turning) and not is_by_arm:
+        return False
+    steady = pd.DataFrame({"series": series, "reward": rewards})[~np.isin(series, turning)].dropna()
+    alike = steady.groupby(["series", "reward"]).size()
+    # The logarithm of the number of orders that each arm's rewards could have had.
+    orders = (alike.groupby("series").sum() + 1).map(lgamma)
+    orders -= (alike + 1).map(lgamma).groupby("series").sum()
+    return bool(orders.max() > np.log(2 * len(buffer.names) / _CHANCE))
+
+
+def _turning(series: Integers, rewards: Floats) -> Integers:
+    """The series whose rewards both rise and fall."""
+    changes = pd.Series(rewards).groupby(series).diff().to_numpy()
+    return np.intersect1d(series[changes > 0], series[changes < 0])
 
 
 def _are_snapshots(buffer: RowBuffer) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -28,14 +29,16 @@ from banditcore.logs.cells.numbers import (
 )
 from banditcore.logs.cells.times import read_steps, read_times
 from banditcore.logs.options import LogOptions
-from banditcore.logs.roles import Layout, lacks_spread
+from banditcore.logs.roles import Layout
 from banditcore.logs.roles.event_types import event_types
+from banditcore.logs.roles.meaning import lacks_spread
+from banditcore.logs.roles.scale import RewardCounts
 from banditcore.logs.rows.buffer import Unusable, unusable_rows
-from banditcore.logs.rows.survey import RewardCounts, Survey
+from banditcore.logs.rows.edges import edge_rows, summaries_at_edges
+from banditcore.logs.rows.summaries import TOTALS_REASON
+from banditcore.logs.rows.survey import Survey
 from banditcore.logs.tables.table import HALF_WRITTEN, Batch
 
-TOTALS_LABEL = re.compile(r"(?i)\W*((grand |sub-?)?totals?|sum|all|overall|summe|gesamt)\W*")
-TOTALS_REASON = "a row of totals"
 _FORMULA_GUARD = re.compile(r"^'(?='*\s*[=+@-])")  # keeps a spreadsheet from running `-10%`
 
 
@@ -65,7 +68,7 @@ class RowReader:
         self, batch: Batch, layout: Layout, options: LogOptions, separator: str | None
     ) -> None:
         self.batch, self.layout, self.options, self.separator = batch, layout, options, separator
-        self.roles = layout.roles
+        self.roles, self.numbers = layout.roles, dict[str, Numbers]()
         self.kept = np.ones(len(batch.lines), bool)
         # A row that is lost for its arm may still hold a reward, unless that is unreadable too.
         self.lost, self.unreadable = np.zeros((2, len(batch.lines)), bool)
@@ -90,8 +93,8 @@ class RowReader:
     def rows(self) -> Rows:
         if self.layout.shape == "states":
             self._pass_over_other_events()
-        self._skip_totals_row()
         self._read_order()
+        self._skip_summaries()
         nameless = np.array([not arm for _, arm in self.result.names], bool)
         self._leave_out(nameless[self.fields["arm"]], f"{self.roles['arm']} is missing")
         too_long = np.array([len(a + b) > limits.ID_LENGTH for a, b in self.result.names], bool)
@@ -132,6 +135,11 @@ class RowReader:
         return DecimalMarks(None if doubt_point else True, False if trust_comma else None)
 
     def _numbers(self, role: str) -> Numbers:
+        if role not in self.numbers:
+            self.numbers[role] = self._read_numbers(role)
+        return self.numbers[role]
+
+    def _read_numbers(self, role: str) -> Numbers:
         cells, words = self._cells(role), role in ("reward", "seeded", "successes", "rate")
         if role == "reward" and self.layout.is_dated:
             return Numbers((~is_missing(cells)).astype(float), np.zeros(len(cells), bool))
@@ -180,23 +188,51 @@ class RowReader:
             self.result.survey.other_events = int(other.sum())
             self.kept &= ~other
 
-    def _skip_totals_row(self) -> None:
-        """One row, called Total or the like, that holds at least the sum of the rows above it."""
+    def _skip_summaries(self) -> None:
+        """Those that one batch can tell. In counts, `summaries.py` finds the rest."""
         if self.layout.is_reduced or self.options.totals_row == "":
             return
+        arm_names, arm = [name for _, name in self.result.names], self.fields["arm"]
         if total := self.options.totals_row:
-            is_total = np.array([name == total for _, name in self.result.names], bool)
-            self._skip(is_total[self.fields["arm"]], TOTALS_REASON)
-        role = next(
-            (role for role in ("alpha", "pulls", "successes", "reward") if role in self.roles), None
-        )
-        for place, (_, name) in enumerate(self.result.names):
-            if role and len(name) < 16 and TOTALS_LABEL.fullmatch(name):
-                is_total = self.fields["arm"] == place
-                if is_total.sum() == 1 and (row := int(is_total.argmax())) > 1:
-                    values = self._numbers(role).values
-                    if not values[row] < np.nansum(values[:row]) * (1 - 1e-9):
-                        self._skip(is_total, TOTALS_REASON)
+            self._skip(np.array([name == total for name in arm_names], bool)[arm], TOTALS_REASON)
+        is_keyless = np.array([not name for name in arm_names], bool)[arm]
+        for role in self.fields.keys() & {"time", "step"}:
+            is_keyless |= np.isnan(self.fields[role])
+        # A row that could not be used anyway needs only its label.
+        if len(rows := np.flatnonzero(is_keyless)):
+            self._skip(self._says(rf"{names.SUMMARY_LABEL}|\btotal\b", rows), TOTALS_REASON)
+        if self.layout.shape == "counts":
+            if labels := self.layout.labels:
+                self.fields["says sum"] = self._says(names.SUMMARY_WORD, None, labels)
+                self.fields["says mean"] = self._says(names.MEAN_WORD, None, labels)
+        elif self.roles.keys() & {"alpha", "reward"}:
+            role = "alpha" if "alpha" in self.roles else "reward"
+            values, is_labelled = self._numbers(role).values, self._labelled_at_edges()
+            found = summaries_at_edges(values, arm, self.batch.lines, is_keyless, is_labelled)
+            self._skip(found & (is_labelled | (role == "reward")), TOTALS_REASON)
+
+    def _labelled_at_edges(self) -> Flags:
+        """Rows called Total or the like, unless rows among the data are called so too."""
+        is_labelled = self._says(names.SUMMARY_LABEL, edge_rows(self.batch.lines))
+        if is_labelled.any():
+            is_labelled = self._says(names.SUMMARY_LABEL, None)
+            plain = np.flatnonzero(~is_labelled)
+            is_labelled &= (
+                len(plain) > 1 and not (is_labelled & self.kept)[plain[0] : plain[-1]].any()
+            )
+        return is_labelled
+
+    def _says(self, pattern: str, rows: Integers | None, columns: Iterable[str] = ()) -> Flags:
+        """Which of these rows have such a label, in any column that was read."""
+        found = np.zeros(len(self.kept), bool)
+        for cells in filter(
+            is_text, (self.batch.columns[name] for name in columns or self.batch.columns)
+        ):
+            if rows is None:
+                found |= matches(cells, pattern)
+            else:
+                found[rows] |= matches(cells.take(rows), pattern)
+        return found
 
     def _read_order(self) -> None:
         if "time" in self.roles:
@@ -204,11 +240,6 @@ class RowReader:
             self.fields["time"] = read_times(self._cells("time"), clock, marks, self.options.dates)
         if "step" in self.roles:
             self.fields["step"] = read_steps(self._cells("step"), self._marks("step"))
-        for role in self.roles.keys() & {"time", "step"}:
-            if (unplaced := np.isnan(self.fields[role])).any():
-                for cells in (self._cells(role), self._cells("arm")):
-                    says_total = matches(cells, f"^{TOTALS_LABEL.pattern}$")
-                    self._skip(unplaced & says_total, TOTALS_REASON)
 
     def _read_keys(self) -> None:
         if "segment" in self.roles:
@@ -217,7 +248,8 @@ class RowReader:
                 labels = [label.removeprefix("'") for label in labels]
             self.result.segments, self.fields["segment"] = labels, places
             if total := self.options.totals_row:
-                self._skip(np.array(labels, object)[places] == total, TOTALS_REASON)
+                is_total = np.array([total in (each, *each.split(" / ")) for each in labels], bool)
+                self._skip(is_total[places], TOTALS_REASON)
         if "unit" in self.roles:
             self.fields["unit"], self.result.unit_names = visitor_ids(self._cells("unit"))
         for column in self.layout.columns("spare"):
@@ -334,9 +366,12 @@ class RowReader:
         used = self.kept & is_result & ~missing
         self.result.survey.rewards = RewardCounts.of(values[used])
         self.result.survey.empty_rewards = int(np.count_nonzero(self.kept & is_result & missing))
-        if self.layout.has_signs:
+        if self.layout.scale.has_signs:
             values = np.where(values == -1, 0, values)
         if not self.layout.is_amount:
             is_outside = is_result & ((values < 0) | (values > 1))
             self._skip(is_outside, f"{self.roles['reward']} is outside 0 to 1")
+        if self.layout.scale.is_binary:
+            is_fraction = is_result & (values > 0) & (values < 1)
+            self._skip(is_fraction, f"{self.roles['reward']} is neither 0 nor 1")
         return values

@@ -13,7 +13,8 @@ from banditcore.logs import names
 from banditcore.logs.cells.numbers import decimal_votes
 from banditcore.logs.cells.times import date_votes
 from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.roles import ID_ROLES, Layout, choose_layout
+from banditcore.logs.roles import ID_ROLES, Layout
+from banditcore.logs.roles.files import choose_layouts
 from banditcore.logs.rows.parser import RowReader, Rows
 from banditcore.logs.rows.survey import Rescale
 from banditcore.logs.tables.table import Batch, Part, Table
@@ -39,14 +40,12 @@ def with_layouts(
     while True:
         layouts = None
         try:
-            layouts = [choose_layout(table, options) for table in tables]
-            _check_alike(tables, layouts)
-            is_amount, has_signs = rescaled or (layouts[0].is_amount, layouts[0].has_signs)
-            layouts = [replace(each, is_amount=is_amount, has_signs=has_signs) for each in layouts]
+            layouts = choose_layouts(tables, options)
+            layouts = [replace(each, scale=rescaled or layouts[0].scale) for each in layouts]
             seen = [layout.seen(table) for table, layout in zip(tables, layouts, strict=True)]
             return work(layouts, _with_conventions(seen, layouts, options))
-        except Rescale as scale:
-            rescaled = scale.args
+        except Rescale as misled:
+            (rescaled,) = misled.args
         except (LateColumns, InputError) as error:
             if isinstance(error, LateColumns) or layouts is None:
                 # A list, not a generator: every table must look.
@@ -60,21 +59,6 @@ def with_layouts(
             if not answer:
                 raise
             options = replace(options, **{str(topic): answer})  # type: ignore[arg-type]
-
-
-def _check_alike(tables: list[Table], layouts: list[Layout]) -> None:
-    def summary(layout: Layout) -> str:
-        extras: list[str] = [role for role in ("group", "time", "step") if role in layout.roles]
-        extras += ["kind"] if layout.stream else []
-        extras += [role for role in ("mu", *names.SPREADS) if role in layout.roles][:1]
-        return layout.shape + (f" with a {' and a '.join(extras)}" if extras else "")
-
-    for table, layout in zip(tables, layouts, strict=True):
-        if summary(layout) != summary(layouts[0]):
-            raise InputError(
-                f"These files are not parts of one log: {tables[0].name} holds "
-                f"{summary(layouts[0])}, and {table.name} holds {summary(layout)}."
-            )
 
 
 def _voters(layout: Layout, topic: str) -> list[str]:
@@ -123,7 +107,7 @@ def rows_of(
 ) -> Iterator[Rows]:
     """A few batches at a time, so that memory does not follow the file's size."""
     wanted = {name: role in ID_ROLES for role, taken in layout.taken.items() for name in taken}
-    parts = layout.seen(table).parts(wanted, growing)
+    parts = layout.seen(table).parts(dict.fromkeys(layout.labels, True) | wanted, growing)
     work = partial(_rows_of_part, layout, options, table.separator)
     running: Iterator[Rows] = iter(())
     # The next parts are fetched while the threads work on these.

@@ -1,4 +1,4 @@
-"""Rows must be accounted for: rows of one arm that clash, and rows that sum the others."""
+"""Rows of one arm that clash, and the unused columns that tell them apart."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,15 +6,14 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from banditcore.arrays import Floats, Integers
 from banditcore.logs import names
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.columns import Columns, combined
-from banditcore.logs.rows.buffer import LINE_BITS, NO_SEGMENT, RowBuffer
-from banditcore.logs.rows.parser import TOTALS_LABEL, TOTALS_REASON, spare_field
+from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer
+from banditcore.logs.rows.parser import spare_field
 from banditcore.logs.tables.table import Table
 
 _MAX_SPARE = 16
@@ -206,38 +205,3 @@ def _question(symptom: str, telling: list[str], layout: Layout) -> Question:
     named = " and ".join(f"“{name}”" for name in telling)
     verb = "tells" if len(telling) == 1 else "tell"
     return Question(f"{symptom}, and {named} {verb} the rows apart. What are they?", answers)
-
-
-def skip_subtotals(buffer: RowBuffer, options: LogOptions) -> None:
-    """In counts, an arm or a segment that holds as much as all the others of its group."""
-    groups = buffer.group_numbers()
-    for field in ("segment", "arm"):
-        if field not in buffer or options.totals_row == "":
-            continue
-        labels = buffer.segments if field == "segment" else buffer.arms
-        cell, pairs = pd.factorize(
-            groups[buffer["arm"]].astype(np.int64) * len(labels) + buffer[field]
-        )
-        group, label = np.divmod(pairs, len(labels))
-        pulls, successes = (
-            np.bincount(cell, np.nan_to_num(buffer[name])) for name in ("pulls", "successes")
-        )
-
-        def is_half(values: np.ndarray, tolerance: float, group: Integers = group) -> np.ndarray:
-            return np.isclose(2 * values, np.bincount(group, values)[group], tolerance, 0)
-
-        sums_others = is_half(pulls, 1e-4) & (np.bincount(group)[group] > 2) & (pulls > 0)
-        is_total = np.zeros(len(pairs), bool)
-        for place in np.flatnonzero(sums_others):
-            name = labels[label[place]]
-            is_total[place] = name == NO_SEGMENT or bool(TOTALS_LABEL.fullmatch(name))
-        unnamed = sums_others & ~is_total & is_half(successes, 1e-9) & (successes != 0)
-        if unnamed.any() and options.totals_row is None:
-            name = labels[label[unnamed.argmax()]]
-            raise Question(
-                f"“{name}” holds exactly the sum of the other {field}s. Is it their total?",
-                {"a total: leave it out": {"totals_row": name}, "no": {"totals_row": ""}},
-            )
-        buffer.skip(is_total[cell], TOTALS_REASON)
-        if not len(buffer):
-            return

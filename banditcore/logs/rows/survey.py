@@ -2,85 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from banditcore.arrays import Floats
-from banditcore.logs import names
 from banditcore.logs.options import Answers, LogOptions, Question
+from banditcore.logs.roles.layout import Layout
+from banditcore.logs.roles.scale import RewardCounts
 from banditcore.text.numbers import plural
-
-if TYPE_CHECKING:
-    from banditcore.logs.roles import Layout
-
-# One reward in this many that is neither 0 nor 1 is a bad row, such as a 999 for "unknown".
-_ROWS_A_STRAY = 500
-_FAR = 10  # a count of a few clicks, or Gaussian noise around a rate, stays below this
 
 
 class Rescale(Exception):
-    """The sample took amounts for successes, or successes for amounts."""
-
-
-@dataclass(frozen=True)
-class RewardCounts:
-    zeros: int = 0
-    ones: int = 0
-    minus_ones: int = 0
-    fractions: int = 0
-    near: int = 0  # other values outside 0 to 1
-    far: int = 0
-    examples: frozenset[float] = frozenset()  # of the near and the far
-
-    @classmethod
-    def of(cls, rewards: Floats) -> RewardCounts:
-        rest = rewards[(rewards != 0) & (rewards != 1)]
-        ones, minus_ones = np.count_nonzero(rewards == 1), np.count_nonzero(rest == -1)
-        outside = rest[((rest < 0) | (rest > 1)) & (rest != -1)]
-        far = np.count_nonzero(np.abs(outside) >= _FAR)
-        counts = (
-            *(len(rewards) - len(rest) - ones, ones, minus_ones),
-            *(len(rest) - minus_ones - len(outside), len(outside) - far, far),
-        )
-        examples = frozenset(np.unique(outside[:1000])[:2].tolist())
-        return cls(**dict(zip(_COUNTS, map(int, counts), strict=True)), examples=examples)
-
-    def __add__(self, other: RewardCounts) -> RewardCounts:
-        counts = {name: getattr(self, name) + getattr(other, name) for name in _COUNTS}
-        examples = frozenset(sorted(self.examples | other.examples)[:2])
-        return RewardCounts(**counts, examples=examples)
-
-    @property
-    def rows(self) -> int:
-        return sum(getattr(self, name) for name in _COUNTS)
-
-    @property
-    def are_signs(self) -> bool:
-        """Whether −1 is a failure, as it is where the only other reward is +1."""
-        return self.minus_ones > 0 and not (self.zeros or self.fractions)
-
-    def are_amounts(self, column: str) -> bool | None:
-        """None where values outside 0 to 1 may be either amounts or bad rows."""
-        outside = self.near + self.far + (0 if self.are_signs else self.minus_ones)
-        inside = self.ones + self.fractions + (self.minus_ones if self.are_signs else 0)
-        if names.plain(column) == "amount" or (
-            names.is_amount(column) and self.fractions + outside
-        ):
-            return True
-        if not outside:
-            return False
-        if self.near and self.fractions:
-            return True
-        allowed = max((self.zeros + inside) // _ROWS_A_STRAY, 1 if self.zeros + inside > 100 else 0)
-        if outside <= allowed and outside < inside and self.near <= 2:
-            return False
-        is_varied = len(self.examples) > 1 and (outside > inside or self.near > allowed)
-        return True if is_varied or (not inside and outside > allowed) else None
-
-
-_COUNTS = [each.name for each in fields(RewardCounts) if each.name != "examples"]
+    """The sample misled: the whole log's rewards have the `Scale` that is its argument."""
 
 
 @dataclass
@@ -115,7 +46,7 @@ class Survey:
         elif layout.shape == "events" and "reward" in layout.roles:
             self._check_scale(layout, options)
             self._check_empty(layout, options)
-            if layout.has_signs:
+            if layout.scale.has_signs:
                 notes.append("Rewards are −1 and +1, and −1 is read as a failure.")
         if layout.stream:
             pulls = "decision" if layout.stream == "successes" else "result"
@@ -161,8 +92,8 @@ class Survey:
 
     def _check_scale(self, layout: Layout, options: LogOptions) -> None:
         column, counts = layout.roles["reward"], self.rewards
-        is_amount = counts.are_amounts(column) if options.amounts is None else options.amounts
-        if is_amount is None:
+        scale = counts.scale(column, options, layout.says_rate)
+        if scale is None:
             example = min(counts.examples, default=-1)
             answers: Answers = {
                 "amounts": {"amounts": True},
@@ -173,6 +104,5 @@ class Survey:
                 f"“{column}” holds rewards outside 0 to 1, such as {example:g}. What are they?"
             )
             raise Question(question, answers)
-        has_signs = counts.are_signs and not is_amount
-        if (is_amount, has_signs) != (layout.is_amount, layout.has_signs):
-            raise Rescale(is_amount, has_signs)
+        if scale != layout.scale:
+            raise Rescale(scale)

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
@@ -12,16 +13,17 @@ import pyarrow as pa
 
 from banditcore.errors import InputError
 from banditcore.logs import limits, names
+from banditcore.logs.cells.ids import natural
 from banditcore.logs.formats import ZIP
 from banditcore.logs.tables.files import ZIP_ERRORS, LogFile, damaged
 from banditcore.logs.tables.journals import with_journals
 from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
 
 _DOCUMENT = re.compile(r"(?i)(readme|licen[sc]e)\b.*|.*\.(md|pdf|html?|png|jpe?g|py|sql|ipynb)")
-_TABLE_FORMATS = {
-    r"_delta_log/.*": "a Delta Lake",
-    r"\.hoodie/.*": "a Hudi",
-    r"metadata/.*\.metadata\.json": "an Iceberg",
+_TABLE_RECORDS = {
+    "_delta_log/*": "a Delta Lake",
+    ".hoodie/*": "a Hudi",
+    "metadata/*.metadata.json": "an Iceberg",
 }
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -29,6 +31,7 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 def files_in_folder(
     folder: Path, row_limit: float, encoding: str | None, notes: list[str]
 ) -> list[LogFile]:
+    refuse_part_of_a_table(folder)
     paths = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
     return [
         replace(LogFile.of(folder / path, row_limit, encoding), name=path)
@@ -58,25 +61,41 @@ def files_in_archive(file: LogFile, notes: list[str]) -> list[LogFile]:
     return with_journals(parts)
 
 
+def refuse_part_of_a_table(path: Path) -> None:
+    """The record of which files are dead lies in the table's own folder, above its partitions."""
+    for folder in path.resolve().parents:
+        for pattern, kind in _TABLE_RECORDS.items():
+            if any(folder.glob(pattern)):
+                raise _holds_dead_rows(f"{path.name} is part of {kind}")
+        if "=" not in folder.name and folder.name != "data":
+            return
+
+
+def _holds_dead_rows(what: str) -> InputError:
+    return InputError(
+        f"{what} table, whose files include rows that were since replaced or deleted. "
+        "Export it as plain Parquet."
+    )
+
+
 def _log_parts(paths: Collection[str], container: str, notes: list[str]) -> list[str]:
-    for pattern, kind in _TABLE_FORMATS.items():
-        if any(re.fullmatch(f"(.*/)?{pattern}", path) for path in paths):
-            raise InputError(
-                f"{container} holds {kind} table, whose files include rows that were since "
-                "replaced or deleted. Export it as plain Parquet."
-            )
+    for pattern, kind in _TABLE_RECORDS.items():
+        if any(fnmatch(f"/{path}", f"*/{pattern}") for path in paths):
+            raise _holds_dead_rows(f"{container} holds {kind}")
     # Spark, Hadoop and macOS keep their own records under such names.
     shown = [path for path in paths if not re.search(r"(^|/)(?!\.+/)[._][^/=]*(/|$)", path)]
     documents = {path for path in shown if _DOCUMENT.fullmatch(PurePosixPath(path).name)}
-    notes += [
-        f"{path} in {container} is no log, and was passed over." for path in sorted(documents)
-    ]
-    parts = sorted(set(shown) - documents)
+    notes += [passed_over(path, container) for path in sorted(documents)]
+    parts = sorted(set(shown) - documents, key=natural)
     if not parts:
         raise InputError(f"{container} holds no log.")
     if len(parts) > limits.FILES:
         raise InputError(f"{container} holds more than {limits.FILES:,} files, which is the limit.")
     return parts
+
+
+def passed_over(path: str, container: str) -> str:
+    return f"{path} in {container} is no log, and was passed over."
 
 
 def with_partition_keys(table: Table, path: str) -> Table:
@@ -88,10 +107,12 @@ def with_partition_keys(table: Table, path: str) -> Table:
         for key, value in pairs
         if names.plain(unquote(key)) not in own
     }
-    return _Partition(table, keys) if keys else table
+    return WithConstants(table, keys) if keys else table
 
 
-class _Partition(WrappedTable):
+class WithConstants(WrappedTable):
+    """A table with further columns, each of which has one value."""
+
     def __init__(self, table: Table, keys: dict[str, str | None]) -> None:
         self.keys = keys
         super().__init__(table)

@@ -26,10 +26,16 @@ from banditcore.logs.joins.columns import (
 from banditcore.logs.joins.events import about_rewards
 from banditcore.logs.joins.table import joined
 from banditcore.logs.limits import Allowance
-from banditcore.logs.options import LogOptions, Question
-from banditcore.logs.tables.containers import files_in_archive, files_in_folder, with_partition_keys
+from banditcore.logs.options import Answers, LogOptions, Question
+from banditcore.logs.tables.containers import (
+    files_in_archive,
+    files_in_folder,
+    passed_over,
+    with_partition_keys,
+)
 from banditcore.logs.tables.files import LogFile
 from banditcore.logs.tables.journals import sources_with_journals
+from banditcore.logs.tables.side_files import copies, may_be_a_part, side_tables
 from banditcore.logs.tables.table import EmptyFile, NotALog, Table
 from banditcore.text.options import Message, Option
 
@@ -135,7 +141,19 @@ class _Opener:
         if not tables:
             raise NotALog(f"{' '.join(self.empty) or 'No file was given.'}")
         self.notes += self.empty
-        return tables
+        if len(tables) < 2 or self.options.overlap == "add" or self.options.file_arms:
+            return tables
+        # Dated snapshots of a bandit that stood still are equal, and are no copies.
+        copied = {
+            copy: original
+            for copy, original in copies(tables).items()
+            if len({date_in_name(each.name) for each in (copy, original)} - {None}) < 2
+        }
+        self.notes += [
+            f"{copy.name} is a copy of {original.name}, and was passed over."
+            for copy, original in copied.items()
+        ]
+        return [table for table in tables if table not in copied]
 
     def _of_source(self, source: Any) -> Iterator[Table]:
         if isinstance(source, pd.DataFrame):
@@ -143,17 +161,34 @@ class _Opener:
         elif hasattr(source, "__arrow_c_stream__"):
             yield ArrowTable(source, self.row_limit)
         else:
-            for outer in self._files(source):
-                for file in files_in_archive(outer, self.notes):
-                    try:
-                        yield from (with_partition_keys(t, file.name) for t in self._of_file(file))
-                    except EmptyFile as error:
-                        self.empty.append(str(error))
+            yield from self._of_files(source)
 
-    def _files(self, source: Any) -> list[LogFile]:
-        if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
-            return files_in_folder(Path(source), self.row_limit, self.options.encoding, self.notes)
-        return [LogFile.of(source, self.row_limit, self.options.encoding)]
+    def _of_files(self, source: Any) -> list[Table]:
+        is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112
+        if is_folder:
+            container = Path(source).resolve().name
+            files = files_in_folder(Path(source), self.row_limit, self.options.encoding, self.notes)
+        else:
+            files = [LogFile.of(source, self.row_limit, self.options.encoding)]
+            container = files[0].name
+        tables: list[Table] = []
+        refused: dict[str, InputError] = {}
+        for file in (each for outer in files for each in files_in_archive(outer, self.notes)):
+            try:
+                tables += [with_partition_keys(table, file.name) for table in self._of_file(file)]
+            except EmptyFile as error:
+                self.empty.append(str(error))
+            except InputError as error:
+                refused[file.name] = error
+        for name, refusal in refused.items():
+            if not tables or may_be_a_part(name, refusal, tables):
+                raise refusal
+        sides = side_tables(tables, self.options)
+        sides = [table for table in sides if not table.name.startswith(f"{container} [")]
+        self.notes += [
+            passed_over(name, container) for name in (*refused, *(t.name for t in sides))
+        ]
+        return [table for table in tables if table not in sides]
 
     def _of_file(self, file: LogFile) -> list[Table]:
         tables, option = open_file(file, self.options.sheet)
@@ -182,11 +217,15 @@ class _Opener:
                 return [named]
             raise InputError(f"{file} has no {option} “{named}”. It has {_listed(list(tables))}.")
         titles = self._likeliest(filled)
-        if len(titles) == 1 or named == _EVERY_TITLE:
+        if len(titles) == 1 or named == _EVERY_TITLE or self.options.file_arms:
             return titles
         if split_by_kind([filled[title] for title in titles], self.options):
             return titles
-        answers = {title: {option: title} for title in titles}
+        answers: Answers = {title: {option: title} for title in titles}
+        if not any(has_arm(filled[title], self.options) for title in titles):
+            each_an_arm: Answers = {f"each {option} is an arm": {"file_arms": True}}
+            is_likelier = all(has_measure(filled[title], self.options) for title in titles)
+            answers = each_an_arm | answers if is_likelier else answers | each_an_arm
         if len({tuple(filled[title].columns) for title in titles}) == 1:
             answers["all of them, as parts of one log"] = {option: _EVERY_TITLE}
         raise Question(f"Which {option} of {file} holds the log?", answers)
@@ -216,7 +255,9 @@ class _Opener:
             if other not in arms and key_choices(tables[one], tables[other])
         ]
         pairs = [pair for pair in pairs if pair[1] in measures] or pairs
-        return pairs[0] if len(pairs) == 1 else wide or list(tables)
+        if len(pairs) == 1:
+            return pairs[0]
+        return measures if len(measures) > 1 and not arms else wide or list(tables)
 
     def _titles_of_rewards(
         self, tables: dict[str, Table], decisions: Table, file: str

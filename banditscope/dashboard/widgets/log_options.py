@@ -23,6 +23,8 @@ _ANSWERS: dict[str, dict[Any, str]] = {
     "percent": {True: "Percent", False: "Fractions of 1"},
     "cumulative": {True: "Running totals", False: "Counts a period"},
     "wide": {True: "In the column names", False: "In a column"},
+    "file_arms": {True: "Each an arm", False: "Parts of one log"},
+    "overlap": {"once": "Counted once", "add": "Added up"},
     "add_prior": {False: "With the prior", True: "Without the prior"},
     "missing_as_zero": {False: "Left out", True: "A failure, or 0"},
     "nulls_missing": {True: "A missing value", False: "A name"},

@@ -17,6 +17,8 @@ _LABELS = {
     "percent": "The mean reward is in",
     "wide": "The arms are",
     "totals_row": "Rows of totals are called",
+    "file_arms": "Files or sheets are",
+    "overlap": "Times that two files hold are",
     "pull_event": "Event type of a pull",
     "success_event": "Event type of a success",
     "exclude_arm": "Arms to leave out",

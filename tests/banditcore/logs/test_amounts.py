@@ -43,7 +43,7 @@ def test_counts_with_a_spread_give_the_same_sums(sales, statistics, is_running):
         for day in range(12)
     )
     counts = pd.concat(days).groupby(["day", "arm"]).revenue.agg(**statistics)
-    history = bc.read_log(counts)
+    history = bc.read_log(counts, goal="maximize" if "mean" in statistics else None)
     assert_holds(history, sales)
     assert history.reading.shape == ("totals" if is_running else "counts")
 
@@ -86,12 +86,12 @@ def test_a_spread_belongs_to_its_own_measure(read, totals):
 
 @pytest.mark.parametrize("spread", ["variance\na,100,0.2,0.16", "sd\na,100,0.2,0.04"])
 def test_the_spread_that_a_rate_implies_leaves_it_a_rate(read, totals, spread):
-    history = read("arm,n,mean," + spread)
+    history = read("arm,n,mean_reward," + spread)
     assert (history.is_amount, totals(history)) == (False, {"a": (100, 20)})
 
 
 def test_a_row_with_no_spread_is_skipped_unless_it_is_one_pull(read, totals, skipped):
-    history = read("arm,n,mean,sd\na,10,4,2\nb,1,7,\nc,5,3,\n")
+    history = read("arm,n,mean,sd\na,10,4,2\nb,1,7,\nc,5,3,\n", goal="maximize")
     assert totals(history) == {"a": (10, 40), "b": (1, 7)}
     assert skipped(history) == {4: "sd is missing"}
 

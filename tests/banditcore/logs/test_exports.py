@@ -52,7 +52,8 @@ def clicks(frame, column="click"):
     ],
 )
 def test_other_layouts_of_counts(read, totals, log):
-    assert totals(read(table(log), cumulative=False)) == COUNTS
+    goal = "maximize" if {"mean", "sum"} & set(log.split()[0].split(",")) else None
+    assert totals(read(table(log), cumulative=False, goal=goal)) == COUNTS
 
 
 @pytest.mark.parametrize(

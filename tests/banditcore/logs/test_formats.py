@@ -186,7 +186,7 @@ def test_a_stray_cell_cannot_make_a_sheet_fill_the_memory(read):
 def test_a_dataframe_may_keep_arms_or_times_in_its_index(totals):
     events = pd.DataFrame(
         {"arm": [7, "x", 7.0, None], "reward": pd.array([True, False, None, True])},
-        index=pd.date_range("2026-01-01", periods=4, tz="Europe/Paris"),
+        index=pd.date_range("2026-01-01", periods=4, freq="h", tz="Europe/Paris"),
     )
     history = bc.read_log(events)
     assert totals(history) == {"7": (1, 1), "x": (1, 0)}

@@ -62,14 +62,18 @@ def test_rival_outcomes_show_what_each_would_give(asked):
             {"a": (90, 30), "b": (50, 7)},
         ),
         ("model,cost,correct a,0.2,1 a,0.3,0", {"reward": "correct"}, {"a": (2, 1)}),
-        ("arm,sent,replies,bounces a,90,30,2", {"successes": "replies"}, {"a": (90, 30)}),
+        (
+            "arm,sent,replies,bounces a,90,30,2",
+            {"successes": "replies", "goal": "maximize"},
+            {"a": (90, 30)},
+        ),
         (
             "arm,clicks,conversions a,90,30",
             {"pulls": "clicks", "successes": "conversions"},
             {"a": (90, 30)},
         ),
         ("arm,revenue a,9 a, a,", {"missing_as_zero": True}, {"a": (3, 9)}),
-        ("arm,n,value a,40,0.75", {"rate": "value"}, {"a": (40, 30)}),
+        ("arm,n,value a,40,0.75", {"rate": "value", "goal": "maximize"}, {"a": (40, 30)}),
         ("arm,pulls,ctr a,200,5.5", {"percent": True}, {"a": (200, 11)}),
         ("arm,pulls,clicks a,20000,1.050", {"decimal": "comma"}, {"a": (20000, 1050)}),
         ("arm,reward 1,1 1.0,0 2,1", {"merge_similar": True}, {"1": (2, 1), "2": (1, 1)}),
@@ -104,7 +108,7 @@ def test_a_question_reaches_the_right_reading_and_no_answer_fails(
     answers = list(asked(log).answers.values())
     assert answer in answers
     assert totals(read(log, **answer)) == expected
-    assert all(read(log, goal="maximize", **each).arms for each in answers)
+    assert all(read(log, **{"goal": "maximize"} | each).arms for each in answers)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +127,7 @@ def test_a_question_reaches_the_right_reading_and_no_answer_fails(
         "variant,views,clicks,revenue,cost a,100,25,310.5,4 b,50,5,80,2",
         "variant,n,wins,total_reward a,100,25,4000 b,50,5,900",
         "variant,no_of_visitors,NumClicks a,100,25 b,50,5",
-        "platform,views,clicks a,100,25 b,50,5",
+        "banner,views,clicks a,100,25 b,50,5",
         "variant,views,clicks,cum_clicks a,60,20,20 b,30,1,1 a,40,5,25 b,20,4,5",
         "variant,views,cum_views,cum_clicks a,60,60,20 b,30,30,1 a,40,100,25 b,20,50,5",
         "variant,views,cum_clicks a,60,20 b,30,1 a,40,25 b,20,5",

@@ -115,7 +115,8 @@ def test_repeated_event_ids_count_once_as_in_analyze(events, held, totals):
     parts = [pd.concat([events, served_first]), retried]
     whole, reduction = bc.read_log(parts), reduce_log(parts, "1d")
     assert totals(bc.read_log(reduction.table)) == totals(whole)
-    assert totals(whole) != totals(bc.read_log([part.drop(columns="event_id") for part in parts]))
+    without_ids = [part.drop(columns="event_id") for part in parts]
+    assert totals(whole) != totals(bc.read_log(without_ids, overlap="add"))
     reasons = whole.reading.skipped.to_frame().reason.value_counts()
     assert reduction.skipped_count == reasons["repeats an earlier row with the same event_id"]
     assert reduction.table.missing_rewards.sum() == reasons["reward is missing"]

@@ -128,7 +128,7 @@ def test_usual_columns_of_counts(read, totals, log):
         ("arm,impressions,clicks,conversions\na,9,3,1", {"successes": "clicks"}),
         ("variant,treatment,reward\na,x,1\na,y,0\nb,y,1", {"arm": "variant"}),
         ("who,what,reward\n1,a,1\n2,a,0\n3,b,0", {"arm": "what"}),
-        ("arm,good\na,1\nb,0", {"reward": "good"}),
+        ("arm,good\na,1\nb,0", {"reward": "good", "goal": "maximize"}),
         ("arm,reward,count\na,1,5\na,0,7", {"pulls": "count", "rate": "reward"}),
         ("year,month,arm,reward\n2025,12,a,1\n2026,1,a,0", {"time": ""}),
         ("date,arm,reward\nsoon,a,1", {"time": ""}),

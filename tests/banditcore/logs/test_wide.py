@@ -20,7 +20,14 @@ BOTH = {"a": (90, 9), "b": (70, 14)}
     ],
 )
 def test_the_arm_may_be_part_of_each_name(read, totals, header, row):
-    assert totals(read(f"date,{header}\n2026-01-01,{row}\n")) == BOTH
+    assert (
+        totals(
+            read(
+                f"date,{header}\n2026-01-01,{row}\n", goal="maximize" if "mean" in header else None
+            )
+        )
+        == BOTH
+    )
 
 
 def test_an_arm_with_empty_cells_has_no_row_and_a_bad_cell_keeps_its_line(read, totals, skipped):

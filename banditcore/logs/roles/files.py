@@ -1,0 +1,86 @@
+"""The layouts of a log's several files, each of which may be an arm."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+
+from banditcore.errors import InputError
+from banditcore.logs import names
+from banditcore.logs.options import Answers, LogOptions, Question
+from banditcore.logs.roles import choose_layout
+from banditcore.logs.roles.keys import has_arm_labels
+from banditcore.logs.roles.layout import Layout, View
+from banditcore.logs.roles.meaning import in_both_directions
+from banditcore.logs.tables.containers import WithConstants
+from banditcore.logs.tables.table import NotALog, Table
+
+_COLUMN = "file or sheet"
+_EACH_AN_ARM: Answers = {"each file or sheet is an arm": {"file_arms": True}}
+
+
+def choose_layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
+    try:
+        layouts = _layouts(tables, options)
+    except Question as question:
+        raise in_both_directions(question, options) from None
+    _check_alike(tables, layouts)
+    return layouts
+
+
+def _layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
+    if options.file_arms:
+        labelled = zip(tables, _arm_names(tables), strict=True)
+        return [_as_an_arm(table, label, options) for table, label in labelled]
+    may_be_arms = len(tables) > 1 and options.file_arms is None and options.arm is None
+    if not may_be_arms or any(names.tiers("arm", table.columns) for table in tables):
+        return [choose_layout(table, options) for table in tables]
+    asked = f"No column of {tables[0].name} has a usual name for the arm. What are the arms?"
+    try:
+        layouts = [choose_layout(table, options) for table in tables]
+    except NotALog:
+        raise Question(asked, _EACH_AN_ARM) from None
+    except Question as question:
+        if not any("arm" in answer for answer in question.answers.values()):
+            raise
+        raise Question(asked, _EACH_AN_ARM | question.answers) from None
+    column = layouts[0].roles["arm"]
+    are_numbered = len({re.sub(r"\d+", "#", label) for label in _arm_names(tables)}) == 1
+    if layouts[0].view or are_numbered or has_arm_labels(tables[0].sample.columns[column]):
+        return layouts
+    raise Question(asked, {column: {"arm": column}} | _EACH_AN_ARM)
+
+
+def _arm_names(tables: list[Table]) -> list[str]:
+    """A sheet's title or a file's name; or its folder's, where the files are called alike."""
+    titles = [re.fullmatch(r".* \[(.*)\]", table.name) for table in tables]
+    paths = [PurePosixPath(re.sub(r"(\.[A-Za-z]\w{0,6})+$", "", table.name)) for table in tables]
+    if all(titles) and len(sheets := [title[1] for title in titles if title]) > 1:
+        return sheets
+    folders = [path.parent.name for path in paths]
+    return folders if len(set(folders)) > 1 and all(folders) else [path.name for path in paths]
+
+
+def _as_an_arm(table: Table, label: str, options: LogOptions) -> Layout:
+    named = partial(WithConstants, keys={_COLUMN: label})
+    layout = choose_layout(named(table), replace(options, arm=_COLUMN))
+    return replace(layout, view=partial(_chained, named, layout.seen))
+
+
+def _chained(first: View, second: View, table: Table) -> Table:
+    return second(first(table))
+
+
+def _check_alike(tables: list[Table], layouts: list[Layout]) -> None:
+    def summary(layout: Layout) -> str:
+        extras: list[str] = [role for role in ("group", "time", "step") if role in layout.roles]
+        extras += ["kind"] if layout.stream else []
+        extras += [role for role in ("mu", *names.SPREADS) if role in layout.roles][:1]
+        return layout.shape + (f" with a {' and a '.join(extras)}" if extras else "")
+
+    for table, layout in zip(tables, layouts, strict=True):
+        if summary(layout) != summary(layouts[0]):
+            raise InputError(
+                f"These files are not parts of one log: {tables[0].name} holds "
+                f"{summary(layouts[0])}, and {table.name} holds {summary(layout)}."
+            )

@@ -1,0 +1,137 @@
+"""What an outcome's numbers mean: rates or amounts, in percent or not, and which way is better."""
+
+from banditcore.errors import InputError
+from banditcore.history import Goal
+from banditcore.logs import names
+from banditcore.logs.cells.numbers import distinct, is_text, matches
+from banditcore.logs.options import Answers, LogOptions, Question
+from banditcore.logs.roles.columns import Columns
+from banditcore.logs.roles.layout import Layout
+from banditcore.logs.roles.measures import Kind
+from banditcore.logs.roles.scale import RewardCounts, Scale
+from banditcore.text.options import Message, Option
+
+_OUTCOME_ROLES = ("reward", "successes", "rate")
+_DIRECTIONS = {"maximize": "more is better", "minimize": "less is better"}
+
+
+def lacks_spread(subject: str) -> InputError:
+    return InputError(
+        Message(
+            f"{subject} holds amounts, such as points or money. Ranking those needs their spread. "
+            "Add a column of the standard deviation or the variance of single rewards, named by ",
+            *(Option("sd"), " or ", Option("variance")),
+            ", or give a log of single pulls.",
+        )
+    )
+
+
+def check_spread(columns: Columns) -> None:
+    column = columns.keys("successes", "rate", "failures")[0]
+    is_amount = columns.options.amounts
+    if is_amount is None:
+        is_mean = "rate" in columns and not names.is_share(column)
+        is_amount = names.has_unit(column) if is_mean else names.is_amount(column)
+    if is_amount and not columns.keys(*names.SPREADS):
+        raise lacks_spread(f"“{column}”")
+
+
+def scale_of(columns: Columns, shape: Kind, is_percent: bool) -> Scale:
+    options = columns.options
+    if shape != "events":
+        has_spread = bool(columns.keys(*names.SPREADS)) and options.amounts is not False
+        has_spread &= "failures" not in columns
+        return Scale("mu" in columns or (shape == "counts" and has_spread))
+    if "reward" not in columns or options.threshold is not None:
+        return Scale()
+    counts = RewardCounts.of(columns.finite(columns["reward"]) / (100 if is_percent else 1))
+    return counts.scale(columns["reward"], options, says_rate(columns, is_percent)) or Scale()
+
+
+def in_percent(columns: Columns, shape: Kind) -> bool:
+    """Whether cells with no % sign of their own are in percent."""
+    role = "reward" if shape == "events" else "rate"
+    if role not in columns or columns.options.percent is not None:
+        return bool(columns.options.percent)
+    column = columns[role]
+    most = columns.finite(column).max(initial=0)
+    answers: Answers = {"percent": {"percent": True}}
+    if names.is_percent(column):
+        # A spreadsheet stores a cell that shows 5% as 0.05.
+        if is_text(columns.cells[column]) or most > 1:
+            columns.notes.append(f"“{column}” is read as percent.")
+            return True
+        answers["fractions of 1"] = {"percent": False}
+    elif not (role == "rate" and names.is_rate(column) and 1 < most <= 100) or columns.keys(
+        *names.SPREADS
+    ):
+        return False
+    example = distinct(columns.cells[column])[0][0].as_py()
+    raise Question(f"Is “{column}”, which holds {example}, in percent?", answers)
+
+
+def says_rate(columns: Columns, is_percent: bool) -> bool:
+    """Whether a fraction among the rewards is a part of one success, as against an amount."""
+    if "reward" not in columns or is_percent or columns.options.prior:
+        return True
+    column = columns["reward"]
+    if matches(columns.cells[column], "%").any():
+        return True
+    # Where each column is an arm, the name `reward` is ours and not the log's.
+    return names.is_share(column) and not columns.has_arm_columns
+
+
+def goal_of(columns: Columns, layout: Layout) -> Goal:
+    """A column that the user names is maximised, unless its name is that of a cost."""
+    if columns.options.goal:
+        return "minimize" if columns.options.goal == "minimize" else "maximize"
+    if layout.is_reduced and "goal" in columns.cells:
+        stored = distinct(columns.cells["goal"])[0].to_pylist()
+        return "minimize" if "minimize" in stored else "maximize"
+    for role in ("mu",) if layout.shape == "states" else _OUTCOME_ROLES:
+        for column in columns.keys(role):
+            is_said = role == "mu" or role in columns.given or _says_more_is_better(columns, column)
+            if names.is_lower_better(column) or not is_said:
+                answers: Answers = {_DIRECTIONS[goal]: {"goal": goal} for goal in _goals(column)}
+                raise Question(f"Is less “{column}” better, or more?", answers)
+    return "maximize"
+
+
+def _says_more_is_better(columns: Columns, column: str) -> bool:
+    """By its name, by cells such as `won`, or by standing beside a count of failures."""
+    # No one direction holds for a bare `mean` that is of another metric on each row.
+    if not names.subject(column) and any("metric" in names.words(name) for name in columns.cells):
+        return True
+    has_words = matches(columns.cells[column], "(?i)succe|w[io]n|click|conver|pass|thumbs").any()
+    return names.is_higher_better(column) or bool(has_words) or "failures" in columns
+
+
+def _goals(column: str) -> list[str]:
+    """Likeliest first."""
+    is_harm = names.is_lower_better(column) or names.may_be_harm(column)
+    return sorted(_DIRECTIONS, reverse=is_harm)
+
+
+def in_both_directions(question: Question, options: LogOptions) -> Question:
+    """An answer that names an outcome would maximise it, so it comes with its opposite."""
+    answers: Answers = {}
+    for label, answer in question.answers.items():
+        column = next((answer[role] for role in _OUTCOME_ROLES if answer.get(role)), None)
+        if "arm_columns" in answer:
+            column = " ".join(answer["arm_columns"])
+        # Reading a cost raises its own question.
+        if (
+            not column
+            or options.goal
+            or "goal" in answer
+            or "failures" in answer
+            or (
+                "arm_columns" not in answer
+                and (names.is_higher_better(column) or names.is_lower_better(column))
+            )
+        ):
+            answers[label] = answer
+            continue
+        for goal in _goals(column):
+            answers[f"{label}, and {_DIRECTIONS[goal]}"] = answer | {"goal": goal}
+    return Question(question.question, answers)

@@ -20,6 +20,7 @@ from banditscope.demos import DEMOS
 # Time for the browser to fetch the first page's scripts: importing holds the GIL.
 _HEAD_START_SECONDS = 2.0
 _NICENESS = 10
+COMPILER_BYTES = 800_000_000  # that process at its peak
 _begun = threading.Lock()
 _compilers: list[subprocess.Popen[bytes]] = []
 finished = threading.Event()

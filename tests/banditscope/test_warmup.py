@@ -1,3 +1,4 @@
+import asyncio
 import os
 import subprocess
 import sys
@@ -6,9 +7,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pytest
 
 from banditcore import compiled
 from banditscope import warmup
+from banditscope.dashboard.runtime import housekeeping
 
 
 def test_a_server_that_stops_while_warming_up_stops_quietly(monkeypatch):
@@ -49,3 +52,17 @@ def test_a_server_compiles_in_a_humbler_process_that_ends_with_it(monkeypatch, t
         if hasattr(os, "nice"):
             assert psutil.Process(compiler.pid).nice() > psutil.Process().nice()
     assert compiler.poll() is not None
+
+
+@pytest.mark.parametrize(("megabytes", "compilers"), [("650", 0), ("4000", 1)])
+def test_a_small_server_spares_the_memory_of_a_second_process(monkeypatch, megabytes, compilers):
+    async def serve():
+        async with housekeeping.lifespan(None):
+            pass
+
+    monkeypatch.setenv("BANDITSCOPE_MEMORY_MB", megabytes)
+    monkeypatch.setattr(housekeeping.unpublished, "keep_uploads_in_memory", lambda: None)
+    monkeypatch.setattr(warmup, "_compilers", [])
+    with ThreadPoolExecutor(1) as thread:  # a browser test may have left this one an event loop
+        thread.submit(asyncio.run, serve()).result()
+    assert len(warmup._compilers) == compilers

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 from banditscope import warmup
 from banditscope.dashboard import unpublished
@@ -23,7 +23,8 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
     check_setup()
     unpublished.keep_uploads_in_memory()
     sweeper = asyncio.create_task(_sweep())
-    with warmup.compiling_alongside():
+    has_room = memory.budget() >= 2 * warmup.COMPILER_BYTES
+    with warmup.compiling_alongside() if has_room else nullcontext():
         yield
     sweeper.cancel()
 

@@ -115,8 +115,9 @@ def select_dates(
     exclude = [
         "..".join(dict.fromkeys(_as_meant(history, end) for end in _ends(text))) for text in exclude
     ]
-    since = _as_meant(history, _anchored(history, "since", since))
-    until = _as_meant(history, _anchored(history, "until", until))
+    log = history if groups is None else history.whole or history  # before other groups were cut
+    since = _as_meant(history, _anchored(log, "since", since))
+    until = _as_meant(history, _anchored(log, "until", until))
     chosen_dates = ChosenDates.of(since, until, exclude, has_dates=history.time is not None)
     if chosen_dates is None:
         return history

@@ -133,3 +133,13 @@ def test_every_command_takes_the_file(cli, tmp_path):
     assert "“basline” is not an option of plan" in cli("plan", "--settings", own).err
     assert "no [simulate] table" in cli("simulate", "--settings", PINNED).err
     assert "once for each" in cli("serve", log, "--settings", own, "--settings", own).err
+
+
+def test_each_group_counts_back_from_the_end_of_the_whole_log():
+    text = 'cumulative = false\nsuccesses = "orders"\ngroup = "shop"\nsegment = "test"\n'
+    log = LOG[(LOG.shop == "eu") | (LOG.date < "2026-03-08")]
+    history = bc.read_log(
+        log, settings=file(text + 'until = "end-2d"\n[groups.us]\nuntil = "end-3d"')
+    )
+    last_days = [str(history.group(shop).time.max())[:10] for shop in ("eu", "us")]
+    assert last_days == ["2026-03-06", "2026-03-05"]

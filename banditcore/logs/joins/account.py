@@ -72,8 +72,11 @@ class Account:
 
         combined = self._combined(self.counted)
         answered = int(np.count_nonzero(~np.isnan(combined)))
-        if is_event:  # so that the reader finds the repeated rows alike, and counts them once
-            combined[matches.copies[0]] = combined[matches.copies[1]]
+        # So that the reader finds a repeated event, or a row of overlapping files, alike in both.
+        copy, original = matches.copies
+        files = sides.decisions.lines[np.array(matches.copies)] >> LINE_BITS
+        shares = is_event | (files[0] != files[1])
+        combined[copy[shares]] = combined[original[shares]]
         unanswered = int(np.count_nonzero(np.isnan(combined) & ~self.held))
         self.is_zero = assumptions.settle(
             lambda options: self._means_zero(options, unanswered / (~self.held).sum())

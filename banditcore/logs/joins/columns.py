@@ -10,7 +10,8 @@ from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import LENIENT, as_text, distinct, read_numbers
 from banditcore.logs.cells.times import clock_of
-from banditcore.logs.options import LogOptions, Question
+from banditcore.logs.options import Answers, LogOptions, Question
+from banditcore.logs.roles.meaning import in_both_directions
 from banditcore.logs.tables.table import Table
 
 EVERY_ROW = "any row"  # as the reward: each row of the second log is a success
@@ -249,10 +250,22 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
     if is_meant and not (kinds or known or numeric):
         return Reward("reward")
     choices = [f"{column}{_WHERE}{kind}" for column in numeric[:1] for kind in kinds]
-    answers = {name: {"reward": name} for name in choices + numeric}
+    answers = {name: {"reward": name} for name in choices} | _directed(numeric, options)
     answers |= {f"each row with {kind} is a success": {"reward": kind} for kind in kinds}
     answers["every row is a success"] = {"reward": EVERY_ROW}
     raise Question(f"What is the reward in {rewards.name}?", answers)
+
+
+def _directed(outcomes: list[str], options: LogOptions) -> Answers:
+    answers = {name: {"reward": name} for name in outcomes}
+    return in_both_directions(Question("", answers), options).answers
+
+
+def ask_direction(reward: Reward, options: LogOptions) -> None:
+    """For a column that the join chose, and is about to name as if the user had."""
+    answers = _directed([reward.column], options) if reward.column and not options.reward else {}
+    if len(answers) > 1:
+        raise Question(f"Is less “{reward.column}” better, or more?", answers)
 
 
 def _kinds(table: Table, column: str) -> list[str]:

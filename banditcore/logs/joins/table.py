@@ -50,6 +50,8 @@ def joined(
     assumptions = Assumptions(options)
     try:
         sides = _read_sides(tables, reward_tables, assumptions, allowance)
+        if columns.has_measure(tables[0], options):
+            assumptions.settle(partial(columns.ask_direction, sides.reader.value))
         account = Account(sides, assumptions)
     except InputError:
         with asking_first(assumptions.questions):

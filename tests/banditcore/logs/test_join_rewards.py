@@ -164,7 +164,7 @@ def test_the_questions_of_a_join_come_together(totals):
         bc.read_log(visits, join=orders)
     questions = [asked.value, *asked.value.others]
     answers = {k: v for each in questions for k, v in next(iter(each.answers.values())).items()}
-    assert list(answers) == ["reward", "window", "missing_as_zero", "arm"]
+    assert list(answers) == ["reward", "goal", "window", "missing_as_zero", "arm"]
     assert len(totals(bc.read_log(visits, join=orders, **answers))) == 2
 
 
@@ -190,3 +190,25 @@ def test_decisions_with_a_cost_are_joined_to_bare_ids_and_within_a_database(tota
         orders.to_sql("orders", database, index=False)
     assert totals(bc.read_log(path, window="none")) == {"a": (2, 12.5), "b": (2, 0)}
     assert totals(bc.read_log(path, reward="latency_ms", goal="minimize"))["a"] == (2, 160)
+
+
+def test_overlapping_exports_of_decisions_keep_their_rewards(totals):
+    visits, orders = shop()
+    options = {"join": orders.drop(columns="variant"), "window": "1h"}
+    in_parts = bc.read_log([visits[:6000], visits[4000:]], **options)
+    assert totals(in_parts) == totals(bc.read_log(visits, **options))
+
+
+@pytest.mark.parametrize(
+    ("decisions", "rewards"), [({}, {"died": 1, "age": 70}), ({"cost": 0.5}, {"outcome": 1})]
+)
+def test_a_joined_column_is_not_maximised_unasked(decisions, rewards):
+    results = pd.DataFrame({"user_id": range(4), **rewards})
+    with pytest.raises(bc.Question) as asked:
+        bc.read_log(FOUR.assign(**decisions), join=results)
+    first = next(iter(rewards))
+    for answer in (each for each in asked.value.answers.values() if each.get("reward") == first):
+        if "goal" not in answer:
+            with pytest.raises(bc.Question, match="Is less"):
+                bc.read_log(FOUR.assign(**decisions), join=results, **answer)
+    assert "minimize" in str(asked.value)

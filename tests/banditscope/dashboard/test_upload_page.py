@@ -63,13 +63,17 @@ def test_a_threshold_is_typed_beside_its_answer(page, write):
 
 def test_a_name_in_an_answer_stays_text(page, write):
     tab = page("/upload").upload(write("arm,**x**,:red[y]\n![](a),1,0\n![](a),0,0\n"))
-    assert tab.app.radio[0].options[:2] == ["` **x** `", "` :red[y] `"]
+    assert tab.app.radio[0].options[:4] == [
+        f"` {name}, and {way} is better `"
+        for name in ("**x**", ":red[y]")
+        for way in ("more", "less")
+    ]
     assert tab.app.radio[0].proto.captions[0].startswith("` ![](a)")
 
 
 def test_roles_can_be_corrected_and_a_new_drop_replaces_the_log(page, write):
     log = "arm,colour,shop,till,reward\na,red,x,1,1\nb,red,x,2,0\nc,blue,y,1,1\n"
-    parts = [write(log, f"log.{number}.csv") for number in (1, 2)]
+    parts = [write(log, "log.1.csv"), write(log.replace("1,1", "1,0"), "log.2.csv")]
     tab = page("/upload").upload(*parts)
     assert "Read 6 rows of 2 CSV files" in tab.text
     tab.widget("Arm").set_value(tab.widget("Arm").options.index("colour"))

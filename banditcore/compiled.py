@@ -28,9 +28,14 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 _THREAD_NAME = "banditcore-worker"
 _POOL = ThreadPoolExecutor(CORES, thread_name_prefix=_THREAD_NAME)
 
+# A wrapper for calls from C would only lengthen the compiling.
+_DEFAULTS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 # numba does not publish these. The first lets the simulator turn off reference counting.
 UNPUBLISHED = (
     "numba.core.cpu:CPUTargetOptions._nrt",
+    "numba.core.cpu:CPUTargetOptions.no_cfunc_wrapper",
+    "numba.core.cpu:CPUTargetOptions.no_cpython_wrapper",
     "numba.core.caching:FunctionCache.save_overload",
     "numba.core.caching:FunctionCache.flush",
     "numba.core.caching:IndexDataCacheFile._load_index",
@@ -49,7 +54,7 @@ def _unpublished(part: str) -> Any:
         raise UnsupportedLibrary(part) from None
 
 
-_, _SAVE, _FLUSH, _LOAD_INDEX, NEXT_BITS, *ZIGGURAT = map(_unpublished, UNPUBLISHED)
+_, _, _, _SAVE, _FLUSH, _LOAD_INDEX, NEXT_BITS, *ZIGGURAT = map(_unpublished, UNPUBLISHED)
 
 
 def _save_if_possible(disk_cache: Any, signature: Any, result: Any) -> None:
@@ -70,7 +75,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     if function is None:
         return partial(kernel, **options)
     function.__qualname__ += f"_{source_stamp(function.__module__)}"
-    compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+    compiled = numba.njit(**{**_DEFAULTS, **options})(function)
     with suppress(RuntimeError):  # no folder is writable: compile at each start
         compiled.enable_caching()
         if not hasattr(compiled, "_cache"):

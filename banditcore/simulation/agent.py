@@ -25,6 +25,7 @@ from banditcore.simulation.policies.declaration import CALLBACK_MEMORY, PER_ARM,
 
 # Nothing here allocates, and counting references to the generator would double a pull's cost.
 _UNCOUNTED = {"_nrt": False}
+_BY_ADDRESS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": False, **_UNCOUNTED}
 
 
 def _state_layout() -> np.dtype[np.void]:
@@ -46,7 +47,12 @@ _CHOOSE = types.int64(_STATE, numba.typeof(np.random.default_rng(0)))
 _LEARN = types.none(_STATE, types.int64, types.float64)
 _PROPENSITY = types.float64(_STATE, types.int64)
 
-_INLINED: Any = {"error_model": "numpy", "forceinline": True, **_UNCOUNTED}
+_INLINED: Any = {
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+    **_UNCOUNTED,
+}
 inlined = cache(register_jitable(**_INLINED))
 overload(rules.standard_normal, _INLINED, strict=False)(lambda rng: ziggurat.standard_normal)
 for _rule in RULES:
@@ -107,7 +113,7 @@ def _compiled_call_python(address: Any, request: Any) -> Any:
 @cache
 def _compiled(function: Callable[..., Any], signature: Any) -> Any:
     """Compiles a copy. A kernel is renamed, and `engine_for` is cached by the original's name."""
-    copy = entry_kernel(FunctionType(function.__code__, function.__globals__), (), **_UNCOUNTED)
+    copy = entry_kernel(FunctionType(function.__code__, function.__globals__), (), **_BY_ADDRESS)
     return types.CompileResultWAP(copy.get_compile_result(signature))
 
 

@@ -126,7 +126,7 @@ _REVERSALS = re.compile(
     r"\b(not|non|no|without|to|until|before|per (click|conver|order|install)\w*|cancel\w*"
     r"|return\w*|lost|miss\w+|abandon\w*|fraud\w*|invalid|rage|dead|late|tickets?|bugs?)\b"
 )
-_HARMS = re.compile(r"\b(died|deaths?|dead|mortality|relapse\w*|defects?|adverse|drop\w*)\b")
+_HARMS = re.compile(r"\b(died|deaths?|dead|mortality|relapse\w*|defects?|spam|adverse|drop\w*)\b")
 _TIME_UNITS = re.compile(r"[\W_](s|ms|us|secs?|(milli)?seconds|mins?|minutes|hrs|hours)\W*$")
 _MONEY_UNITS = re.compile(r"[$€£¥]|[\W_](usd|eur|gbp|cents|dollars)\W*$")
 _SHARE_WORDS = {"rate", "ratio", "share", "fraction", "proportion", "prob", "probability"}
@@ -135,7 +135,7 @@ _SUM_WORDS = (
     r"(grand |sub-?)?totals?|sum|all|overall|combined|summe|gesamt\w*|totale|totaal|totalt|итого"
     r"|合計|合计|总计"
 )
-_MEAN_WORDS = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|平均"
+_MEAN_WORDS = "average|avg|mean|median|mittelwert|durchschnitt|moyenne|promedio|平均"
 # Python and Arrow both read these patterns.
 SUM_LABEL = rf"(?i)^[ (*_-]*({_SUM_WORDS})[ )*_:.-]*$"
 SUMMARY_LABEL = rf"(?i)^[ (*_-]*({_SUM_WORDS}|{_MEAN_WORDS})[ )*_:.-]*$"
@@ -337,7 +337,9 @@ def is_higher_better(column: str) -> bool:
 
 def may_be_harm(column: str) -> bool:
     """Whether less is the likelier to be better. It only puts the answers in order."""
-    return _is_duration(column) or bool(_HARMS.search(" ".join(words(column))))
+    text = " ".join(words(column))
+    is_delay = _is_duration(column) and not _HIGHER_IS_BETTER.search(text)  # unlike `click_time`
+    return is_delay or bool(_HARMS.search(text) or _REVERSALS.search(text))
 
 
 def _is_duration(column: str) -> bool:
@@ -364,6 +366,16 @@ def speaks_of_tests(column: str) -> bool:
     parts = [word for word in words(column) if word not in ("id", "name", "key", "no", "number")]
     is_flag = parts[:1] in (["is"], ["in"])
     return not is_flag and parts[-1:] in (["test"], ["abtest"], ["experiment"], ["exp"], ["study"])
+
+
+def may_name_arms(column: str) -> bool:
+    """Whether the name is of something that people choose between, as against find."""
+    things = (
+        "arm variant variation treatment option choice version banner subject title headline design"
+        " page button layout copy message cta policy algorithm algo method model prompt image price"
+        " offer ad creative template drug machine slot agent candidate endpoint provider rule"
+    )
+    return not set(things.split()).isdisjoint(word.removesuffix("s") for word in words(column))
 
 
 def describes_arms(column: str) -> bool:

@@ -1,6 +1,7 @@
 """CSV and TSV. Arrow reads the regular lines of a block, and `csv` reads all the others."""
 
 import csv
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -183,7 +184,9 @@ class DelimitedTable(Table):
         for start, _, cells in _records(block.split("\n"), self.separator):
             if not any(cells):
                 continue
-            if len(cells) < self.width or any(cells[len(self.header) :]):
+            # A row of totals that was typed by hand may stop short.
+            is_short = len(cells) < self.width and not re.search(names.SUMMARY_LABEL, cells[0])
+            if is_short or any(cells[len(self.header) :]):
                 found = plural(len(cells), "field")
                 bad.append((line + start, f"{found} where the header has {self.width}"))
             else:

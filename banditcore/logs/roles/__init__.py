@@ -42,7 +42,7 @@ class _ArmsInNames(Exception):
 
 
 def choose_layout(table: Table, options: LogOptions) -> Layout:
-    if not (options.wide or options.each("arm_columns")):
+    if not (options.wide or options.each("arm_columns") or _names_a_wide_measure(table, options)):
         if stack := stacked.find_stack(table, options):
             pivot = partial(stacked.Pivoted, stack)
             return replace(_long_layout(pivot(table), options), view=pivot)
@@ -52,6 +52,15 @@ def choose_layout(table: Table, options: LogOptions) -> Layout:
     label = "segment" if options.arm not in (None, "arm") else "arm"
     view = partial(wide.Unpivoted, _grid(table, options), label)
     return replace(_long_layout(view(table), replace(options, wide=False)), view=view)
+
+
+def _names_a_wide_measure(table: Table, options: LogOptions) -> bool:
+    """As `--successes clicks` does, where the columns are `clicks_a` and `clicks_b`."""
+    named = {names.plain(name) for role in names.MEASURES for name in options.each(role)}
+    if options.wide is False or not (absent := named - set(map(names.plain, table.columns))):
+        return False
+    grid = _grid_in_names(Columns(table, LogOptions()))
+    return grid is not None and absent <= set(map(names.plain, grid.cells))
 
 
 def _long_layout(table: Table, options: LogOptions) -> Layout:

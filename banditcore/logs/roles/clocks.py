@@ -75,7 +75,9 @@ def _take_unnamed_dates(columns: Columns) -> str | None:
         is_filled = lacking <= max(2, columns.rows / 50) or columns.filled(name) == columns.rows
         is_filled &= np.mean(~np.isnat(times)) >= _MIN_DATED
         disorder = _disorder(times)
-        if is_filled and not ("step" in columns and disorder):
+        # The day that each visitor signed up is no time of a pull, unless the rows follow it.
+        is_past = bool(re.search("sign ?up|regist|join|member|since", " ".join(names.words(name))))
+        if is_filled and not (disorder and (is_past or "step" in columns)):
             found.append((len(np.unique(times)) == 1, disorder, len(found), name, clock))
     if not found:
         return None

@@ -32,9 +32,8 @@ def choose_arm(columns: Columns) -> None:
     tier = names.tier_of("arm", rivals[0]) if rivals else None
     if tier is None:
         rivals = _unnamed_arms(columns)
-        # A device or a country is ranked only if the user says so.
-        is_words = not (columns.is_numeric(rivals[0]) or names.tiers("segment", rivals[:1]))
-        if is_words and (len(rivals) == 1 or names.plain(rivals[0]) == "group"):
+        is_alone = len(rivals) == 1 or names.plain(rivals[0]) == "group"
+        if is_alone and _is_plainly_the_arm(columns, rivals[0]):
             columns["arm"] = rivals[0]
             return
         rivals = _likely_arms(columns, rivals)
@@ -47,6 +46,17 @@ def choose_arm(columns: Columns) -> None:
     if tier is None or (tier > 1 and len(rivals) > 1 and not _agree(columns, rivals)):
         raise column_question(f"Which column of {columns.name} names the arm?", "arm", rivals)
     columns["arm"] = rivals[0]
+
+
+def _is_plainly_the_arm(columns: Columns, name: str) -> bool:
+    """A device or a weekday is ranked only if the user says so."""
+    if columns.is_numeric(name) or names.tiers("segment", [name]):
+        return False
+    is_named = names.may_name_arms(name) or names.plain(name) in ("group", "id")
+    # A bandit keeps beliefs about its arms, and a table with one row each is there to be ranked.
+    is_listed = columns.cardinality(name, *columns.candidates("group")) == columns.rows
+    has_beliefs = any(map(columns.tiers, ("alpha", "mu")))
+    return is_named or is_listed or has_beliefs or has_arm_labels(columns.cells[name])
 
 
 def _holds_events(columns: Columns, name: str) -> bool:

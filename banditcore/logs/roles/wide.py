@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice, permutations
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTabl
 from banditcore.text.names import listed
 
 _SAMPLE_CELLS = 40_000
+_MAX_SETS = 100  # of arms that the names may hold
 _SEPARATOR = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z0-9])")
 _SHORT_NAMES = {"c": "control", "t": "treatment"}
 
@@ -33,6 +35,14 @@ class Grid:
     def has_arm_columns(self) -> bool:
         """Whether each column is an arm, with no word of what it measures."""
         return self.cells.get("reward") == self.labels
+
+    def is_total(self, column: str) -> bool:
+        """Whether another column sums a measure over the arms, as `total_views` does."""
+        measures = set(map(_key, self.cells))
+        return any(
+            _key(measure) in measures and re.search(names.SUMMARY_LABEL, label)
+            for measure, label in _halves(column)
+        )
 
     @property
     def columns(self) -> set[str]:
@@ -70,6 +80,10 @@ def grid_in_names(columns: list[str], magnitude: Callable[[str], float]) -> Grid
     for measure, labelled in by_measure.items():
         if len(labelled) > 1:
             by_labels[frozenset(labelled)].append(measure)
+    # A measure may have a further column, as in `total_views`, that the other measures lack.
+    exact = {labels: list(measures) for labels, measures in islice(by_labels.items(), _MAX_SETS)}
+    for labels, wider in permutations(exact, 2):
+        by_labels[labels] += exact[wider] if labels < wider else []
 
     def merit(labels: frozenset[str]) -> tuple[bool, int]:
         measures = by_labels[labels]
@@ -77,7 +91,7 @@ def grid_in_names(columns: list[str], magnitude: Callable[[str], float]) -> Grid
 
     def unlikeness(labels: frozenset[str]) -> tuple[float, int]:
         """Arms are of like size, while sends and opens are not."""
-        sizes = [list(map(magnitude, by_measure[name].values())) for name in by_labels[labels]]
+        sizes = [[magnitude(by_measure[name][arm]) for arm in labels] for name in by_labels[labels]]
         return round(float(np.ptp(sizes, axis=1).mean()), 1), max(map(len, labels))
 
     most = max(map(merit, by_labels), default=None)
@@ -102,7 +116,8 @@ def refuse_stray_arms(grid: Grid, numeric: list[str], file: str) -> None:
             if is_other and not names.is_known(column):
                 strays[label][measure] = column
     for label, own in strays.items():
-        if len(own) > 1 and any(names.tiers("pulls", [measure]) for measure in own):
+        is_counted = any(names.tiers("pulls", [measure]) for measure in own)
+        if is_counted and sum(measure.casefold() not in ("share", "%") for measure in own) > 1:
             usual = [columns[0] for columns in grid.cells.values()]
             raise InputError(
                 f"“{label}” in {file} looks like an arm, but its headings, "
@@ -121,7 +136,9 @@ class Unpivoted(WrappedTable):
 
     def extended_sample(self) -> Batch:
         sample, left_out = self.inner.sample, self.grid.columns | self.made
-        shared = [name for name in sample.columns if name not in left_out]
+        shared = [
+            name for name in sample.columns if not (name in left_out or self.grid.is_total(name))
+        ]
         rows = max(_SAMPLE_CELLS // len(self.grid.labels), 2)
         return self._long(shared, partial(sample.head, rows))
 

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from banditcore.arrays import Flags, Integers
+from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.roles import Layout
 from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer
 from banditcore.text.numbers import plural
+from banditcore.text.options import Message, Option
 
 _MIN_PULLS = 20  # fewer may agree by chance
 _MIN_CELLS = 4
@@ -20,6 +22,8 @@ _MOSTLY = 0.8
 _WORTH_COMPARING = 0.25  # of a file's cells
 _NEIGHBOURS = 3
 _CELL = ("time", "step", "arm", "segment", "unit")
+_ROW = (*_CELL, "pulls", "successes")
+_PROBE = 64  # rows, by which the start of a file is looked for in another
 
 
 def skip_overlaps(buffer: RowBuffer, layout: Layout, options: LogOptions, files: list[str]) -> None:
@@ -35,13 +39,23 @@ def skip_overlaps(buffer: RowBuffer, layout: Layout, options: LogOptions, files:
         first, second = (log.rows(number, repeated) for number in pair)
         if not (len(first) and len(second)):
             continue
-        first, second = sorted((first, second), key=log.recency)
+        first, second = log.common_run(*sorted((first, second), key=log.recency))
         is_sure = log.is_copy(first, second)
         if is_sure is None:
             continue
         older, newer = (files[log.file[rows[0]]] for rows in (first, second))
+        if not is_sure and log.have_other_periods(first, second):
+            raise InputError(
+                Message(
+                    f"{older} and {newer} count the same time in periods of different lengths. "
+                    "Read one of them, or, if they are of different pulls, pass ",
+                    *(Option("overlap", "add"), "."),
+                )
+            )
         if not is_sure and options.overlap is None:
-            raise _question(older, newer, layout, log.span(first, second))
+            # Counts of just the same days are more often of two markets than of two exports.
+            are_parts = log.is_counts and np.array_equal(log.clock[first], log.clock[second])
+            raise _question(f"{older} and {newer}", layout, log.span(first, second), are_parts)
         twice = log.held_twice(first, second)
         repeated[twice] = True
         buffer.notes.append(
@@ -52,14 +66,15 @@ def skip_overlaps(buffer: RowBuffer, layout: Layout, options: LogOptions, files:
         buffer.take(~repeated)
 
 
-def _question(older: str, newer: str, layout: Layout, span: str) -> Question:
+def _question(files: str, layout: Layout, span: str, are_parts: bool) -> Question:
     answers = {
         "the same: count them once": {"overlap": "once"},
         "different: add them up": {"overlap": "add"},
     }
     held = "counts of the same arms" if layout.shape == "counts" else "rows that look alike"
     return Question(
-        f"{older} and {newer} both hold {held}{span}. Are they of the same pulls?", answers
+        f"{files} both hold {held}{span}. Are they of the same pulls?",
+        dict(reversed(answers.items())) if are_parts else answers,
     )
 
 
@@ -154,6 +169,30 @@ class _Files:
             }
         )
 
+    def common_run(self, first: Integers, second: Integers) -> tuple[Integers, Integers]:
+        """With no clock: the end of one file and the start of the other, if those are equal."""
+        if self.has_clock or self.is_counts:
+            return first, second
+        one, other = (self._hashes(rows, *_ROW).tobytes() for rows in (first, second))
+        for ending, starting, is_swapped in ((one, other, False), (other, one, True)):
+            at = ending.find(starting[: 8 * _PROBE])
+            if at > 0 and not at % 8 and starting.startswith(ending[at:]):
+                size = (len(ending) - at) // 8
+                run = (
+                    (first[:size], second[-size:]) if is_swapped else (first[-size:], second[:size])
+                )
+                if self._runs_alike(*run):
+                    return run
+        return first, second
+
+    def have_other_periods(self, first: Integers, second: Integers) -> bool:
+        """As daily and weekly counts have."""
+        gaps = [np.diff(np.unique(self.clock[rows])) for rows in (first, second)]
+        if not (self.is_counts and all(map(len, gaps))):
+            return False
+        short, long = sorted(each.min() for each in gaps)
+        return bool(long > 3 * short)
+
     def _shared(self, first: Integers, second: Integers) -> tuple[Integers, Integers]:
         """Each file's rows within the span that both cover."""
         low = max(self.clock[rows].min() for rows in (first, second))
@@ -194,6 +233,9 @@ class _Files:
             return True
         is_enough = one["pulls"][same_pulls].sum() >= min(_MIN_PULLS, smaller)
         agreeing = same_pulls if self.has_clock else same
+        # With one row a visitor, each visitor whom both files hold is in doubt.
+        if not self.has_clock and sizes == (len(first), len(second)):
+            sizes = len(one), len(one)
         return False if is_enough and agreeing.sum() >= _MOSTLY * min(sizes) else None
 
     def _is_alike_within(self, cells: pd.DataFrame, same: Flags) -> bool:
@@ -207,8 +249,7 @@ class _Files:
 
     def _runs_alike(self, first: Integers, second: Integers) -> bool:
         """Whether one is the start or the end of the other, row for row."""
-        fields = (*_CELL, "pulls", "successes")
-        short, long = sorted((self._hashes(rows, *fields) for rows in (first, second)), key=len)
+        short, long = sorted((self._hashes(rows, *_ROW) for rows in (first, second)), key=len)
         if self.is_counts:
             return len(short) > 1 and np.array_equal(short, long)
         rewards = self.buffer["successes"][min(first, second, key=len)]

@@ -76,6 +76,7 @@ def skip_summaries(buffer: RowBuffer, layout: Layout, options: LogOptions) -> No
     for field in ("says sum", "says mean"):
         buffer.fields.pop(field, None)
     found = _marked_summaries(counts)
+    found |= _sums_of_any_run(counts, ~found)
     group, arm, *others = counts.keys
     is_running = options.cumulative or names.is_running(layout.roles.get("pulls", ""))
     if not is_running:
@@ -86,6 +87,8 @@ def skip_summaries(buffer: RowBuffer, layout: Layout, options: LogOptions) -> No
         found |= _summing_names(counts, key, ~found, options)
     if not (others or layout.has_clock) and len(set(counts.series[~found])) == np.sum(~found):
         found |= _summaries_in_runs(counts, ~found, [group.codes], options, False)
+    if options.totals_row is None:
+        _ask_about_wider_segment(counts, ~found, layout)
     if not found.any():
         return
     lines = counts.line[found & (counts.place < 0)]
@@ -194,7 +197,10 @@ def _matching(counts: _Counts, pattern: Integers, is_marked: Flags) -> Flags:
     is_match, has_parts = np.zeros((2, len(is_marked)), bool)
     # Where all rows are alike, each is the mean of the others.
     varies = bool((counts.values[~is_marked] != counts.values[~is_marked][:1]).any())
-    may_be_mean = counts.says_mean | counts.says(names.MEAN_WORD) | (counts.is_lost & varies)
+    # A day's row that has lost its arm often lies between the others.
+    is_dated = np.any([key.codes >= 0 for key in counts.keys if key.role == "time"], axis=0)
+    stands_out = counts.is_lost & varies & (~is_dated | (counts.values[:, 0] % 1 > 0))
+    may_be_mean = counts.says_mean | counts.says(names.MEAN_WORD) | stands_out
     for bits in np.unique(pattern[is_marked]).tolist():
         rows = is_marked & (pattern == bits)
         fixed = [key for place, key in enumerate(counts.keys) if not bits >> place & 1]
@@ -214,6 +220,22 @@ def _matching(counts: _Counts, pattern: Integers, is_marked: Flags) -> Flags:
     return np.where(
         counts.is_lost, has_parts | (is_usual[kind] & is_match), is_usual[kind] & is_marked
     )
+
+
+def _sums_of_any_run(counts: _Counts, left: Flags) -> Flags:
+    """Undated rows that sum a stretch of their arm's rows, as weeks below a table of days do."""
+    found = np.zeros(len(left), bool)
+    suspects = np.flatnonzero(left & counts.is_lost & (counts.values[:, 0] >= _MIN_SURE_PULLS))
+    for row in suspects[: _MAX_WALKED // 100].tolist():
+        parts = counts.values[left & ~counts.is_lost & (counts.series == counts.series[row])]
+        running = np.vstack([[0, 0], np.nancumsum(parts, axis=0)])
+        ends = np.searchsorted(running[:, 0], running[:, 0] + counts.values[row, 0]).clip(
+            max=len(parts)
+        )
+        is_sum = np.isclose(running[ends] - running, counts.values[row], 1e-9, 0).all(1)
+        # Where all rows are alike, many stretches match, and that says nothing.
+        found[row] = np.sum(is_sum & (ends - np.arange(len(ends)) > 1)) == 1
+    return found
 
 
 def _walk(values: list[list[float]], has_peers: bool) -> Iterator[tuple[int, bool]]:
@@ -303,8 +325,10 @@ def _summing_names(counts: _Counts, key: _Key, left: Flags, options: LogOptions)
     is_blank = np.array([bool(re.search(_NO_NAME, name)) for name in key.labels])[label]
     is_total = sums_pulls & (is_called | is_blank)
     # Each visitor counts once in a total of visitors, which may also cover rows that are hidden.
-    is_large = is_called & has_others & (own[:, 0] > _MOST * others[:, 0])
-    is_total |= is_large & (own[:, 0] >= others[:, 0]) & (np.bincount(cell) == 1)
+    starts_so = np.array([name.casefold().startswith("total") for name in key.labels])[label]
+    is_large = (is_called | starts_so) & has_others & (own[:, 0] > _MOST * others[:, 0])
+    is_large &= key.role == "arm"
+    is_total |= is_large & is_called & (own[:, 0] >= others[:, 0]) & (np.bincount(cell) == 1)
     unsure = (is_sum | is_mean | is_large) & ~is_total
     if options.totals_row == _ANY:
         is_total |= unsure
@@ -318,3 +342,21 @@ def _summing_names(counts: _Counts, key: _Key, left: Flags, options: LogOptions)
         )
     found[rows] = is_total[cell]
     return found
+
+
+def _ask_about_wider_segment(counts: _Counts, left: Flags, layout: Layout) -> None:
+    """Analytics tools put All Users beside segments that overlap, or that are only part of it."""
+    for key in (key for key in counts.keys if key.role == "segment"):
+        pulls = np.bincount(key.codes[left], np.nan_to_num(counts.values[left, 0]), len(key.labels))
+        name = key.labels[pulls.argmax()]
+        if np.count_nonzero(pulls) > 1 and re.search(names.SUMMARY_WORD, name):
+            apart = layout.columns("group") + layout.columns("segment")
+            raise Question(
+                f"The segment “{name}” may include the others, though it is not their sum. "
+                "Adding them up would then count pulls twice. How should they be read?",
+                {
+                    "judge each segment apart": {"group": apart, "segment": ""},
+                    f"leave out “{name}”": {"totals_row": name},
+                    "add them up": {"totals_row": ""},
+                },
+            )

@@ -276,8 +276,8 @@ def test_a_row_of_counts_with_no_arm_matters_by_what_it_holds():
 )
 def test_a_row_of_amounts_with_no_arm_matters_by_its_mean(mean, expected):
     days = trial(1, (0.08, 0.05), amounts=True).groupby(["date", "arm"]).reward
-    counts = days.agg(pulls="size", mean="mean", sd="std").reset_index()
-    counts.loc[9, ["arm", "mean"]] = "", mean
+    counts = days.agg(pulls="size", mean_reward="mean", sd="std").reset_index()
+    counts.loc[9, ["arm", "mean_reward"]] = "", mean
     assert outcome(counts) == expected
 
 

@@ -292,3 +292,37 @@ def test_each_file_or_sheet_may_be_an_arm(read, events, totals, path, extra):
         read(content)
     assert {"file_arms": True} in asked.value.answers.values()
     assert totals(read(content, file_arms=True)) == sums(events)
+
+
+def test_weeks_below_the_days_and_a_total_that_stops_short(read, days, totals):
+    weeks = [
+        part.groupby("variant", as_index=False).sum().assign(date=f"Week {number}")
+        for number, part in enumerate((days[:6], days[6:]), 1)
+    ]
+    assert_sound(
+        read(csv(pd.concat([days, *weeks])) + f"Total,,{days.visitors.sum()}\n"), days, totals
+    )
+
+
+def test_a_segment_that_may_include_the_others_is_asked_about(read, totals):
+    log = "segment,arm,views,clicks\nAll Users,A,400,20\nAll Users,B,420,28\n"
+    log += "Mobile,A,100,5\nMobile,B,110,9\n"
+    with pytest.raises(bc.Question, match="may include the others") as asked:
+        read(log)
+    assert totals(read(log, **next(iter(asked.value.answers.values()))))["All Users/B"] == (420, 28)
+
+
+def test_undated_exports_that_overlap_count_once(read, events, totals):
+    log = events.drop(columns="timestamp")
+    assert totals(read(zipped({"a.csv": log[:800], "b.csv": log[650:]}))) == sums(events)
+    log = log.assign(user_id=log.index)
+    shuffled = zipped({"a.csv": log[:800], "b.csv": log[650:].sample(frac=1, random_state=0)})
+    with pytest.raises(bc.Question, match="both hold"):
+        read(shuffled)
+    assert totals(read(shuffled, overlap="once")) == sums(events)
+
+
+def test_days_beside_their_own_weeks_are_refused(read, days):
+    longer = days[:4].assign(date=["2026-05-04"] * 2 + ["2026-05-11"] * 2, visitors=7000)
+    with pytest.raises(bc.InputError, match="periods of different lengths"):
+        read(zipped({"daily.csv": days, "weekly.csv": longer}))

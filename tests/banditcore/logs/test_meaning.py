@@ -29,7 +29,7 @@ def pulls(column, values):
         ("died", "minimize"),
         ("response_ms", "minimize"),
         ("time_to_purchase", "minimize"),
-        ("cancelled_orders", "maximize"),
+        ("cancelled_orders", "minimize"),
         ("y", "maximize"),
     ],
 )
@@ -119,6 +119,12 @@ def test_tests_with_arms_of_their_own_are_not_pooled(read, answers):
 
 def test_a_segment_is_not_ranked_unasked(answers):
     assert answers("device,views,clicks\nphone,100,25\ntablet,50,5\n") == [{"arm": "device"}]
+    assert answers("weekday,click\nMon,0\nTue,1\nMon,1\n") == [{"arm": "weekday"}]
+
+
+def test_a_further_column_of_one_measure_hides_no_other(read, totals):
+    log = "A visitors,A conversions,B visitors,B conversions,Total visitors\n90,9,80,8,170\n"
+    assert totals(read(log)) == {"A": (90, 9), "B": (80, 8)}
 
 
 def test_a_column_of_event_types_is_not_the_arm(read, totals):
@@ -188,3 +194,9 @@ def test_days_stamped_at_local_midnight_keep_their_date(read, december, zone, as
     december["date"] = december.date.dt.tz_localize(zone)
     history = read(december.to_csv(index=False)) if as_text else bc.read_log(december)
     assert history.time[-1] == np.datetime64("2027-01-03")
+
+
+def test_each_outcome_of_a_wide_table_can_be_chosen(read, answers, totals):
+    log = "A views,A clicks,A orders,B views,B clicks,B orders\n90,9,2,80,8,5\n"
+    assert answers(log) == [{"successes": "clicks"}, {"successes": "orders"}]
+    assert totals(read(log, successes="orders")) == {"A": (90, 2), "B": (80, 5)}

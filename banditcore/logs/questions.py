@@ -10,7 +10,7 @@ from typing import Any
 from banditcore.errors import InputError
 from banditcore.history import History
 from banditcore.logs.options import MAX_LISTED_ANSWERS, OPENING, LogOptions, Question
-from banditcore.logs.tables.table import Batch, Part, Table, Wanted
+from banditcore.logs.tables.table import CellBatch, Part, Table, Wanted
 from banditcore.text.names import short_names, shortened
 from banditcore.text.numbers import count, plural, rate_text, significant
 
@@ -31,7 +31,7 @@ class _Head(Table):
         self.separator, self.is_snapshot = table.separator, table.is_snapshot
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
-        yield partial(Batch, self.sample.columns, self.sample.lines, self.sample.bad)
+        yield partial(CellBatch, self.sample.columns, self.sample.lines, self.sample.bad)
 
 
 def _fits_in_its_sample(table: Table) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import as_text
-from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
+from banditcore.logs.tables.table import CellBatch, Part, Table, Wanted, WrappedTable
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Inheriting(WrappedTable):
         self.column, self.keys = column, keys
         super().__init__(inner)
 
-    def extended_sample(self) -> Batch:
+    def extended_sample(self) -> CellBatch:
         return self._filled(self.inner.sample, [])
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
@@ -98,7 +98,7 @@ class Inheriting(WrappedTable):
         for part in self.inner.parts(wanted, growing):
             yield partial(replace, self._filled(part(), latest))
 
-    def _filled(self, batch: Batch, latest: list[pd.DataFrame]) -> Batch:
+    def _filled(self, batch: CellBatch, latest: list[pd.DataFrame]) -> CellBatch:
         columns = [*self.keys, self.column]
         rows = pd.DataFrame({name: as_text(batch.columns[name]).to_pandas() for name in columns})
         rows = pd.concat([*latest, rows], ignore_index=True)

@@ -18,7 +18,7 @@ from banditcore.logs.tables.files import LogFile, too_many_rows
 from banditcore.logs.tables.table import (
     BATCH_ROWS,
     SAMPLE_ROWS,
-    Batch,
+    CellBatch,
     Part,
     Table,
     Wanted,
@@ -44,7 +44,7 @@ class ParquetTable(Table):
                 raise too_many_rows(file.row_limit)
             empty = flat_columns(parquet.schema_arrow.empty_table())
         kept = dict.fromkeys(name for name in empty if not pa.types.is_nested(empty[name].type))
-        no_rows = Batch({name: empty[name] for name in kept}, np.empty(0, np.int64))
+        no_rows = CellBatch({name: empty[name] for name in kept}, np.empty(0, np.int64))
         self.sample = next(self._batches(list(kept), SAMPLE_ROWS), no_rows)
 
     @contextmanager
@@ -64,7 +64,7 @@ class ParquetTable(Table):
         except (OSError, ValueError, KeyError, pa.ArrowException) as error:
             raise InputError(f"{self.name} is a damaged Parquet file: {error}") from error
 
-    def _batches(self, columns: list[str], size: int) -> Iterator[Batch]:
+    def _batches(self, columns: list[str], size: int) -> Iterator[CellBatch]:
         self.rows_read = 0
         with self._opened() as parquet:
             for rows in parquet.iter_batches(size, columns=columns, use_threads=False):
@@ -72,11 +72,11 @@ class ParquetTable(Table):
                 found = flat_columns(pa.Table.from_batches([rows]))
                 lines = np.arange(len(rows)) + self.rows_read + 1
                 self.rows_read += len(rows)
-                yield Batch({name: found[name] for name in columns}, lines)
+                yield CellBatch({name: found[name] for name in columns}, lines)
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
         for batch in self._batches(list(wanted), BATCH_ROWS):
-            yield partial(Batch, batch.columns, batch.lines)
+            yield partial(CellBatch, batch.columns, batch.lines)
 
     def share_read(self) -> float:
         return self.rows_read / max(self.rows, 1)
@@ -164,9 +164,9 @@ class ArrowTable(Table):
         for start in range(0, len(self.table), BATCH_ROWS):
             yield partial(self._batch, list(wanted), start, BATCH_ROWS)
 
-    def _batch(self, columns: list[str], start: int, length: int) -> Batch:
+    def _batch(self, columns: list[str], start: int, length: int) -> CellBatch:
         rows = self.table.slice(start, length)
-        return Batch(flat_columns(rows.select(columns)), np.arange(len(rows)) + start + 1)
+        return CellBatch(flat_columns(rows.select(columns)), np.arange(len(rows)) + start + 1)
 
 
 class FrameTable(Table):
@@ -187,10 +187,10 @@ class FrameTable(Table):
         for start in range(0, len(self.frame), BATCH_ROWS):
             yield partial(self._batch, wanted, start, BATCH_ROWS)
 
-    def _batch(self, wanted: Wanted, start: int, length: int) -> Batch:
+    def _batch(self, wanted: Wanted, start: int, length: int) -> CellBatch:
         rows = self.frame.iloc[start : start + length]
         columns = {name: _column(rows[name], holds_ids) for name, holds_ids in wanted.items()}
-        return Batch(columns, np.arange(len(rows)) + start + 1)
+        return CellBatch(columns, np.arange(len(rows)) + start + 1)
 
 
 def _column(series: pd.Series, holds_ids: bool) -> pa.Array:

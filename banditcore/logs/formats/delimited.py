@@ -18,7 +18,7 @@ from banditcore.logs.tables.table import (
     HALF_WRITTEN,
     HEADER_SEARCH_ROWS,
     SAMPLE_ROWS,
-    Batch,
+    CellBatch,
     EmptyFile,
     Part,
     Table,
@@ -105,7 +105,7 @@ class DelimitedTable(Table):
                 f"“{shortened(cell)}”, is shorter than those above it. It was read as it stands."
             )
 
-    def _half_written(self, line: int, wanted: Wanted) -> Batch:
+    def _half_written(self, line: int, wanted: Wanted) -> CellBatch:
         return replace(self._by_line("", line, wanted), bad=[(line, HALF_WRITTEN)])
 
     def _blocks(self, *size: int) -> Iterator[tuple[int, str]]:
@@ -124,7 +124,7 @@ class DelimitedTable(Table):
         if held:
             yield held_line, held
 
-    def _parse(self, block: str, line: int, wanted: Wanted) -> Batch:
+    def _parse(self, block: str, line: int, wanted: Wanted) -> CellBatch:
         with suppress(pa.ArrowInvalid, UnicodeEncodeError):
             if batch := self._with_arrow(block, line, wanted):
                 return batch
@@ -134,7 +134,7 @@ class DelimitedTable(Table):
             line += block.count("\n", 0, max(block.find(error.object), 0))
             raise self.file.wrong_encoding(line) from error
 
-    def _with_arrow(self, block: str, line: int, wanted: Wanted) -> Batch | None:
+    def _with_arrow(self, block: str, line: int, wanted: Wanted) -> CellBatch | None:
         """None unless every line is one record, since only then are line numbers known."""
         if '"' in block and (f'{self.separator} "' in block or block.count('"') % 2):
             return None
@@ -177,9 +177,9 @@ class DelimitedTable(Table):
         if any(len(batch.lines) for batch in others):
             return None
         columns = {name: table[name].combine_chunks() for name in wanted}
-        return Batch(columns, line + places, [row for batch in others for row in batch.bad])
+        return CellBatch(columns, line + places, [row for batch in others for row in batch.bad])
 
-    def _by_line(self, block: str, line: int, wanted: Wanted) -> Batch:
+    def _by_line(self, block: str, line: int, wanted: Wanted) -> CellBatch:
         rows, lines, bad = [], [], []
         for start, _, cells in _records(block.split("\n"), self.separator):
             if not any(cells):

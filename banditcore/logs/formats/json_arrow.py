@@ -13,7 +13,7 @@ from banditcore.logs import limits
 from banditcore.logs.formats.columnar import flat_columns
 from banditcore.logs.formats.json_records import Record
 from banditcore.logs.formats.json_text import SAMPLE_COLUMNS, loaded, parse_lines
-from banditcore.logs.tables.table import Batch, Wanted
+from banditcore.logs.tables.table import CellBatch, Wanted
 
 _PROBES = 8  # lines of a block from which its types are learnt
 _SCALARS = {str: pa.string(), int: pa.int64(), bool: pa.bool_()}
@@ -21,7 +21,7 @@ _SCALARS = {str: pa.string(), int: pa.int64(), bool: pa.bool_()}
 
 def read_with_arrow(
     data: bytes, lines: Integers | int, wanted: Wanted, examples: list[Record]
-) -> Batch | None:
+) -> CellBatch | None:
     """None unless Arrow reads the block just as `json` would.
 
     `lines` numbers every line, or the first. `examples` show fields that the block may have.
@@ -56,7 +56,7 @@ def read_with_arrow(
             found = flat_columns(table)
             columns = {name: found.get(name, pa.nulls(len(chosen))) for name in wanted}
             fields = frozenset(name for name in found if not pa.types.is_nested(found[name].type))
-            return Batch(columns, numbers[chosen], bad, fields)
+            return CellBatch(columns, numbers[chosen], bad, fields)
     return None
 
 

@@ -25,7 +25,7 @@ from banditcore.logs.tables.files import BLOCK, UNDECODED, LogFile
 from banditcore.logs.tables.table import (
     HALF_WRITTEN,
     SAMPLE_ROWS,
-    Batch,
+    CellBatch,
     Part,
     Table,
     Wanted,
@@ -84,7 +84,9 @@ class JsonRows(Table):
         for data, lines in self._blocks():
             yield partial(self._parse, data, lines, wanted, growing)
 
-    def _parse(self, data: bytes, lines: Integers | int, wanted: Wanted, growing: bool) -> Batch:
+    def _parse(
+        self, data: bytes, lines: Integers | int, wanted: Wanted, growing: bool
+    ) -> CellBatch:
         batch = read_with_arrow(data, lines, wanted, self.examples) if self.is_flat else None
         if batch is None or any(other_spellings(name, batch.new_columns) for name in wanted):
             records, bad = parse_lines(_numbered(data, lines), self._records)

@@ -9,7 +9,7 @@ import numpy as np
 
 from banditcore.logs import limits, names
 from banditcore.logs.formats.json_records import Record
-from banditcore.logs.tables.table import Batch, Wanted, check_width, column_of_any
+from banditcore.logs.tables.table import CellBatch, Wanted, check_width, column_of_any
 
 Numbered: TypeAlias = list[tuple[int, Record]]
 
@@ -83,7 +83,7 @@ def other_spellings(name: str, keys: Iterable[str]) -> list[str]:
     return [key for key in keys if key != name and names.plain(key) == names.plain(name)]
 
 
-def batch_of_records(records: Numbered, wanted: Wanted) -> Batch:
+def batch_of_records(records: Numbered, wanted: Wanted) -> CellBatch:
     keys = sorted(set().union(*(record for _, record in records)))
     columns = {}
     for name, holds_ids in wanted.items():
@@ -94,10 +94,10 @@ def batch_of_records(records: Numbered, wanted: Wanted) -> Batch:
                 for cell, (_, row) in zip(cells, records, strict=True)
             ]
         columns[name] = column_of_any(cells, holds_ids)
-    return Batch(columns, np.array([line for line, _ in records], np.int64))
+    return CellBatch(columns, np.array([line for line, _ in records], np.int64))
 
 
-def sample_of(records: Numbered, file: str) -> Batch:
+def sample_of(records: Numbered, file: str) -> CellBatch:
     keys = list(dict.fromkeys(key for _, record in records for key in record))
     check_width(len(keys), file)
     kept: dict[str, str] = {}

@@ -16,7 +16,7 @@ from banditcore.logs.tables.table import (
     BATCH_ROWS,
     HEADER_SEARCH_ROWS,
     SAMPLE_ROWS,
-    Batch,
+    CellBatch,
     Part,
     Table,
     Wanted,
@@ -104,7 +104,7 @@ class SheetTable(Table):
             if line in lines
         }
 
-    def _batch(self, lines: list[int], wanted: Wanted) -> Batch:
+    def _batch(self, lines: list[int], wanted: Wanted) -> CellBatch:
         return batch_of_rows([self.rows[line] for line in lines], lines, self.header, wanted)
 
 

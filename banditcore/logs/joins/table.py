@@ -20,7 +20,7 @@ from banditcore.logs.joins.matching import match
 from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer
-from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
+from banditcore.logs.tables.table import CellBatch, Part, Table, Wanted, WrappedTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ class JoinedTable(WrappedTable):
         self.key, self.reward, self.pieces = columns.find_column(table, key) or key, reward, pieces
         super().__init__(table)
 
-    def extended_sample(self) -> Batch:
+    def extended_sample(self) -> CellBatch:
         sample = self.inner.sample
         first = np.concatenate([rewards for _, rewards, _ in self.pieces[:8]])
         rewards = pa.array(np.resize(first, len(sample.lines)), from_pandas=True)
@@ -134,7 +134,9 @@ class JoinedTable(WrappedTable):
         for piece, part in zip(self.pieces, parts, strict=False):
             yield partial(self._with_rewards, part, *piece)
 
-    def _with_rewards(self, part: Part, first_id: list[str], rewards: Floats, held: Flags) -> Batch:
+    def _with_rewards(
+        self, part: Part, first_id: list[str], rewards: Floats, held: Flags
+    ) -> CellBatch:
         """Rows that were added since the first pass are left for the next reading."""
         batch = part()
         is_same = ids_of(batch.columns[self.key][: len(first_id)]).to_pylist() == first_id

@@ -21,7 +21,7 @@ from banditcore.logs.options import LogOptions
 from banditcore.logs.reduce.chunks import Chunker, added
 from banditcore.logs.reduce.period import Period
 from banditcore.logs.reduce.stored import stored_table
-from banditcore.logs.reduce.totals import Totals
+from banditcore.logs.reduce.totals import PeriodSums
 from banditcore.logs.roles import Layout
 from banditcore.logs.rows.buffer import RowBuffer, SkipList
 from banditcore.logs.rows.passes import Progress, rows_of, with_layouts
@@ -72,7 +72,7 @@ def reduce_log(
         columns_to_add_over(partial(read, layouts), tables, layouts, options, read)
         files = list(zip(tables, layouts, strict=True))
         with ExitStack() as temporary_files:
-            totals = Totals(chunker, layouts[0], temporary_files)
+            totals = PeriodSums(chunker, layouts[0], temporary_files)
             results = mapper(chunker.all_chunks, files) if mapper else map(chunker.chunks, files)
             for number, chunks in enumerate(results):
                 totals.start_file(number)
@@ -103,7 +103,7 @@ def _thinned(tables: list[Table], options: LogOptions, layouts: list[Layout]) ->
 
 
 def _finished(
-    totals: Totals, tables: list[Table], layout: Layout, options: LogOptions, notes: list[str]
+    totals: PeriodSums, tables: list[Table], layout: Layout, options: LogOptions, notes: list[str]
 ) -> Reduction:
     notes = [*notes, *totals.notes, *totals.survey.settle(layout, options)]
     files = [table.name for table in tables]

@@ -22,7 +22,7 @@ _MAX_CELLS = 2_000_000  # periods times arms, in which a visitor's chance of ano
 _NARROW = {"pulls": np.float32, "missing": np.float32}  # on a single event these are 0 or ±1
 
 
-class Totals:
+class PeriodSums:
     def __init__(self, chunker: Chunker, layout: Layout, temporary_files: ExitStack) -> None:
         self.chunker, self.layout = chunker, layout
         self.arms, self.segments = ArmIndex(), ArmIndex("segment")

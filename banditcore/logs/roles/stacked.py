@@ -16,7 +16,7 @@ from banditcore.logs.options import LogOptions, column_question
 from banditcore.logs.roles.columns import Columns, combined
 from banditcore.logs.tables.table import (
     SAMPLE_ROWS,
-    Batch,
+    CellBatch,
     Part,
     Table,
     Wanted,
@@ -103,17 +103,17 @@ class Pivoted(WrappedTable):
         self.stack = stack
         super().__init__(inner)
 
-    def extended_sample(self) -> Batch:
+    def extended_sample(self) -> CellBatch:
         self.whole = self._pivoted()
         return self.whole.head(SAMPLE_ROWS)
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
-        yield partial(Batch, self.whole.columns, self.whole.lines, self.whole.bad)
+        yield partial(CellBatch, self.whole.columns, self.whole.lines, self.whole.bad)
 
-    def _pivoted(self) -> Batch:
+    def _pivoted(self) -> CellBatch:
         measure, values, keys = self.stack.measure, self.stack.values, self.stack.keys
         wanted = dict.fromkeys([measure, *keys], True) | dict.fromkeys(values, False)
-        batches: list[Batch] = []
+        batches: list[CellBatch] = []
         for batch in self.inner.batches(wanted):
             batches.append(batch)
             if sum(len(batch.lines) for batch in batches) > limits.STACKED_ROWS:
@@ -150,4 +150,4 @@ class Pivoted(WrappedTable):
             counted[:, row[kinds == kind]] = numbers[:, kinds == kind]
             name = f"{kind}s" if _is_count(f"{kind}s") else kind
             columns[name] = column_of(counted.ravel().tolist())
-        return Batch(columns, lines[first], bad)
+        return CellBatch(columns, lines[first], bad)

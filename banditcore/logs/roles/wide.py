@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import as_text, flags, is_text
-from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
+from banditcore.logs.tables.table import CellBatch, Part, Table, Wanted, WrappedTable
 from banditcore.text.names import listed
 
 _SAMPLE_CELLS = 40_000
@@ -134,7 +134,7 @@ class Unpivoted(WrappedTable):
         self.grid, self.label, self.made = grid, label, {label, *grid.cells}
         super().__init__(inner)
 
-    def extended_sample(self) -> Batch:
+    def extended_sample(self) -> CellBatch:
         sample, left_out = self.inner.sample, self.grid.columns | self.made
         shared = [
             name for name in sample.columns if not (name in left_out or self.grid.is_total(name))
@@ -147,7 +147,7 @@ class Unpivoted(WrappedTable):
         for part in self.inner.parts(shared | dict.fromkeys(self.grid.columns, False), growing):
             yield partial(self._long, list(shared), part)
 
-    def _long(self, shared: list[str], part: Part) -> Batch:
+    def _long(self, shared: list[str], part: Part) -> CellBatch:
         batch = part()
         stacked = {
             measure: _stacked([batch.columns[column] for column in columns])
@@ -159,7 +159,7 @@ class Unpivoted(WrappedTable):
         columns[self.label] = pa.DictionaryArray.from_arrays(arms, pa.array(self.grid.labels))
         places = arms * len(batch.lines) + rows
         columns |= {measure: cells.take(places) for measure, cells in stacked.items()}
-        return Batch(columns, batch.lines[rows], batch.bad)
+        return CellBatch(columns, batch.lines[rows], batch.bad)
 
 
 def _stacked(columns: list[pa.Array]) -> pa.Array:

@@ -37,7 +37,7 @@ from banditcore.logs.rows.buffer import Unusable, unusable_rows
 from banditcore.logs.rows.edges import edge_rows, summaries_at_edges
 from banditcore.logs.rows.summaries import TOTALS_REASON
 from banditcore.logs.rows.survey import Survey
-from banditcore.logs.tables.table import HALF_WRITTEN, Batch
+from banditcore.logs.tables.table import HALF_WRITTEN, CellBatch
 
 _FORMULA_GUARD = re.compile(r"^'(?='*\s*[=+@-])")  # keeps a spreadsheet from running `-10%`
 
@@ -65,7 +65,7 @@ def spare_field(column: str) -> str:
 
 class RowReader:
     def __init__(
-        self, batch: Batch, layout: Layout, options: LogOptions, separator: str | None
+        self, batch: CellBatch, layout: Layout, options: LogOptions, separator: str | None
     ) -> None:
         self.batch, self.layout, self.options, self.separator = batch, layout, options, separator
         self.roles, self.numbers = layout.roles, dict[str, Numbers]()

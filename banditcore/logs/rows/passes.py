@@ -17,7 +17,7 @@ from banditcore.logs.roles import ID_ROLES, Layout
 from banditcore.logs.roles.files import choose_layouts
 from banditcore.logs.rows.parser import RowReader, Rows
 from banditcore.logs.rows.survey import Rescale
-from banditcore.logs.tables.table import Batch, Part, Table
+from banditcore.logs.tables.table import CellBatch, Part, Table
 
 Progress: TypeAlias = Callable[[float], object]
 Result = TypeVar("Result")
@@ -66,7 +66,7 @@ def _voters(layout: Layout, topic: str) -> list[str]:
     return [layout.roles[role] for role in roles if role in layout.roles]
 
 
-def _tally(topic: str, batches: list[tuple[Batch, list[str]]]) -> str | None:
+def _tally(topic: str, batches: list[tuple[CellBatch, list[str]]]) -> str | None:
     votes: Counter[str] = Counter()
     for batch, columns in batches:
         for column in columns:

@@ -17,7 +17,7 @@ from banditcore.logs.cells.ids import natural
 from banditcore.logs.formats import ZIP
 from banditcore.logs.tables.files import ZIP_ERRORS, LogFile, damaged
 from banditcore.logs.tables.journals import with_journals
-from banditcore.logs.tables.table import Batch, Part, Table, Wanted, WrappedTable
+from banditcore.logs.tables.table import CellBatch, Part, Table, Wanted, WrappedTable
 
 _DOCUMENT = re.compile(r"(?i)(readme|licen[sc]e)\b.*|.*\.(md|pdf|html?|png|jpe?g|py|sql|ipynb)")
 _TABLE_RECORDS = {
@@ -117,7 +117,7 @@ class WithConstants(WrappedTable):
         self.keys = keys
         super().__init__(table)
 
-    def extended_sample(self) -> Batch:
+    def extended_sample(self) -> CellBatch:
         return self._with_keys(lambda: self.inner.sample, self.keys)
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
@@ -125,7 +125,7 @@ class WithConstants(WrappedTable):
         for part in self.inner.parts(stored or {self.inner.columns[0]: True}, growing):
             yield partial(self._with_keys, part, wanted.keys() & self.keys.keys())
 
-    def _with_keys(self, part: Part, keys: Collection[str]) -> Batch:
+    def _with_keys(self, part: Part, keys: Collection[str]) -> CellBatch:
         batch = part()
         rows = len(batch.lines)
         added = {key: pa.repeat(pa.scalar(self.keys[key], pa.string()), rows) for key in keys}

@@ -30,18 +30,18 @@ Wanted: TypeAlias = Mapping[str, bool]
 
 
 @dataclass
-class Batch:
+class CellBatch:
     columns: dict[str, pa.Array]
     lines: Integers
     bad: list[tuple[int, str]] = field(default_factory=list)  # line and reason
     new_columns: frozenset[str] = frozenset()  # JSON fields that the table's sample lacks
 
-    def head(self, rows: int) -> "Batch":
+    def head(self, rows: int) -> "CellBatch":
         columns = {name: cells[:rows] for name, cells in self.columns.items()}
-        return Batch(columns, self.lines[:rows], self.bad)
+        return CellBatch(columns, self.lines[:rows], self.bad)
 
 
-Part: TypeAlias = Callable[[], Batch]
+Part: TypeAlias = Callable[[], CellBatch]
 
 
 class Table:
@@ -49,7 +49,7 @@ class Table:
 
     name: str
     format: str
-    sample: Batch
+    sample: CellBatch
     separator: str | None = None
     is_snapshot = False
     notes: tuple[str, ...] = ()  # complete only after a pass over `parts`
@@ -66,7 +66,7 @@ class Table:
         """Pieces of work, in file order, that may run on any thread."""
         raise NotImplementedError
 
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
+    def batches(self, wanted: Wanted) -> Iterator[CellBatch]:
         """The parts, read one by one on this thread."""
         return (part() for part in self.parts(wanted, False))
 
@@ -98,7 +98,7 @@ class WrappedTable(Table):
         self.separator, self.is_snapshot = inner.separator, inner.is_snapshot
         self.sample = self.extended_sample()
 
-    def extended_sample(self) -> Batch:
+    def extended_sample(self) -> CellBatch:
         raise NotImplementedError
 
     @property
@@ -191,14 +191,14 @@ def _text_of(cell: Any, is_id: bool) -> str | None:
 
 def batch_of_rows(
     rows: Sequence[Sequence[Any]], lines: Sequence[int], header: list[str], wanted: Wanted
-) -> Batch:
+) -> CellBatch:
     """Rows at least as long as the header, as columns."""
     places = {name: place for place, name in enumerate(header) if name in wanted}
     columns = {
         name: column_of([row[place] for row in rows], wanted[name])
         for name, place in places.items()
     }
-    return Batch(columns, np.array(lines, np.int64))
+    return CellBatch(columns, np.array(lines, np.int64))
 
 
 def is_blank(cell: Any) -> bool:

@@ -289,8 +289,9 @@ def _summaries_in_runs(
     is_sure = len(members) > 1 and may_be_sure
     hits = 0
     for own in members:
-        for order in (own, own[::-1]):
-            if places := dict(_walk(counts.values[order].tolist(), len(members) > 1)):
+        # Rounded means are looked for only at the end of several undated series.
+        for order, has_peers in ((own, may_be_sure and len(members) > 1), (own[::-1], False)):
+            if places := dict(_walk(counts.values[order].tolist(), has_peers)):
                 found[order[list(places)]] = True
                 is_sure &= all(places.values())
                 hits += 1

@@ -326,3 +326,11 @@ def test_days_beside_their_own_weeks_are_refused(read, days):
     longer = days[:4].assign(date=["2026-05-04"] * 2 + ["2026-05-11"] * 2, visitors=7000)
     with pytest.raises(bc.InputError, match="periods of different lengths"):
         read(zipped({"daily.csv": days, "weekly.csv": longer}))
+
+
+def test_a_day_that_happens_to_be_the_mean_of_the_others_is_data(read, totals):
+    rows = [(900, 45), (1000, 50), (1100, 55), (1000, 50)]
+    log = "".join(
+        f"2026-05-0{day},{arm},{n},{k}\n" for day, (n, k) in enumerate(rows, 1) for arm in "AB"
+    )
+    assert totals(read("date,arm,pulls,successes\n" + log, cumulative=False))["A"] == (4000, 200)

@@ -92,23 +92,27 @@ def heatmap_figure(
     bar = style.colour_bar(
         title, _NEAR_TO_FAR, (0, 1), {d / (d + middle): text for d, text in ticks.items()}
     )
-    side = {"type": "category", "showgrid": False, "tickfont": {"size": 12 if count <= 20 else 10}}
-    narrow: Trace = {"xaxis.tickfont.size": 10, "yaxis.tickfont.size": 10}
-    if count <= _MAX_EXPLAINED:  # plotly would leave out every other name
-        side |= {"tickmode": "array", "tickvals": names, "ticktext": names}
-    if count <= MAX_NUMBERED:
-        lines = list(map(tick_text, labels))
-        narrow |= {"xaxis.ticktext": lines, "yaxis.ticktext": lines}
-    if max(map(len, labels)) > 2:
-        narrow["xaxis.tickangle"] = -90
     return style.figure(
         [cells, bar],
-        xaxis={**side, "range": [-0.5, count - 0.5]},
-        yaxis={**side, "range": [count - 0.5, -0.5]},
+        **_name_axes(labels),
         height=int(np.clip(220 + 40 * count, 340, 660)),
-        meta=style.when_narrow(narrow),
         showlegend=False,
     )
+
+
+def _name_axes(labels: Sequence[str]) -> Trace:
+    """A heatmap's axes. Labels take two lines where that leaves more room for the cells."""
+    count, names = len(labels), list(map(literal, labels))
+    side = {"type": "category", "showgrid": False, "tickfont": {"size": 12 if count <= 20 else 10}}
+    if count <= _MAX_EXPLAINED:  # plotly would leave out every other name
+        side |= {"tickmode": "array", "tickvals": names, "ticktext": names}
+    xaxis, yaxis = side | {"range": [-0.5, count - 0.5]}, side | {"range": [count - 0.5, -0.5]}
+    narrow: Trace = {"xaxis.tickfont.size": 10, "yaxis.tickfont.size": 10}
+    if count <= MAX_NUMBERED:
+        xaxis["ticktext"] = narrow["yaxis.ticktext"] = list(map(tick_text, labels))
+    if max(map(len, labels)) > 2:
+        narrow["xaxis.tickangle"] = -90
+    return {"xaxis": xaxis, "yaxis": yaxis, "meta": style.when_narrow(narrow)}
 
 
 def _explanations(comparison: Comparison, places: Integers) -> list[list[str]]:

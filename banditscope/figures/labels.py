@@ -116,7 +116,7 @@ def _laid_out(
     edges = rows + (y - rows) * column.gap / away
     annotations, leaders = [], []
     for label, row, edge in zip(labels, rows.tolist(), edges.tolist(), strict=True):
-        ink = style.faded(label.arm.colour, 0.7)
+        ink = style.faded(label.arm.colour, 0.6)
         annotations.append(
             {
                 "name": label.arm.part("name"),
@@ -148,15 +148,21 @@ def _laid_out(
 def _rows(away: Floats, y: Floats, sizes: Floats) -> Floats:
     """Each label's middle, for points this far `away` from the column.
 
-    From the bottom up, each row takes the point that lies lowest as seen from it, so that the
-    leader lines do not cross. Lines that end side by side keep their order.
+    Labels keep the order of their points, but for those whose leaders would cross. Two such
+    change places, which shortens the leaders in all, so that the swapping ends.
     """
-    left, order = np.argsort(y, kind="stable").tolist(), []
-    for row in _spread(y[left], sizes[left]):
-        order.append(left.pop(int(np.argmin((y[left] - row) / away[left]))))
-    rows = np.empty(len(y))
-    rows[order] = _spread(np.sort(y), sizes[order])
-    return rows
+    order = np.argsort(y, kind="stable")
+    wanted = y[order]
+    rows = _spread(wanted, sizes[order])
+    for _ in range(len(y) ** 2):
+        # Each leader's height at the start of every other: the lower row's must be the lower.
+        shared = np.minimum.outer(away[order], away[order])
+        heights = rows[:, None] + ((y[order] - rows) / away[order])[:, None] * shared
+        crossing = np.argwhere(np.triu(heights > heights.T + 1e-9))
+        if not len(crossing):
+            break
+        order[crossing[0]] = order[crossing[0, ::-1]]
+    return _spread(wanted, sizes[order])[np.argsort(order)]
 
 
 def _spread(wanted: Floats, sizes: Floats) -> Floats:

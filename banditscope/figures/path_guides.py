@@ -21,7 +21,11 @@ def separate_lines(x: Floats, y: Floats) -> Trace:
 
 
 def rate_lines(x: Scale, y: Scale, ends: Beliefs) -> tuple[Trace, list[Trace]]:
-    """Lines of equal α / (α + β) around the arms' own, and their names where they leave."""
+    """Lines of equal α / (α + β) around the arms' own, and their names.
+
+    A name stands where its line leaves the top, or else along it: at the right edge it would
+    seem to belong to an arm's name.
+    """
     kept, names = [], []
     spots: list[tuple[bool, float]] = []
     rates, usual = _round_rates(*_rates_around(ends, x, y)), np.median(ends.mean)
@@ -36,13 +40,14 @@ def rate_lines(x: Scale, y: Scale, ends: Beliefs) -> tuple[Trace, list[Trace]]:
             continue
         kept.append([[enter, leave], [enter * slope, leave * slope]])
         spots.append((on_top, along))
+        along_line = np.array([0, 1] if on_top else [0.4, 0.6])
         names.append(
             {
                 "text": f"{100 * rate:.7g}%",
-                "x": float(x.plotted(leave)),
-                "y": float(y.plotted(leave * slope)),
-                "xanchor": "center" if on_top else "right",
-                "yanchor": "bottom",
+                "x": float(along_line @ x.plotted(np.array([enter, leave]))),
+                "y": float(along_line @ y.plotted(slope * np.array([enter, leave]))),
+                "xanchor": "center",
+                "yanchor": "bottom" if on_top else "middle",
                 "showarrow": False,
                 "font": {"size": 11, "color": style.GUIDE},
             }

@@ -23,7 +23,8 @@ _FAMILIES = {
 }
 
 PATHS = """
-BELIEF Point at a path, or tap it, to pick it out. A diamond marks where a finding began.
+BELIEF Each path ends at the dot that its name points to. Point at a path or a name, or tap it, to
+pick it out. A diamond marks where a finding began.
 
 **Speed** is how far one update moved the belief, in Fisher distance, which measures how well data
 could tell two beliefs apart. It is the length of the shortest path under
@@ -63,9 +64,9 @@ $$ds^2 = METRIC$$
 """
 
 CURVES = """
-**Frozen, reset, surprised, flagged** and **no longer served** come from the checks on the Overview.
-Any other arm is **learning**, or has **settled**: the last fifth of the traffic added under 5% to
-its evidence, or its mean is known to within 1%.
+**Frozen, reset, surprised, flagged, not moving** and **no longer served** come from the checks of
+the log. Any other arm is **learning**, or has **settled**: the last fifth of the traffic added
+under 5% to its evidence, or its mean is known to within 1%.
 
 **Entropy** is how unsure a belief is. It falls by about 1.15 for each tenfold gain in evidence.
 

@@ -14,6 +14,7 @@ from banditscope.figures.style import Arms
 from benchmarks.histories import amounts_history, history_of, steady_history
 
 CASES = Path(__file__).parents[2] / "cases" / "dashboard"
+OWN_STEPS = curves.XAxis(own_steps=True)
 
 
 def layouts(figure):
@@ -120,7 +121,7 @@ def test_dates_are_written_out_so_that_no_time_zone_moves_them():
 
 def test_lines_of_arms_that_count_their_own_steps_end_with_them():
     paths = bc.measure_paths(bc.read_log(CASES / "own-steps.jsonl.gz"))
-    figure = curves.entropy_figure(paths, range(5), curves.XAxis(own_steps=True))
+    figure = curves.entropy_figure(paths, range(5), OWN_STEPS)
     assert [each.x0 for each in figure.layout.shapes] == paths.history.updates.tolist()
 
 
@@ -128,3 +129,11 @@ def test_a_small_euclidean_distance_is_written_as_a_decimal():
     history = amounts_history(np.random.default_rng(0).normal(1, 1, (2, 5, 3)))
     cells = distances.heatmap_figure(bc.compare_arms(history, ruler="euclidean"))._data[0]
     assert cells["texttemplate"] == "%{z:,.3~r}"  # d3's "s" would write 0.625 as 625m
+
+
+def test_a_line_that_ends_early_and_high_is_named_first():
+    history = history_of(
+        {"early": [(1, 1), (2, 2)], **{name: [(n, n) for n in range(1, 60)] for name in "abcdef"}}
+    )
+    for layout in layouts(curves.entropy_figure(bc.measure_paths(history), range(7), OWN_STEPS)):
+        assert rows(layout)[0].argmax() == 0

@@ -120,7 +120,9 @@ function play(scope, film, host) {
     <button>Stop</button></p><style></style>`;
   const [canvas, clock, pause, end, sheet] = stage.querySelectorAll("canvas, span, button, style");
   const finished = '.scatterlayer .trace:not([data-part^="guide-"]), .heatmaplayer';
-  sheet.textContent = `${scope} :is(${finished}, .shapelayer, .annotation-arrow-g, .hoverlayer)
+  // The leaders, and the states under the names, are those of the window's end.
+  const ending = '.shapelayer, .annotation-arrow-g, .annotation [style*="italic"]';
+  sheet.textContent = `${scope} :is(${finished}, ${ending}, .hoverlayer)
     { visibility: hidden; }`;
   let [share, before, paused, request] = [0, undefined, false, 0];
 
@@ -178,6 +180,7 @@ function cover(plot, stage, canvas) {
   const [[left, right], [bottom, top]] = [plot.layout.xaxis.range, plot.layout.yaxis.range];
   return {
     pen,
+    width: area.width,
     // Where the name with this `name` stands, in the column beside the plot.
     labelled: (name) => {
       const label = plot.layout.annotations?.find((each) => each.name === name);
@@ -188,7 +191,7 @@ function cover(plot, stage, canvas) {
   };
 }
 
-function drawTracks({ pen, labelled, across, down }, film, moment) {
+function drawTracks({ pen, width, labelled, across, down }, film, moment) {
   const strokes = film.colours.map(() => new Path2D());
   const heads = [];
   for (const { label, colour, x, y, moments, shades } of film.tracks) {
@@ -210,6 +213,7 @@ function drawTracks({ pen, labelled, across, down }, film, moment) {
     pen.strokeStyle = film.colours[shade];
     pen.stroke(stroke);
   });
+  pen.clearRect(width, 0, OVERHANG, pen.canvas.height); // only leaders pass the plot's edge
   for (const { label, colour, x, y } of heads) {
     pen.fillStyle = colour;
     pen.beginPath();

@@ -18,7 +18,7 @@ _BETWEEN_NAMES = 5  # pixels
 
 
 class Label(NamedTuple):
-    """`note` follows the name, in the product's own words."""
+    """`note` follows the name in italics, in the product's own words."""
 
     arm: Arm
     x: float
@@ -34,10 +34,15 @@ class _Column(NamedTuple):
     gap: int
     plot: int
 
+    def wrap(self, text: str) -> list[str]:
+        return wrapped(text, self.width / (self.font * _LETTER_WIDTH))
+
     def lines(self, label: Label) -> list[str]:
-        letters = self.width / (self.font * _LETTER_WIDTH)
-        note = f"({label.note})" if label.note else ""
-        return wrapped(label.arm.label, letters) + wrapped(note, letters)
+        return self.wrap(label.arm.label) + self.wrap(label.note)
+
+    def text(self, label: Label) -> str:
+        note = (f"<i>{line}</i>" for line in self.wrap(label.note))
+        return "<br>".join([*map(literal, self.wrap(label.arm.label)), *note])
 
     def heights(self, labels: Sequence[Label]) -> Floats:
         lines = np.array([len(self.lines(each)) for each in labels])
@@ -120,7 +125,7 @@ def _laid_out(
         annotations.append(
             {
                 "name": label.arm.part("name"),
-                "text": "<br>".join(map(literal, column.lines(label))),
+                "text": column.text(label),
                 "hovertext": hover_name(label.arm.name),
                 **{"xref": "paper", "x": 1, "ax": column.gap, "xanchor": "left", "align": "left"},
                 **{"yref": "paper", "y": edge, "ay": (edge - row) * height, "yanchor": "middle"},

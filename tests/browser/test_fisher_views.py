@@ -15,7 +15,7 @@ WATCH = """() => {
     window.film = {frames: [], captions: new Set()};
     const clear = CanvasRenderingContext2D.prototype.clearRect;
     CanvasRenderingContext2D.prototype.clearRect = function (...box) {
-        if (this.canvas.closest('.film')) {
+        if (this.canvas.closest('.film') && box[0] === 0) {
             film.frames.push(performance.now());
             film.captions.add(document.querySelector('[role=timer]').textContent);
         }
@@ -85,7 +85,8 @@ def test_the_toolbar_covers_nothing_in_its_chart(tab):
     chart.hover()
     toolbar = chart.locator(".modebar").bounding_box()
     assert toolbar["y"] + toolbar["height"] <= chart.locator(".legend").bounding_box()["y"]
-    chart.locator(".modebar-btn[data-title='Zoom in']").click()
+    middle = [toolbar["x"] + toolbar["width"] / 2, toolbar["y"] + toolbar["height"] / 2]
+    assert tab.page.evaluate("at => !!document.elementFromPoint(...at).closest('.modebar')", middle)
 
 
 def test_during_play_every_name_shows_and_none_covers_another(tab):

@@ -169,7 +169,7 @@ def test_a_state_from_before_the_window_is_named_and_has_no_diamond():
     paths = replace(paths, marks=(Mark(0, 1, 1, "unserved", ""),))
     for since, diamonds in ((0, 1), (5, 0)):
         figure = curves.entropy_figure(paths, along=curves.XAxis(since=since))
-        assert "a<br>(no longer served)" in notes(figure)
+        assert "a<br><i>no longer served</i>" in notes(figure)
         assert len(drawn(figure, name="A finding began")) == diamonds
 
 
@@ -227,8 +227,8 @@ def test_a_film_keeps_to_the_window_and_waits_for_a_late_arm():
 def test_each_main_figure_is_one_call():
     log = DEMOS["frozen"].history()
     for source in (log, bc.analyze(log)):
-        assert "large-model<br>(frozen)" in notes(fisher.plot_paths(source))
-        assert "large-model<br>(frozen)" in notes(fisher.plot_curves(source))
+        assert "large-model<br><i>frozen</i>" in notes(fisher.plot_paths(source))
+        assert "large-model<br><i>frozen</i>" in notes(fisher.plot_curves(source))
         assert set(fisher.plot_distances(source)._data[0]["x"]) == set(log.arms)
     assert notes(fisher.plot_curves(log, arms=["small-model"])) == ["small-model"]
     with pytest.raises(bc.InputError, match="no arm named “nobody”"):

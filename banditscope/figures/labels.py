@@ -88,7 +88,7 @@ def labelled_figure(
         "showarrow": False,
     }
     narrow["annotations"] += [*notes, title]
-    narrow["margin"]["l"] = _NARROW_LEFT_MARGIN
+    narrow["margin"] |= {"l": _NARROW_LEFT_MARGIN, "pad": 2}
     narrow |= {"legend.xref": "container"}
     narrow |= {"yaxis.title": {}, "yaxis.tickfont.size": 10, "xaxis.tickfont.size": 10}
     height += margin["t"] + margin["b"]

@@ -98,8 +98,9 @@ def test_during_play_every_name_shows_and_none_covers_another(tab):
     )
     tab.page.get_by_role("button", name="Play").click()
     tab.page.get_by_role("button", name="Pause").click()
-    labels = tab.page.locator(NAMES).locator("visible=true").all()
-    boxes = sorted((label.bounding_box() for label in labels), key=lambda box: box["y"])
+    labels = tab.page.locator(NAMES).locator("visible=true")
+    boxes = labels.evaluate_all("all => all.map(text => text.getBoundingClientRect().toJSON())")
+    boxes.sort(key=lambda box: box["y"])
     assert len(boxes) == 6 and not tab.page.evaluate("window.wrote")
     assert all(a["y"] + a["height"] <= b["y"] for a, b in pairwise(boxes))
 

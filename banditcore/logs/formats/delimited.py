@@ -47,7 +47,13 @@ class DelimitedTable(Table):
         self.file, self.name = file, file.name
         lines = head.split("\n")
         tops = {mark: self._top(lines, mark) for mark in _SEPARATORS}
-        self.separator = max(tops, key=lambda mark: _header_score(tops[mark][1]))
+
+        def merit(mark: str) -> tuple[bool, int, int]:
+            """A stray tab in one cell does not make its line the header."""
+            below = lines[tops[mark][0] - 1 :][:HEADER_SEARCH_ROWS]
+            return any(mark in line for line in below), *_header_score(tops[mark][1])
+
+        self.separator = max(tops, key=merit)
         self.data_line, header, above = tops[self.separator]
         if not header:
             raise EmptyFile(f"{file.name} is empty.")

@@ -82,8 +82,8 @@ def grid_in_names(columns: list[str], magnitude: Callable[[str], float]) -> Grid
             by_labels[frozenset(labelled)].append(measure)
     # A measure may have a further column, as in `total_views`, that the other measures lack.
     exact = {labels: list(measures) for labels, measures in islice(by_labels.items(), _MAX_SETS)}
-    for labels, wider in permutations(exact, 2):
-        by_labels[labels] += exact[wider] if labels < wider else []
+    for fewer, more in permutations(exact, 2):
+        by_labels[fewer] += exact[more] if fewer < more else []
 
     def merit(labels: frozenset[str]) -> tuple[bool, int]:
         measures = by_labels[labels]

@@ -225,9 +225,9 @@ class RowReader:
     def _says(self, pattern: str, rows: Integers | None, columns: Iterable[str] = ()) -> Flags:
         """Which of these rows have such a label, in any column that was read."""
         found = np.zeros(len(self.kept), bool)
-        for cells in filter(
-            is_text, (self.batch.columns[name] for name in columns or self.batch.columns)
-        ):
+        for cells in (self.batch.columns[name] for name in columns or self.batch.columns):
+            if not is_text(cells):
+                continue
             if rows is None:
                 found |= matches(cells, pattern)
             else:

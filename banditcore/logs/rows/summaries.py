@@ -87,6 +87,7 @@ def skip_summaries(buffer: RowBuffer, layout: Layout, options: LogOptions) -> No
         found |= _summing_names(counts, key, ~found, options)
     if not (others or layout.has_clock) and len(set(counts.series[~found])) == np.sum(~found):
         found |= _summaries_in_runs(counts, ~found, [group.codes], options, False)
+    found |= _labelled_ends(counts, ~found, options)
     if options.totals_row is None:
         _ask_about_wider_segment(counts, ~found, layout)
     if not found.any():
@@ -217,6 +218,9 @@ def _matching(counts: _Counts, pattern: Integers, is_marked: Flags) -> Flags:
     kind = combined([counts.series, counts.says_sum, counts.is_lost], len(is_marked))
     is_usual = np.bincount(kind, is_match) >= _MOST * np.bincount(kind)
     is_usual &= np.bincount(kind, has_parts) > 0
+    is_told = counts.is_lost | counts.says_sum | counts.says(names.SUMMARY_WORD)
+    is_large = np.bincount(kind, np.nan_to_num(counts.values[:, 0])) >= _MIN_SURE_PULLS
+    is_usual &= is_large | (np.bincount(kind, is_told) > 0)
     return np.where(
         counts.is_lost, has_parts | (is_usual[kind] & is_match), is_usual[kind] & is_marked
     )
@@ -286,26 +290,45 @@ def _summaries_in_runs(
     members = [
         rows[own] for own in pd.Series(rows).groupby(series).indices.values() if len(own) > 2
     ]
-    is_sure = len(members) > 1 and may_be_sure
-    hits = 0
+    hits: list[bool] = []  # for each series with a match, whether it could hardly be chance
     for own in members:
         # Rounded means are looked for only at the end of several undated series.
         for order, has_peers in ((own, may_be_sure and len(members) > 1), (own[::-1], False)):
             if places := dict(_walk(counts.values[order].tolist(), has_peers)):
                 found[order[list(places)]] = True
-                is_sure &= all(places.values())
-                hits += 1
+                hits.append(all(places.values()))
                 break
-    # A spreadsheet's summary has a figure for each arm.
-    if hits < _MOST * len(members) or not hits:
+    # A summary has a figure for each arm, though a damaged cell may spoil one arm's match.
+    is_usual = len(hits) >= _MOST * len(members)
+    if not (any(hits) or (hits and is_usual)):
         return np.zeros(len(left), bool)
-    if not is_sure and options.totals_row != _ANY:
-        line = counts.line[found.argmax()] % (1 << LINE_BITS)
+    found = left & np.isin(counts.line, counts.line[found])
+    if not (may_be_sure and is_usual and len(hits) > 1 and all(hits)):
+        _confirm(counts, found, "holds the sum or the mean of other rows", options)
+    return found
+
+
+def _labelled_ends(counts: _Counts, left: Flags, options: LogOptions) -> Flags:
+    """A row that is called Total below the data may have gone stale, and so match nothing."""
+    is_labelled = left & counts.says_sum & ~counts.is_lost
+    if not is_labelled.any():
+        return is_labelled
+    data = pd.Series(counts.line).where(left & ~counts.says_sum).groupby(counts.series)
+    is_below = (counts.line > data.transform("max")) & (data.transform("count") > 1)
+    is_few = np.bincount(counts.series, is_labelled)[counts.series] <= 2
+    found: Flags = is_labelled & np.asarray(is_below) & is_few
+    if found.any():
+        _confirm(counts, found, "is labelled like a total, but does not match the rest", options)
+    return found
+
+
+def _confirm(counts: _Counts, rows: Flags, finding: str, options: LogOptions) -> None:
+    if options.totals_row != _ANY:
+        line = counts.line[rows.argmax()] % (1 << LINE_BITS)
         raise Question(
-            f"Line {line:,} holds the sum or the mean of other rows. Is it a summary of them?",
+            f"Line {line:,} {finding}. Is it a summary?",
             {"a summary: leave it out": {"totals_row": _ANY}, "no": {"totals_row": ""}},
         )
-    return found
 
 
 def _summing_names(counts: _Counts, key: _Key, left: Flags, options: LogOptions) -> Flags:
@@ -324,7 +347,7 @@ def _summing_names(counts: _Counts, key: _Key, left: Flags, options: LogOptions)
     is_mean = has_others & is_fraction & _equal(counts, own, others, size - 1)
     is_called = np.array([bool(re.search(names.SUM_LABEL, name)) for name in key.labels])[label]
     is_blank = np.array([bool(re.search(_NO_NAME, name)) for name in key.labels])[label]
-    is_total = sums_pulls & (is_called | is_blank)
+    is_total = (sums_pulls & is_called) | (is_sum & is_blank)
     # Each visitor counts once in a total of visitors, which may also cover rows that are hidden.
     starts_so = np.array([name.casefold().startswith("total") for name in key.labels])[label]
     is_large = (is_called | starts_so) & has_others & (own[:, 0] > _MOST * others[:, 0])

@@ -72,7 +72,9 @@ def assert_sound(history, frame, totals):
     assert not history.reading.anomalies
 
 
-@pytest.mark.parametrize("label", ["Total", "_", "Yhteensä", "All days", "May 4 to 9"])
+@pytest.mark.parametrize(
+    "label", ["Total", "_", "Yhteensä", "All days", "May 4 to 9", "Total\tof these"]
+)
 @pytest.mark.parametrize("heading", ["Date", "Send date", "Mailing", "Month"])
 @pytest.mark.parametrize("mean", [None, "Average", "Keskiarvo"])
 def test_sums_and_means_are_left_out_whatever_their_label(read, days, totals, heading, label, mean):
@@ -334,3 +336,13 @@ def test_a_day_that_happens_to_be_the_mean_of_the_others_is_data(read, totals):
         f"2026-05-0{day},{arm},{n},{k}\n" for day, (n, k) in enumerate(rows, 1) for arm in "AB"
     )
     assert totals(read("date,arm,pulls,successes\n" + log, cumulative=False))["A"] == (4000, 200)
+
+
+@pytest.mark.parametrize("label", ["Total", "Yhteensä"])
+def test_a_total_that_no_longer_matches_is_asked_about(read, days, totals, label):
+    wide = side_by_side(days, "Month", MONTHS)
+    stale = wide.sum()
+    stale["A visitors"] -= 900
+    with pytest.raises(bc.Question, match=r"Line 8 .* Is it a summary"):
+        read(with_rows(wide, **{label: stale}), time="")
+    assert_sound(read(with_rows(wide, **{label: stale}), time="", totals_row="*"), days, totals)

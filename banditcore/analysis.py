@@ -116,6 +116,7 @@ class Analysis(Checked):
                 "shape": reading.shape,
                 "sentence": reading.sentence,
                 "notes": list(reading.notes),
+                "columns": [column.to_dict() for column in reading.columns],
                 "prior": "pooled" if is_pooled(self.history) else reading.prior_source,
             },
         }

@@ -16,6 +16,7 @@ from banditcore.errors import InputError
 from banditcore.families.beliefs import Beliefs
 from banditcore.families.beta.beliefs import BetaBeliefs
 from banditcore.history.amounts import gaussian_beliefs
+from banditcore.history.judging import Switch
 from banditcore.history.metrics import Cap, Metric
 from banditcore.history.metrics import Goal as Goal
 from banditcore.history.provenance import Reading
@@ -81,6 +82,7 @@ class History:
         outcomes: Sequence[Outcome] = (),
         covariates: Mapping[str, Floats] = {},
         spare: Mapping[str, np.ndarray] = {},
+        propensity: Floats | None = None,
     ) -> History:
         """Rebuild beliefs from rows in step order. An arm's rows of one step are one update.
 
@@ -112,6 +114,7 @@ class History:
                 tuple(outcomes),
                 covariates,
                 spare,
+                propensity,
             )
 
         accumulator = Accumulator(arm, step, len(arms))
@@ -165,6 +168,34 @@ class History:
         cap = Cap.parse(stated["cap"]) if stated.get("cap") else None
         combine = stated.get("combine")
         return Metric(name or "reward", self.is_amount, self.goal, combine=combine, cap=cap)
+
+    def judged_by(self, name: str, goal: Goal | None = None) -> History:
+        """The same log with another of its metrics as the main one.
+
+        `goal` says which way is better, where the metric's name does not. Otherwise it is more.
+        """
+        if name == self.metric.name:
+            return self
+        switch = Switch.to(name, goal, self.metric, self.records, self.reading)
+        rows, time = switch.records, None
+        if self.time is not None:
+            time = self.time[self.rows_at(rows.step[:, None], rows.arm)[:, 0]]
+        prior = self.reading.stated.get("prior", (1.0, 1.0))
+        history = self.from_counts(
+            self.arms,
+            groups=self.groups,
+            arm=rows.arm,
+            step=rows.step,
+            time=time,
+            pulls=rows.pulls,
+            successes=rows.successes,
+            squares=rows.squares,
+            prior=prior if self.is_amount else (self.prior_alpha, self.prior_beta),
+            goal=switch.goal,
+            decisions=switch.decisions(self.decisions),
+            reading=switch.reading(time, list(zip(self.groups, self.arms, strict=True))),
+        )
+        return replace(history, records=rows, whole=self.whole and self.whole.judged_by(name, goal))
 
     @property
     def alpha(self) -> Floats:
@@ -330,7 +361,9 @@ class History:
 def _are_purchases(pulls: Floats, amounts: Floats) -> bool:
     """Single rewards, never negative, of which most are zero."""
     return bool(
-        2 * np.count_nonzero(amounts) < len(amounts) and pulls.max() <= 1 and amounts.min() >= 0
+        2 * np.count_nonzero(amounts) < np.count_nonzero(pulls)
+        and pulls.max() <= 1
+        and amounts.min() >= 0
     )
 
 

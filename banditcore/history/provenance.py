@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers, Times
+from banditcore.history.metrics import Metric
 
 Shape = Literal["states", "events", "counts", "totals"]
 Order = Literal["time", "step", "file"]
@@ -104,6 +105,34 @@ class JoinSummary:
     unmatched_ids: tuple[str, ...]  # a few examples
 
 
+@dataclass(frozen=True)
+class Column:
+    """A column of the file. `role` is the option that would name it, or else "outcome", "spare",
+    "spread", "denominator", "key", "stacked", "ignored" or "unused", of which `note` says more.
+
+    `metric` is the one that it holds. For the main one, that is as it would be beside another.
+    """
+
+    name: str
+    role: str
+    note: str = ""
+    samples: tuple[str, ...] = ()
+    metric: Metric | None = None
+
+    @classmethod
+    def of_metric(cls, name: str, metric: Metric) -> Self:
+        kind = "an amount" if metric.is_amount else "a rate"
+        if metric.goal is None:
+            return cls(name, "outcome", f"It is {kind}, and may be better either way.", (), metric)
+        note = f"It is {kind}, and {'more' if metric.sign > 0 else 'less'} is better."
+        if metric.margin is not None:
+            note += f" It may be {100 * metric.margin:g}% worse."
+        return cls(name, "guardrail", note, (), metric)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, "role": self.role, "note": self.note, "samples": [*self.samples]}
+
+
 @dataclass(frozen=True, eq=False)
 class Reading:
     """`sentence` and `notes` are plain text, and may quote names from the log."""
@@ -116,6 +145,7 @@ class Reading:
     roles: dict[str, str] = field(default_factory=dict)  # role -> column
     stated: dict[str, Any] = field(default_factory=dict)  # the options that the user gave
     notes: tuple[str, ...] = ()
+    columns: tuple[Column, ...] = ()
     skipped: SkippedRows = field(default_factory=SkippedRows)
     anomalies: tuple[Anomaly, ...] = ()
     has_cohorts: bool = False  # each trial is a visitor, dated by their first pull

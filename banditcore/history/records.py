@@ -77,6 +77,7 @@ class Records(_Rows):
     outcomes: tuple[Outcome, ...] = ()
     covariates: Mapping[str, Floats] = field(default_factory=dict)
     spare: Mapping[str, np.ndarray] = field(default_factory=dict)
+    propensity: Floats | None = None  # beside outcomes, to make `Decisions` of any of them
 
     def take(self, rows: Flags | Integers) -> Self:
         return replace(

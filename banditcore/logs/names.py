@@ -331,25 +331,25 @@ def is_lower_better(column: str) -> bool:
 def is_higher_better(column: str) -> bool:
     """Whether the name says so. Any other outcome may be one to avoid."""
     text = " ".join(words(column.rpartition(".")[2] or column))
-    is_reversed = is_lower_better(column) or _REVERSALS.search(text) or _is_duration(column)
+    is_reversed = is_lower_better(column) or _REVERSALS.search(text) or is_duration(column)
     return bool(_HIGHER_IS_BETTER.search(text)) and not is_reversed
 
 
 def may_be_harm(column: str) -> bool:
     """Whether less is the likelier to be better. It only puts the answers in order."""
     text = " ".join(words(column))
-    is_delay = _is_duration(column) and not _HIGHER_IS_BETTER.search(text)  # unlike `click_time`
+    is_delay = is_duration(column) and not _HIGHER_IS_BETTER.search(text)  # unlike `click_time`
     return is_delay or bool(_HARMS.search(text) or _REVERSALS.search(text))
 
 
-def _is_duration(column: str) -> bool:
+def is_duration(column: str) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).casefold()
     return bool(_TIME_UNITS.search(spaced) or {"time", "latency", "duration"} & set(words(column)))
 
 
 def has_unit(column: str) -> bool:
     """Whether the name is of money or of time, which no rate is."""
-    return is_amount(column) or _is_duration(column) or bool(_MONEY_UNITS.search(column.casefold()))
+    return is_amount(column) or is_duration(column) or bool(_MONEY_UNITS.search(column.casefold()))
 
 
 def is_share(column: str) -> bool:

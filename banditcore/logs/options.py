@@ -6,6 +6,8 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeAlias
 
 from banditcore.errors import InputError
+from banditcore.logs.guardrails import Guardrail
+from banditcore.text.names import listed
 from banditcore.text.options import Message, Option
 
 Answers: TypeAlias = dict[str, dict[str, Any]]  # label -> options
@@ -46,6 +48,15 @@ class LogOptions:
     arm_columns: str | Sequence[str] | None = _option(
         "columns", "the rewards of one arm, in a wide table"
     )
+    guardrail: str | Sequence[str] | None = _option(
+        "texts",
+        "a second metric, which way is better, and the harm allowed, as in latency_ms:lower:10%",
+        metavar="COLUMN[:higher|lower[:MARGIN]]",
+    )
+    covariate: str | Sequence[str] | None = _option(
+        "texts", "a number known before the pull, such as last month's spend", metavar="COLUMN"
+    )
+    ignore: str | Sequence[str] | None = _option("texts", "a column to leave out", metavar="COLUMN")
 
     goal: str | None = _option("choice", "which way is better", choices=("maximize", "minimize"))
     amounts: bool | None = _option("switch", "rewards are amounts, such as revenue, not successes")
@@ -79,6 +90,9 @@ class LogOptions:
     add_prior: bool | None = _option("switch", "α and β are stored without the prior")
     missing_as_zero: bool | None = _option(
         "switch", "a pull with no reward is a failure, or earned 0"
+    )
+    among_buyers: bool | None = _option(
+        "switch", "judge the reward an order: pulls on which it is empty or 0 do not count"
     )
     merge_similar: bool | None = _option("switch", "ids such as Red and red, or 1 and 1.0, are one")
     nulls_missing: bool | None = _option(
@@ -132,10 +146,33 @@ class LogOptions:
         if self.threshold is not None and self.amounts:
             cause = " turns rewards into successes, so it cannot go with "
             raise InputError(Message(Option("threshold"), cause, Option("amounts", True), "."))
+        if self.threshold is not None and self.among_buyers:
+            raise InputError(
+                Message(Option("threshold"), " cannot go with ", Option("among_buyers", True), ".")
+            )
+        named = [each.column for each in self.guardrails]
+        if twice := [column for column in named if named.count(column) > 1]:
+            raise InputError(Message(f"“{twice[0]}” is named twice for ", Option("guardrail"), "."))
         for option in fields(self):
+            if option.metadata["kind"] == "column":
+                self._check_single(option.name)
             choices = option.metadata.get("choices")
             if choices and getattr(self, option.name) not in (None, *choices):
                 raise InputError(Message(Option(option.name), f" must be {' or '.join(choices)}."))
+
+    def _check_single(self, name: str) -> None:
+        if not isinstance(getattr(self, name), list | tuple):
+            return
+        if len(columns := self.each(name)) > 1:
+            cause = Message(Option(name), f" takes one column, and was given {listed(columns)}.")
+            if name in ("reward", "successes", "rate"):
+                cause += Message(" Name the others with ", Option("guardrail"), ".")
+            raise InputError(cause)
+        object.__setattr__(self, name, "".join(columns))
+
+    @property
+    def guardrails(self) -> list[Guardrail]:
+        return list(dict.fromkeys(map(Guardrail.parse, self.each("guardrail"))))
 
     def each(self, name: str) -> list[str]:
         """The values of an option that takes one or several, without empty ones."""
@@ -151,6 +188,7 @@ OPTIONS: dict[str, Field[Any]] = {option.name: option for option in fields(LogOp
 COLUMN_OPTIONS = tuple(
     name for name, option in OPTIONS.items() if option.metadata["kind"] in ("column", "columns")
 )
+FURTHER_COLUMN_OPTIONS = ("guardrail", "covariate", "ignore")
 # These decide what table a file becomes, so they cannot be tried on an open one.
 OPENING = ("encoding", "sheet", "table", "join", "on", "window", "join_encoding")
 

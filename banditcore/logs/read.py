@@ -19,6 +19,7 @@ from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.questions import with_all_open
 from banditcore.logs.rows.passes import Progress
+from banditcore.logs.tables.ignoring import file_sample
 from banditcore.logs.tables.sources import Source, last_modified, open_tables
 from banditcore.logs.tables.table import Table
 
@@ -34,11 +35,11 @@ class OpenLog:
 
     @property
     def columns(self) -> list[str]:
-        return self.tables[0].columns if self.tables else []
+        return list(file_sample(self.tables[0]).columns) if self.tables else []
 
     def preview(self, columns: list[str], rows: int = 6) -> pd.DataFrame:
         """The first rows as text, indexed by line."""
-        head = self.tables[0].sample.head(rows)
+        head = file_sample(self.tables[0]).head(rows)
         texts = {name: as_text(head.columns[name]).to_pylist() for name in columns}
         return pd.DataFrame(texts, index=pd.Index(head.lines, name="line"))
 
@@ -63,6 +64,8 @@ class OpenLog:
         self.tables, notes = open_tables(self.source, self.allowance, options)
         if join := join_of(self.tables):
             options = join.options
+        if options.among_buyers and not options.combine:  # a buyer's orders must not add up
+            options = replace(options, combine="mean")
         with asking_first(join.questions if join else []):
             try:
                 history = assemble(self.tables, options, self.allowance.rows, progress, growing)

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from banditcore.logs.options import COLUMN_OPTIONS, OPTIONS
+from banditcore.logs.options import COLUMN_OPTIONS, FURTHER_COLUMN_OPTIONS, OPTIONS
 from banditcore.text.options import Option, as_flag
 from banditscope.cli.settings_file import the_file
 from banditscope.cli.terminal import progress_bar, tell
@@ -21,8 +21,18 @@ def pair(text: str) -> tuple[float, float]:
     return first, second
 
 
+class _Once(argparse.Action):
+    """A second, different column is kept beside the first, so that `LogOptions` refuses the two."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        earlier = getattr(namespace, self.dest)
+        if earlier not in (None, values):
+            values = [*earlier, values] if isinstance(earlier, list) else [earlier, values]
+        setattr(namespace, self.dest, values)
+
+
 _KINDS: dict[str, dict[str, Any]] = {
-    "column": {"metavar": "COLUMN"},
+    "column": {"metavar": "COLUMN", "action": _Once},
     "columns": {"metavar": "COLUMN", "action": "append"},
     "text": {},
     "texts": {"action": "append"},
@@ -48,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser, nargs: str = "+") -> None:
         details["help"] = details["help"].replace("%", "%%")  # argparse formats it
         if details.get("action") == "append":
             details["help"] += "; repeatable"
-        group = columns if name in COLUMN_OPTIONS else settings
+        group = columns if name in COLUMN_OPTIONS + FURTHER_COLUMN_OPTIONS else settings
         group.add_argument(as_flag(Option(name)), **details)
 
 

@@ -11,10 +11,16 @@ from banditcore.history import History
 from banditcore.logs import limits
 from banditcore.logs.assembly.describe import sentence
 from banditcore.logs.assembly.states import history_of_states
-from banditcore.logs.assembly.tallies import history_of_counts, history_of_events
+from banditcore.logs.assembly.tallies import (
+    among_buyers_refusal,
+    history_of_counts,
+    history_of_events,
+)
 from banditcore.logs.cells.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
 from banditcore.logs.joins.table import join_of
 from banditcore.logs.options import LogOptions
+from banditcore.logs.others.account import account
+from banditcore.logs.others.choice import with_plans
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.columns import combined
 from banditcore.logs.rows.buffer import (
@@ -55,11 +61,18 @@ class _Assembler:
     growing: bool
 
     def history(self, layouts: list[Layout], options: LogOptions) -> History:
+        if options.among_buyers and layouts[0].shape != "events":
+            raise among_buyers_refusal()
+        layouts = with_plans(self.tables, layouts, options)
         layout, files = layouts[0], [table.name for table in self.tables]
         buffer = self._buffer(layouts, options)
         read = partial(self._buffer, options=options)
         # Running totals can be added up only within the series that they run over.
         if series := columns_to_add_over(lambda: buffer, self.tables, layouts, options, read):
+            layout = replace(
+                layout, plan=layout.plan.without(series, "The rows are added up over it.")
+            )
+            layouts = [replace(each, plan=layout.plan) for each in layouts]
             buffer = read([each.with_role("segment", series) for each in layouts])
         is_snapshot = all(table.is_snapshot for table in self.tables) and len(files) > 1
         if not is_snapshot:
@@ -89,7 +102,8 @@ class _Assembler:
         if series:
             records = history.records
             unsplit = records and replace(records, segment=None, segments=())
-            history = replace(history, records=unsplit if "unit" in buffer else None)
+            has_columns = records and (records.outcomes or records.covariates or records.spare)
+            history = replace(history, records=unsplit if "unit" in buffer or has_columns else None)
         elif (records := history.records) and records.segment is not None and is_merged:
             labels, segment = settle_segments(records.segments, records.segment, True)
             history = replace(history, records=replace(records, segment=segment, segments=labels))
@@ -100,6 +114,7 @@ class _Assembler:
             roles=roles,
             has_cohorts=layout.is_reduced and "dated_by" in self.tables[0].columns,
             notes=tuple(buffer.notes),
+            columns=account(self.tables, layouts, history, roles, buffer.unused),
             skipped=buffer.skipped.finished(listed),
             anomalies=tuple(sorted(buffer.anomalies, key=lambda each: each.kind == "skipped")),
         )

@@ -16,6 +16,12 @@ from banditcore.logs.assembly.totals import (
     settle_mixed_counts,
 )
 from banditcore.logs.options import LogOptions
+from banditcore.logs.others.finish import (
+    ALL_PULLS,
+    carry_to_results,
+    has_other_outcome,
+    take_others,
+)
 from banditcore.logs.roles import Layout
 from banditcore.logs.rows.buffer import RowBuffer, run_starts
 from banditcore.logs.rows.ordering import oldest_first
@@ -25,12 +31,14 @@ from banditcore.text.options import Message, Option
 
 def history_of_events(buffer: RowBuffer, layout: Layout, options: LogOptions) -> History:
     if "event_id" in buffer:
-        drop_rewarded_decisions(buffer, options)
+        drop_rewarded_decisions(buffer, options, layout)
         repeats = repeated_events(buffer)
         buffer.report("duplicate", repeats)
         buffer.skip(repeats, repeat_reason(layout))
     elif not layout.stream:
         buffer.report("duplicate", _repeated_instants(buffer))
+    if options.among_buyers:
+        _keep_buyers(buffer, layout)
     _leave_out_missing_rewards(buffer, layout)
     if layout.stream == "outcomes":
         if not buffer["pulls"].any():
@@ -80,7 +88,7 @@ def history_of_counts(
             buffer.report("duplicate", copies & (buffer["pulls"] > 1))
     if "squares" not in buffer:
         buffer.report("successes-above-pulls", buffer["successes"] > buffer["pulls"] * (1 + 1e-9))
-    if "segment" in buffer or "unit" in buffer:
+    if "segment" in buffer or "unit" in buffer or layout.plan.others:
         buffer.take(np.lexsort([buffer["step"], buffer.group_numbers()[buffer["arm"]]]))
     return _rebuilt(buffer, layout, options, "totals" if cumulative else "counts")
 
@@ -116,6 +124,7 @@ def _settle_spread(buffer: RowBuffer, layout: Layout, options: LogOptions) -> No
 
 def _rebuilt(buffer: RowBuffer, layout: Layout, options: LogOptions, shape: Shape) -> History:
     decisions = _decisions(buffer, layout)
+    others = take_others(buffer, layout, shape == "totals")
     alpha, beta = stated_prior(buffer, options.prior)
     source: PriorSource = "user" if options.prior else "default" if np.isnan(alpha).all() else "log"
     if "squares" in buffer and options.prior:
@@ -137,6 +146,10 @@ def _rebuilt(buffer: RowBuffer, layout: Layout, options: LogOptions, shape: Shap
         segments=buffer.segments if "segment" in buffer else (),
         unit=buffer.fields.get("unit"),
         unit_names=buffer.unit_names,
+        outcomes=others.outcomes,
+        covariates=others.covariates,
+        spare=others.spare,
+        propensity=buffer.fields.get("propensity") if others.outcomes else None,
         reading=Reading(shape, "", prior_source=source),
         decisions=decisions,
     )
@@ -148,6 +161,35 @@ def never_rewarded(rows: float, column: str) -> InputError:
         f"{plural(rows, 'row')}. Check the code that records rewards, or join them to the "
         "decisions first."
     )
+
+
+def _keep_buyers(buffer: RowBuffer, layout: Layout) -> None:
+    """Those who bought nothing have no order value, and that is no fault of the log's."""
+    column = layout.roles.get("reward")
+    if layout.stream or not layout.is_amount:
+        raise among_buyers_refusal()
+    no_order = np.nan_to_num(buffer["successes"]) == 0
+    if no_order.all():
+        raise InputError(f"“{column}” is empty or 0 on every row, so there is no order to judge.")
+    buffer.notes.append(
+        f"“{column}” is judged an order, so {plural(int(no_order.sum()), 'pull')} without one do "
+        "not count for it. An arm with larger orders can still earn less a visitor."
+    )
+    _stop_counting(buffer, no_order, np.full(len(buffer), bool(layout.plan.outcomes)))
+
+
+def among_buyers_refusal() -> InputError:
+    advice = " needs a log with one pull a row, and an amount such as an order's value."
+    return InputError(Message(Option("among_buyers", True), advice))
+
+
+def _stop_counting(buffer: RowBuffer, rows: Flags, stays: Flags) -> None:
+    """For the main metric. A row that stays for the other metrics is then no pull of its own."""
+    if (rows & stays).any():
+        buffer.fields[ALL_PULLS] = np.ones(len(buffer))
+        buffer.fields["pulls"] = (~rows).astype(float)
+        buffer.fields["successes"] = np.where(rows, 0, buffer["successes"])
+    buffer.take(~rows | stays)
 
 
 def _leave_out_missing_rewards(buffer: RowBuffer, layout: Layout) -> None:
@@ -163,8 +205,13 @@ def _leave_out_missing_rewards(buffer: RowBuffer, layout: Layout) -> None:
         buffer.report("missing-reward", weights != 0, weights)
     else:
         buffer.report("missing-reward", missing, pulls)
-    buffer.skip(missing, f"{column} is missing")
-    if layout.shape == "events" and missing.any() and (buffer["successes"] == 1).all():
+    if layout.shape == "events" and not layout.stream and missing.any():
+        buffer.skipped.add(f"{column} is missing", buffer["line"][missing])
+        _stop_counting(buffer, missing, has_other_outcome(buffer, layout))
+    else:
+        buffer.skip(missing, f"{column} is missing")
+    is_never_zero = missing.any() and (buffer["successes"] == buffer.fields.get("pulls", 1)).all()
+    if layout.shape == "events" and is_never_zero:
         buffer.notes.append(
             Message(
                 "Every reward that was logged is a success. If an empty reward means a failure, "
@@ -175,13 +222,17 @@ def _leave_out_missing_rewards(buffer: RowBuffer, layout: Layout) -> None:
         )
 
 
-def drop_rewarded_decisions(buffer: RowBuffer, options: LogOptions) -> None:
+def drop_rewarded_decisions(
+    buffer: RowBuffer, options: LogOptions, layout: Layout | None = None
+) -> None:
     """A row with no reward is no missing reward, if another row with its id brings one."""
     ids, missing = buffer["event_id"], np.isnan(buffer["successes"])
     if missing.any():
         answered = missing & (ids != 0) & pd.Series(ids, copy=False).isin(ids[~missing]).to_numpy()
         if answered.any():
             buffer.notes.append("A decision and its reward share an id, and count as one pull.")
+            if layout:
+                carry_to_results(buffer, layout, answered)
             buffer.take(~answered)
         if options.missing_as_zero:
             buffer.fields["successes"] = np.nan_to_num(buffer["successes"])
@@ -227,12 +278,14 @@ def _decisions(buffer: RowBuffer, layout: Layout) -> Decisions | None:
         return None
     propensity: Floats = buffer["propensity"]
     usable = (propensity > 0) & (propensity <= 1)
-    if usable.all():
+    counts = buffer["pulls"] > 0 if "pulls" in buffer else np.ones(len(buffer), bool)
+    if (usable & counts).all():
         return Decisions(buffer["arm"], buffer["successes"], propensity, buffer["step"])
-    if not np.isnan(propensity).all():
+    if not (usable.all() or np.isnan(propensity).all()):
         buffer.notes.append(
             f"“{layout.roles.get('propensity', 'propensity')}” is not a probability above zero on "
             f"{plural(int(np.count_nonzero(~usable)), 'row')}, which what-if estimates leave out."
         )
+    usable &= counts
     kept = (buffer[name][usable] for name in ("arm", "successes", "propensity", "step"))
     return Decisions(*kept) if usable.any() else None

@@ -193,7 +193,7 @@ class FrameTable(Table):
         return CellBatch(columns, np.arange(len(rows)) + start + 1)
 
 
-def _column(series: pd.Series, holds_ids: bool) -> pa.Array:
+def _column(series: pd.Series, holds_ids: bool | None) -> pa.Array:
     try:
         return _plain(pa.table({"cells": pa.array(series)})["cells"].combine_chunks())
     except (pa.ArrowException, OverflowError, UnicodeEncodeError):

@@ -102,8 +102,9 @@ class JsonRows(Table):
 
     def _check_encoding(self, data: bytes, records: Numbered, wanted: Wanted) -> None:
         if not data.isascii() and UNDECODED.search(data.decode("utf-8", "surrogateescape")):
+            needed = [name for name in wanted if wanted[name] is not None]
             for line, record in records:
-                if any(UNDECODED.search(str(record.get(name))) for name in wanted):
+                if any(UNDECODED.search(str(record.get(name))) for name in needed):
                     raise self.file.wrong_encoding(line)
 
     def find_late_columns(self) -> bool:

@@ -67,7 +67,7 @@ class Account:
         timely = matched & ~self.early & ~late
         in_time = timely & ~self.held[decision]
         self.combine = _how_to_combine(assumptions.options, values[matched], self._reward_name)
-        self.copies, self.twins = self._repeats(in_time)
+        self.copies, self.twins = self.repeats(in_time & (self.combine in ("sum", "mean")))
         self.counted = in_time & ~self.copies
 
         combined = self._combined(self.counted)
@@ -185,7 +185,7 @@ class Account:
             rows = rows[np.argsort(earned[rows], kind="stable")]
         return combine_rewards(self.values[rows], self.decision[rows], len(self.held), self.combine)
 
-    def _repeats(self, counted: Flags) -> tuple[Flags, Flags]:
+    def repeats(self, counted: Flags) -> tuple[Flags, Flags]:
         """Rewards that equal an earlier one in every column: the sure copies, and the doubtful.
 
         A copy has an id of its own, such as an order's, or is in another file. Without either, it
@@ -193,8 +193,6 @@ class Account:
         """
         rewards, reader = self.sides.rewards, self.sides.reader
         copies, twins = np.zeros((2, len(counted)), bool)
-        if self.combine not in ("sum", "mean"):
-            return copies, twins
         rows = np.flatnonzero(counted)
         rows = rows[np.bincount(self.decision[rows], minlength=1)[self.decision[rows]] > 1]
         earned = np.zeros(len(rows)) if rewards.when is None else rewards.when[rows]

@@ -232,7 +232,7 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
         return _named_reward(rewards, options.reward)
     free = [name for name in rewards.columns if name not in used and not _ID.search(name)]
     known = [name for name in free if names.candidates("reward", [name])]
-    numeric = [name for name in dict.fromkeys(known + free) if _holds_numbers(rewards, name)]
+    numeric = [name for name in dict.fromkeys(known + free) if holds_numbers(rewards, name)]
     if plainly := [name for name in numeric if names.plain(name) == "reward"]:
         known = numeric = plainly
     kinds = [
@@ -287,6 +287,6 @@ def _named_reward(rewards: Table, name: str) -> Reward:
     raise InputError(f"{rewards.name} has no column “{name}” of rewards. It has: {listing}.")
 
 
-def _holds_numbers(table: Table, column: str) -> bool:
+def holds_numbers(table: Table, column: str) -> bool:
     values = read_numbers(table.sample.columns[column], LENIENT, allow_words=True).values
     return bool(np.isfinite(values).any())

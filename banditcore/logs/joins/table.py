@@ -17,6 +17,7 @@ from banditcore.logs.joins.describe import sentences
 from banditcore.logs.joins.events import EventReader, ids_of
 from banditcore.logs.joins.losses import OddRewards
 from banditcore.logs.joins.matching import match
+from banditcore.logs.joins.outcomes import joined_outcomes
 from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer
@@ -33,6 +34,7 @@ class Join:
     questions: list[Question]  # still open: the tables hold what their likeliest answers give
     skipped: dict[str, Integers]  # reason -> lines, numbered as files after the decisions'
     odd_rewards: list[OddRewards]
+    uses: dict[str, str]  # column of either log -> its role in the join
 
     def report_to(self, buffer: RowBuffer) -> None:
         for reason, lines in self.skipped.items():
@@ -56,25 +58,34 @@ def joined(
     except InputError:
         with asking_first(assumptions.questions):
             raise
+    reward, others = (
+        sides.reader.value.name,
+        joined_outcomes(account, tables[0], assumptions.options),
+    )
+    added = {reward: account.rewards_of} | others
     join = Join(
         account.summary,
         reward_tables,
-        _implied(assumptions.options, tables[0], account),
+        _implied(assumptions.options, tables[0], account, bool(others)),
         assumptions.questions,
         {why: lines + (len(tables) << LINE_BITS) for why, lines in account.skipped().items()},
         account.odd_rewards(options),
+        _uses(sides),
     )
     chunks = sides.decisions.ids.chunks
     bounds = np.cumsum([0, *map(len, chunks)])
     # The ids are let go, all but one a part, which shows a file that changes between the passes.
     pieces = [
-        (chunk[:1].to_pylist(), account.rewards_of[start:stop], account.held[start:stop])
+        (
+            chunk[:1].to_pylist(),
+            {name: each[start:stop] for name, each in added.items()},
+            account.held[start:stop],
+        )
         for chunk, start, stop in zip(chunks, bounds, bounds[1:], strict=False)
     ]
     ends = np.cumsum([0, *sides.decisions.parts])
-    key, reward = sides.key.of_decisions, sides.reader.value.name
     result: list[Table] = [
-        JoinedTable(table, key, reward, pieces[start:stop], join)
+        JoinedTable(table, sides.key.of_decisions, list(added), pieces[start:stop], join)
         for table, start, stop in zip(tables, ends, ends[1:], strict=False)
     ]
     for note in (*sentences(join.summary), *(n for table in reward_tables for n in table.notes)):
@@ -91,6 +102,9 @@ def _read_sides(
     own_clock = columns.choose_clock(other, assumptions.options, of_rewards=True)
     in_steps = bool(clock and clock.kind == "step")
     used = {key.of_rewards, own_clock.column if own_clock else ""}
+    used |= {
+        columns.find_column(other, each.column) or "" for each in assumptions.options.guardrails
+    }
     reward = assumptions.settle(partial(columns.choose_reward, other, used))
     if not (clock and own_clock and (own_clock.kind == "step") == in_steps):
         own_clock = None
@@ -102,8 +116,19 @@ def _read_sides(
     return Sides(key, (one.name, other.name), in_steps, of_rewards, decisions, rewards, matches)
 
 
-def _implied(options: LogOptions, decisions: Table, account: Account) -> LogOptions:
-    if columns.has_measure(decisions, options):  # such as a cost, which is not what was joined
+def _uses(sides: Sides) -> dict[str, str]:
+    reader = sides.reader
+    uses = {reader.clock.column if reader.clock else None: "time", reader.value.kind_column: "kind"}
+    uses |= {reader.value.column: "reward", **dict.fromkeys(sides.key, "key")}
+    return {column: role for column, role in uses.items() if column}
+
+
+def _implied(
+    options: LogOptions, decisions: Table, account: Account, has_others: bool
+) -> LogOptions:
+    if has_others or columns.has_measure(
+        decisions, options
+    ):  # such as a cost, which is not what was joined
         options = replace(options, reward=account.sides.reader.value.name)
     is_open = options.amounts is None and options.threshold is None
     if options.combine == "sum" and is_open and (account.rewards_of > 1).any():
@@ -111,39 +136,41 @@ def _implied(options: LogOptions, decisions: Table, account: Account) -> LogOpti
     return options
 
 
-Piece = tuple[list[str], Floats, Flags]  # of one part: its first id, its rewards, the rows held out
+# Of one part: its first id, its rewards by column, and the rows held out.
+Piece = tuple[list[str], dict[str, Floats], Flags]
 
 
 class JoinedTable(WrappedTable):
     def __init__(
-        self, table: Table, key: str, reward: str, pieces: list[Piece], join: Join
+        self, table: Table, key: str, added: list[str], pieces: list[Piece], join: Join
     ) -> None:
         self.join = join
-        self.key, self.reward, self.pieces = columns.find_column(table, key) or key, reward, pieces
+        self.key, self.added, self.pieces = columns.find_column(table, key) or key, added, pieces
         super().__init__(table)
 
     def extended_sample(self) -> CellBatch:
-        sample = self.inner.sample
-        first = np.concatenate([rewards for _, rewards, _ in self.pieces[:8]])
-        rewards = pa.array(np.resize(first, len(sample.lines)), from_pandas=True)
-        return replace(sample, columns=sample.columns | {self.reward: rewards})
+        sample, cells = self.inner.sample, {}
+        for name in self.added:
+            first = np.concatenate([rewards[name] for _, rewards, _ in self.pieces[:8]])
+            cells[name] = pa.array(np.resize(first, len(sample.lines)), from_pandas=True)
+        return replace(sample, columns=sample.columns | cells)
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
-        stored = {name: is_id for name, is_id in wanted.items() if name != self.reward}
+        stored = {name: is_id for name, is_id in wanted.items() if name not in self.added}
         parts = self.inner.parts(stored | {self.key: True}, growing)
         for piece, part in zip(self.pieces, parts, strict=False):
             yield partial(self._with_rewards, part, *piece)
 
     def _with_rewards(
-        self, part: Part, first_id: list[str], rewards: Floats, held: Flags
+        self, part: Part, first_id: list[str], rewards: dict[str, Floats], held: Flags
     ) -> CellBatch:
         """Rows that were added since the first pass are left for the next reading."""
         batch = part()
         is_same = ids_of(batch.columns[self.key][: len(first_id)]).to_pylist() == first_id
-        if not is_same or len(batch.lines) < len(rewards):
+        if not is_same or len(batch.lines) < len(held):
             raise InputError(f"{self.name} changed while it was being joined. Try again.")
-        cells = {name: column[: len(rewards)] for name, column in batch.columns.items()}
-        cells[self.reward] = pa.array(rewards, from_pandas=True)
+        cells = {name: column[: len(held)] for name, column in batch.columns.items()}
+        cells |= {name: pa.array(values, from_pandas=True) for name, values in rewards.items()}
         if held.any():
             cells = {name: column.filter(~held) for name, column in cells.items()}
         return replace(batch, columns=cells, lines=batch.lines[: len(held)][~held])

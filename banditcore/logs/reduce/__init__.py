@@ -61,6 +61,10 @@ def reduce_log(
     if settings.each("exclude_arm"):
         advice = " does not apply to reduce: give it when reading the result."
         raise InputError(Message(Option("exclude_arm"), advice))
+    for name in ("guardrail", "covariate", "among_buyers"):
+        if getattr(settings, name):
+            advice = " does not apply to reduce, which keeps one metric, over all pulls."
+            raise InputError(Message(Option(name), advice))
     tables, notes = open_tables(source, Allowance(math.inf), settings)
     if join := join_of(tables):
         with asking_first(join.questions):

@@ -25,6 +25,7 @@ from banditcore.logs.cells.numbers import (
 from banditcore.logs.cells.times import clock_of
 from banditcore.logs.names import SUMMARY_WORD
 from banditcore.logs.options import COLUMN_OPTIONS, LogOptions, column_question
+from banditcore.logs.others.naming import is_earlier
 from banditcore.logs.roles.wide import Unpivoted
 from banditcore.logs.tables.table import Table
 from banditcore.text.options import Message, Option
@@ -50,6 +51,10 @@ class Columns:
             for name in options.each(role) if role != "arm_columns" else ():
                 self._give(role, self.named(role, name))
         self.given = set(self.taken)
+        further = [*(each.column for each in options.guardrails), *options.each("covariate")]
+        self.set_aside |= {
+            name for name in self.cells if names.plain(name) in map(names.plain, further)
+        }
 
     def named(self, role: str, name: str) -> str:
         alike = [column for column in self.cells if names.plain(column) == names.plain(name)]
@@ -182,7 +187,8 @@ class Columns:
 
     def offered(self) -> list[str]:
         """Columns of numbers that no name explains. An id is never a measure."""
-        return [name for name in self.unknown if self.is_numeric(name) and not self.is_id(name)]
+        numeric = [name for name in self.unknown if self.is_numeric(name) and not self.is_id(name)]
+        return [name for name in numeric if not is_earlier(name)] or numeric
 
     def is_count(self, column: str) -> bool:
         return self.is_whole(column) and self.finite(column).min() >= 0

@@ -1,9 +1,10 @@
 """What the choice of roles comes to: each column's role, and what its values mean."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from banditcore.history import Goal
+from banditcore.logs.others.plan import Plan
 from banditcore.logs.roles.event_types import Stream
 from banditcore.logs.roles.measures import Kind
 from banditcore.logs.roles.scale import Scale
@@ -30,6 +31,7 @@ class Layout:
     view: View | None = None  # makes the table that has these columns
     labels: tuple[str, ...] = ()  # unused columns in which some row is called Total or the like
     notes: tuple[str, ...] = ()
+    plan: Plan = field(default_factory=Plan)  # for the columns that have no role in `taken`
 
     @property
     def roles(self) -> dict[str, str]:

@@ -90,6 +90,9 @@ def goal_of(columns: Columns, layout: Layout) -> Goal:
         return "minimize" if "minimize" in stored else "maximize"
     for role in ("mu",) if layout.shape == "states" else _OUTCOME_ROLES:
         for column in columns.keys(role):
+            for guardrail in columns.options.guardrails:
+                if guardrail.goal and names.plain(guardrail.column) == names.plain(column):
+                    return guardrail.goal
             is_said = role == "mu" or role in columns.given or _says_more_is_better(columns, column)
             if names.is_lower_better(column) or not is_said:
                 answers: Answers = {_DIRECTIONS[goal]: {"goal": goal} for goal in _goals(column)}

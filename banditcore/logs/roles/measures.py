@@ -25,8 +25,9 @@ def choose_measures(columns: Columns) -> Kind:
         return "states"
     _set_aside_running_sums(columns)
     if "reward" in columns.given and not columns.given.intersection(names.OUTCOMES):
-        if "pulls" not in columns.given:
+        if "pulls" not in columns.given and not _is_counted(columns, columns["reward"]):
             return "events"
+        columns.given.add("successes")
         columns["successes"] = columns.pop("reward")
     if _holds_counts(columns):
         choose_counts(columns)
@@ -36,6 +37,15 @@ def choose_measures(columns: Columns) -> Kind:
         rivals = rewards + unnamed_rivals(columns, "reward", rewards[0])
         columns.choose_among("reward", rivals, "holds the reward")
     return "events"
+
+
+def _is_counted(columns: Columns, reward: str) -> bool:
+    """Whether a reward that the user names is plainly a count of successes in a table of counts."""
+    pulls = [name for name in columns.viable("pulls") if names.is_listed("pulls", name)]
+    if not pulls or columns.tiers("unit") or columns.options.amounts is not None:
+        return False
+    is_tally = bool(names.tiers("successes", [reward])) and not names.is_reward_sum(reward)
+    return is_tally and columns.finite(reward).max(initial=0) > 1 and columns.fits(reward, pulls[0])
 
 
 def _set_aside_running_sums(columns: Columns) -> None:

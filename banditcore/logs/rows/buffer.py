@@ -127,6 +127,7 @@ class RowBuffer:
     segments: tuple[str, ...] = ()
     unit_names: dict[int, str] = field(default_factory=dict)  # of the most frequent ids
     unusable: list[Unusable] = field(default_factory=list)
+    unused: dict[str, str] = field(default_factory=dict)  # columns read in vain, and why
 
     def __len__(self) -> int:
         return len(self.fields["arm"])

@@ -29,10 +29,12 @@ from banditcore.logs.cells.numbers import (
 )
 from banditcore.logs.cells.times import read_steps, read_times
 from banditcore.logs.options import LogOptions
+from banditcore.logs.others.cells import other_fields
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.event_types import event_types
 from banditcore.logs.roles.meaning import lacks_spread
 from banditcore.logs.roles.scale import RewardCounts
+from banditcore.logs.roles.spreads import squares_from
 from banditcore.logs.rows.buffer import Unusable, unusable_rows
 from banditcore.logs.rows.edges import edge_rows, summaries_at_edges
 from banditcore.logs.rows.summaries import TOTALS_REASON
@@ -107,6 +109,7 @@ class RowReader:
         if "missing" in self.roles:  # negative in a period that brings earlier ones' rewards
             self.fields["missing"] = self._numbers("missing").values.clip(-1e15, 1e15)
         self._read_keys()
+        self.fields.update(other_fields(self.batch, self.layout.plan))
         if self.lost.any():
             rewards = np.where(self.unreadable, np.nan, self.fields.get("successes", np.nan))
             fields = self.fields | {"successes": rewards}
@@ -312,13 +315,9 @@ class RowReader:
         self._skip(values < 0, f"{self.roles[role]} is negative")
         largest = limits.LARGEST_NUMBER if role == "sd" else limits.LARGEST_NUMBER**2
         self._skip(values > largest, f"{self.roles[role]} is too large")
-        with np.errstate(all="ignore"):
-            of_mean = np.where(pulls > 0, sums**2 / pulls, 0)
-            variance = values**2 if role == "sd" else values
-            squares = values if role == "squares" else of_mean + (pulls - 1) * variance
         too_large = (pulls > 0) & (np.abs(sums) / limits.LARGEST_NUMBER > pulls)
         self._skip(too_large, "the mean reward is too large")
-        return np.where(pulls > 1, squares, of_mean)
+        return squares_from(role, values, pulls, sums)
 
     def _refuse_amounts(self, beyond: Flags, role: str) -> None:
         """Sums or means that no rate can have, and that come with no spread."""

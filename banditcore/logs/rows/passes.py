@@ -13,6 +13,7 @@ from banditcore.logs import names
 from banditcore.logs.cells.numbers import decimal_votes
 from banditcore.logs.cells.times import date_votes
 from banditcore.logs.options import LogOptions, Question
+from banditcore.logs.others.naming import is_outcome
 from banditcore.logs.roles import ID_ROLES, Layout
 from banditcore.logs.roles.files import choose_layouts
 from banditcore.logs.rows.parser import RowReader, Rows
@@ -107,7 +108,9 @@ def rows_of(
 ) -> Iterator[Rows]:
     """A few batches at a time, so that memory does not follow the file's size."""
     wanted = {name: role in ID_ROLES for role, taken in layout.taken.items() for name in taken}
-    parts = layout.seen(table).parts(dict.fromkeys(layout.labels, True) | wanted, growing)
+    table_seen = layout.seen(table)
+    wanted = layout.plan.wanted(table_seen.sample.columns) | wanted
+    parts = table_seen.parts(dict.fromkeys(layout.labels, True) | wanted, growing)
     work = partial(_rows_of_part, layout, options, table.separator)
     running: Iterator[Rows] = iter(())
     # The next parts are fetched while the threads work on these.
@@ -120,6 +123,6 @@ def rows_of(
 
 def _rows_of_part(layout: Layout, options: LogOptions, separator: str | None, part: Part) -> Rows:
     batch = part()
-    if any(map(names.is_known, batch.new_columns)):
+    if any(names.is_known(name) or is_outcome(name) for name in batch.new_columns):
         raise LateColumns
     return RowReader(batch, layout, options, separator).rows()

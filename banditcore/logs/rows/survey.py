@@ -9,6 +9,8 @@ from banditcore.logs.roles.layout import Layout
 from banditcore.logs.roles.scale import RewardCounts
 from banditcore.text.numbers import plural
 
+_PER_ORDER: Answers = {"they do not count: judge it an order": {"among_buyers": True}}
+
 
 class Rescale(Exception):
     """The sample misled: the whole log's rewards have the `Scale` that is its argument."""
@@ -74,7 +76,8 @@ class Survey:
     def _check_empty(self, layout: Layout, options: LogOptions) -> None:
         """Exports leave the revenue, or the click, of a visitor who had none empty."""
         is_cost = layout.is_amount and layout.goal == "minimize"
-        if options.missing_as_zero is not None or layout.stream or is_cost:
+        is_said = options.missing_as_zero is not None or options.among_buyers
+        if is_said or layout.stream or is_cost:
             return
         counts = self.rewards
         never_fails = not counts.zeros if layout.is_amount else 0 < counts.ones == counts.rows
@@ -86,6 +89,7 @@ class Survey:
                 f"{plural(self.empty_rewards, 'row')}. What did those pulls earn?",
                 {
                     "nothing": {"missing_as_zero": True},
+                    **(_PER_ORDER if layout.is_amount else {}),
                     "it is not known": {"missing_as_zero": False},
                 },
             )

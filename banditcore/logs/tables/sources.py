@@ -34,6 +34,7 @@ from banditcore.logs.tables.containers import (
     with_partition_keys,
 )
 from banditcore.logs.tables.files import LogFile
+from banditcore.logs.tables.ignoring import ignoring
 from banditcore.logs.tables.journals import sources_with_journals
 from banditcore.logs.tables.side_files import copies, may_be_a_part, side_tables
 from banditcore.logs.tables.table import EmptyFile, NotALog, Table
@@ -90,7 +91,7 @@ def open_tables(
             Message(Option("on" if options.on else "window"), " needs a second log, of rewards. ")
             + Message("Name it with ", Option("join"), ".")
         )
-    tables = _oldest_first(tables)
+    tables, rewards = ignoring(options, _oldest_first(tables), rewards)
     return joined(tables, rewards, options, allowance) if rewards else tables, notes
 
 

@@ -26,7 +26,8 @@ _EXPECTED_FORMAT = """A log has a row for each state, pull or period of an arm:
   counts   columns such as date, arm, pulls, successes"""
 
 # The columns to read, each with whether it holds ids, which must keep their spelling.
-Wanted: TypeAlias = Mapping[str, bool]
+# None marks a further column, whose odd bytes are not worth a question.
+Wanted: TypeAlias = Mapping[str, bool | None]
 
 
 @dataclass
@@ -148,7 +149,7 @@ def one_a_line(texts: Iterable[tuple[int, str]]) -> dict[int, str]:
     return found
 
 
-def column_of(cells: Sequence[Any], holds_ids: bool = False) -> pa.Array:
+def column_of(cells: Sequence[Any], holds_ids: bool | None = False) -> pa.Array:
     """Python values as a column: numbers where all are, and otherwise text."""
     kinds = set(map(type, cells)) - {type(None)}
     try:
@@ -163,7 +164,7 @@ def column_of(cells: Sequence[Any], holds_ids: bool = False) -> pa.Array:
     return pa.array([_text_of(cell, holds_ids) for cell in cells], pa.string())
 
 
-def column_of_any(cells: Sequence[Any], holds_ids: bool) -> pa.Array:
+def column_of_any(cells: Sequence[Any], holds_ids: bool | None) -> pa.Array:
     """Also where cutting a text short has left half of an emoji, which UTF-8 cannot hold."""
     try:
         return column_of(cells, holds_ids)
@@ -174,7 +175,7 @@ def column_of_any(cells: Sequence[Any], holds_ids: bool) -> pa.Array:
         )
 
 
-def _text_of(cell: Any, is_id: bool) -> str | None:
+def _text_of(cell: Any, is_id: bool | None) -> str | None:
     if cell is None or isinstance(cell, str):
         return cell
     if isinstance(cell, bool):
@@ -194,10 +195,10 @@ def batch_of_rows(
 ) -> CellBatch:
     """Rows at least as long as the header, as columns."""
     places = {name: place for place, name in enumerate(header) if name in wanted}
-    columns = {
-        name: column_of([row[place] for row in rows], wanted[name])
-        for name, place in places.items()
-    }
+    columns = {}
+    for name, place in places.items():
+        convert = column_of_any if wanted[name] is None else column_of
+        columns[name] = convert([row[place] for row in rows], wanted[name])
     return CellBatch(columns, np.array(lines, np.int64))
 
 

@@ -10,7 +10,7 @@ import banditcore as bc
 
 if TYPE_CHECKING:
     from banditcore.analysis import Analysis
-    from banditcore.history import History
+    from banditcore.history import Goal, History
 
 Result = TypeVar("Result")
 Kind = Literal["demo", "log", "simulation", "upload"]
@@ -48,6 +48,7 @@ class Source:
     chosen: Mapping[str, Any] = field(default_factory=dict)  # the dates and arms of a selection
     _analyses: Memo = field(default_factory=lambda: Memo(4), repr=False)
     _selections: Memo = field(default_factory=lambda: Memo(2), repr=False)
+    _metrics: Memo = field(default_factory=lambda: Memo(1), repr=False)
     _per_group: Memo = field(default_factory=lambda: Memo(128), repr=False)
     # Apart, so that dragging a slider cannot push out what took a pass over the whole log.
     _per_setting: Memo = field(default_factory=lambda: Memo(32), repr=False)
@@ -67,6 +68,12 @@ class Source:
     def analysis(self, **options: Any) -> "Analysis":
         key = frozenset(options.items())
         return self._analyses.get(key, lambda: bc.analyze(self.history, **options))
+
+    def judged_by(self, metric: str, goal: "Goal") -> "Source":
+        def switch() -> Source:
+            return Source(self.kind, self.name, self.history.judged_by(metric, goal), self.private)
+
+        return self._metrics.get((metric, goal), switch)
 
     def selection(
         self, since: str, until: str, exclude: tuple[str, ...], arms: tuple[str, ...]

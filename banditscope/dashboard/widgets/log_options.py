@@ -20,6 +20,7 @@ _ANSWERS: dict[str, dict[Any, str]] = {
     "combine": {"sum": "Added up", "mean": "Averaged", "max": "The largest", "first": "The first"},
     "ignore_unmatched": {False: "Lost", True: "From outside the test"},
     "crossed": {"first": "Counted under the first", "drop": "Left out"},
+    "among_buyers": {False: "A visitor", True: "An order"},
     "percent": {True: "Percent", False: "Fractions of 1"},
     "cumulative": {True: "Running totals", False: "Counts a period"},
     "wide": {True: "In the column names", False: "In a column"},

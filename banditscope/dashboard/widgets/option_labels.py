@@ -23,6 +23,7 @@ _LABELS = {
     "success_event": "Event type of a success",
     "exclude_arm": "Arms to leave out",
     "crossed": "A visitor in two arms",
+    "among_buyers": "The reward is judged",
     "on": "Join on",
     "window": "Reward window",
     "combine": "Several rewards are",

@@ -13,7 +13,7 @@ from banditscope.dashboard.runtime.sources import Kind, Memo, Source
 from banditscope.dashboard.state import visit
 from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.state.view import SIMULATION, UPLOAD
-from banditscope.dashboard.widgets import analysis_settings, controls, display, selection
+from banditscope.dashboard.widgets import analysis_settings, controls, display, judging, selection
 from banditscope.demos import DEMOS
 
 if TYPE_CHECKING:
@@ -38,7 +38,9 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
     with st.sidebar:
         whole = _load(*state.view.source)
         pickers = st.container()
-    source = selection.selected(whole)
+        judged = judging.judged(whole)
+    judging.say_if_switched(judged, whole)
+    source = selection.selected(judged)
     groups, named = source.history.group_names, controls.given("group")
     if named is not None or len(groups) == 1 or not all_groups:
         analysis_settings.address_to(named if named in groups[1:] else groups[0])
@@ -48,7 +50,7 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
         options |= analysis_settings.serving(source, hidden=not with_analysis_settings)
         if source.kind == "demo":
             display.caption(DEMOS[source.name].sentence)
-        display.caption(whole.history.reading.sentence)
+        display.caption(judged.history.reading.sentence)
     view = LogView(source, groups[0], (), options, analysis_settings.tolerances(source))
     with pickers:
         picked = _pick_group(view, all_groups)

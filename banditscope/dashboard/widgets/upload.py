@@ -127,7 +127,10 @@ def offer_settings(upload: Upload) -> None:
     """With what the visitor has since chosen on the other pages."""
     settings = upload.settings
     if view := visit.current().upload_view:
-        chosen = {**view.options, "tolerance": view.tolerances}
+        chosen = dict(view.options)
+        # A tolerance is in the units of the metric that the pages were judging by.
+        if upload.history and view.source.history.metric.name == upload.history.metric.name:
+            chosen["tolerance"] = view.tolerances
         for option, value in chosen.items():
             if isinstance(value, ByGroup):
                 own = {

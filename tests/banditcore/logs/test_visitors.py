@@ -23,7 +23,7 @@ def test_segments_and_visitors_are_found_by_name(read):
 
 def test_a_spare_column_is_a_segment_only_when_named(read):
     log = "arm,screen,land,who,reward\n" + EVENTS
-    assert read(log).records is None
+    assert read(log).records.segment is None
     records = read(log, segment=["screen", "land"], unit="who").records
     assert records.segments[records.segment[1]] == "phone / fr" and records.unit_names
     assert read(log.replace("screen", "device"), segment="").records is None
@@ -65,12 +65,12 @@ def two_arms(column, arms, values):
 )
 def test_a_segment_that_only_renames_the_arms_is_none(read, arms, values):
     history = read(two_arms("segment", arms, values))
-    assert (history.records, bc.analyze(history).verdicts[0].ship) == (None, arms[1])
+    assert (history.records.segment, bc.analyze(history).verdicts[0].ship) == (None, arms[1])
 
 
 def test_a_few_blanks_do_not_make_another_name_of_the_arm_a_segment(read):
     log = two_arms("segment", ("control", "B"), ("control", "treatment"))
-    assert read(log.replace("B,treatment,0", "B,,0", 2)).records is None
+    assert read(log.replace("B,treatment,0", "B,,0", 2)).records.segment is None
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,61 @@
+"""Tables without the columns that the user says to ignore."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from banditcore.errors import InputError
+from banditcore.logs import names
+from banditcore.logs.options import COLUMN_OPTIONS, LogOptions
+from banditcore.logs.tables.table import CellBatch, Part, Table, Wanted, WrappedTable
+from banditcore.text.options import Message, Option
+
+
+class Without(WrappedTable):
+    def __init__(self, inner: Table, ignored: list[str]) -> None:
+        self.ignored = ignored
+        super().__init__(inner)
+
+    def extended_sample(self) -> CellBatch:
+        sample = self.inner.sample
+        gone = {column for name in self.ignored for column in _called(name, self.inner)}
+        kept = {name: cells for name, cells in sample.columns.items() if name not in gone}
+        return replace(sample, columns=kept)
+
+    def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
+        return self.inner.parts(wanted, growing)
+
+
+def _called(name: str, table: Table) -> list[str]:
+    if name in table.sample.columns:
+        return [name]
+    return [column for column in table.columns if names.plain(column) == names.plain(name)]
+
+
+def ignoring(options: LogOptions, *logs: list[Table]) -> list[list[Table]]:
+    """Each log's tables. A column need be in only one of them."""
+    if not (ignored := options.each("ignore")):
+        return list(logs)
+    tables = [table for log in logs for table in log]
+    named = {role: options.each(role) for role in (*COLUMN_OPTIONS, "covariate")}
+    named["guardrail"] = [each.column for each in options.guardrails]
+    for name in ignored:
+        for role in (role for role, columns in named.items() if name in columns):
+            both = Option(role), " and ", Option("ignore")
+            raise InputError(Message(f"“{name}” is named for both ", *both, ". Choose one."))
+        if not any(_called(name, table) for table in tables) and not any(
+            table.find_late_columns() and _called(name, table) for table in tables
+        ):
+            listing = f". Its columns are: {', '.join(tables[0].columns[:25])}."
+            cause = f"{tables[0].name} has no column “{name}” for "
+            raise InputError(Message(cause, Option("ignore"), listing))
+    return [[Without(table, ignored) for table in log] for log in logs]
+
+
+def file_sample(table: Table) -> CellBatch:
+    """The first rows, with the ignored columns back in their places."""
+    inner = table
+    while isinstance(inner, WrappedTable) and not isinstance(inner, Without):
+        inner = inner.inner
+    if not isinstance(inner, Without):
+        return table.sample
+    return replace(table.sample, columns=inner.inner.sample.columns | table.sample.columns)

@@ -118,9 +118,12 @@ def _read_sides(
 
 def _uses(sides: Sides) -> dict[str, str]:
     reader = sides.reader
-    uses = {reader.clock.column if reader.clock else None: "time", reader.value.kind_column: "kind"}
-    uses |= {reader.value.column: "reward", **dict.fromkeys(sides.key, "key")}
-    return {column: role for column, role in uses.items() if column}
+    uses = {
+        "time": reader.clock.column if reader.clock else None,
+        "kind": reader.value.kind_column,
+        "reward": reader.value.column,
+    }
+    return {name: role for role, name in uses.items() if name} | dict.fromkeys(sides.key, "key")
 
 
 def _implied(

@@ -109,8 +109,8 @@ def rows_of(
     """A few batches at a time, so that memory does not follow the file's size."""
     wanted = {name: role in ID_ROLES for role, taken in layout.taken.items() for name in taken}
     table_seen = layout.seen(table)
-    wanted = layout.plan.wanted(table_seen.sample.columns) | wanted
-    parts = table_seen.parts(dict.fromkeys(layout.labels, True) | wanted, growing)
+    further = layout.plan.wanted(table_seen.sample.columns)
+    parts = table_seen.parts(further | dict.fromkeys(layout.labels, True) | wanted, growing)
     work = partial(_rows_of_part, layout, options, table.separator)
     running: Iterator[Rows] = iter(())
     # The next parts are fetched while the threads work on these.

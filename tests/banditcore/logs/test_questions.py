@@ -197,7 +197,8 @@ def test_rows_that_repeat_are_bandits_or_segments_or_added_up(read, asked, total
     grouped, segmented, added = (read(CAMPAIGNS, **answer) for answer in answers.values())
     assert totals(grouped) == {"x/a": (160, 16), "x/b": (140, 14), "y/a": (15, 6), "y/b": (30, 6)}
     assert totals(segmented) == totals(added) == {"a": (175, 22), "b": (170, 20)}
-    assert (segmented.records.segments, added.records) == (("x", "y"), None)
+    assert (segmented.records.segments, added.records.segment) == (("x", "y"), None)
+    assert "campaign" not in added.records.spare
 
 
 def test_a_telling_column_is_found_though_the_first_rows_do_not_show_it(asked):

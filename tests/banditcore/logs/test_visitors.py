@@ -26,7 +26,7 @@ def test_a_spare_column_is_a_segment_only_when_named(read):
     assert read(log).records.segment is None
     records = read(log, segment=["screen", "land"], unit="who").records
     assert records.segments[records.segment[1]] == "phone / fr" and records.unit_names
-    assert read(log.replace("screen", "device"), segment="").records is None
+    assert read(log.replace("screen", "device"), segment="").records.segment is None
 
 
 def test_spellings_of_a_segment_are_one(read):

@@ -101,7 +101,7 @@ def heatmap_figure(
 
 
 def _name_axes(labels: Sequence[str]) -> Trace:
-    """A heatmap's axes. Labels take two lines where that leaves more room for the cells."""
+    """A heatmap's axes. On a phone, labels take two lines where the cells are large enough."""
     count, names = len(labels), list(map(literal, labels))
     side = {"type": "category", "showgrid": False, "tickfont": {"size": 12 if count <= 20 else 10}}
     if count <= _MAX_EXPLAINED:  # plotly would leave out every other name
@@ -109,7 +109,7 @@ def _name_axes(labels: Sequence[str]) -> Trace:
     xaxis, yaxis = side | {"range": [-0.5, count - 0.5]}, side | {"range": [count - 0.5, -0.5]}
     narrow: Trace = {"xaxis.tickfont.size": 10, "yaxis.tickfont.size": 10}
     if count <= MAX_NUMBERED:
-        xaxis["ticktext"] = narrow["yaxis.ticktext"] = list(map(tick_text, labels))
+        narrow["xaxis.ticktext"] = narrow["yaxis.ticktext"] = list(map(tick_text, labels))
     if max(map(len, labels)) > 2:
         narrow["xaxis.tickangle"] = -90
     return {"xaxis": xaxis, "yaxis": yaxis, "meta": style.when_narrow(narrow)}

@@ -23,8 +23,8 @@ def separate_lines(x: Floats, y: Floats) -> Trace:
 def rate_lines(x: Scale, y: Scale, ends: Beliefs) -> tuple[Trace, list[Trace]]:
     """Lines of equal α / (α + β) around the arms' own, and their names.
 
-    A name stands where its line leaves the top, or else along it: at the right edge it would
-    seem to belong to an arm's name.
+    A name stands where its line leaves the top, or else early along it: near the paths' ends
+    it would seem to be an arm's rate.
     """
     kept, names = [], []
     spots: list[tuple[bool, float]] = []
@@ -40,7 +40,8 @@ def rate_lines(x: Scale, y: Scale, ends: Beliefs) -> tuple[Trace, list[Trace]]:
             continue
         kept.append([[enter, leave], [enter * slope, leave * slope]])
         spots.append((on_top, along))
-        along_line = np.array([0, 1] if on_top else [0.4, 0.6])
+        share = 1 if on_top else 0.15 if x.log else 0.5  # on linear axes all start together
+        along_line = np.array([1 - share, share])
         names.append(
             {
                 "text": f"{100 * rate:.7g}%",

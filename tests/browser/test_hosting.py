@@ -88,7 +88,8 @@ def test_names_stay_text_in_the_dashboard_and_the_offline_report(tab, new_tab, t
         assert_no_markup(tab.go("Distances").click(view).page)
     assert_no_markup(tab.go("What if").click("Open in the simulator").page)
     assert_no_markup(tab.click("Pull by pull").page)
-    assert set(NAMES) <= set(tab.go("Paths").page.locator("svg text").all_text_contents())
+    lines = tab.go("Paths").page.locator("svg text, svg .line")  # a state is a second line
+    assert set(NAMES) <= set(lines.all_text_contents())
     assert not [url for url in tab.requests if "leak" in url]
 
     rows = csv.DictReader(io.StringIO(tab.download("CSV").decode("utf-8-sig")))

@@ -46,7 +46,7 @@ with chart:
     display.chart(figure(pictures["chart"]["data"], **pictures["chart"]["layout"]), "home")
     display.caption(
         "Six offers learning their rates. Each line is one arm's belief, hot where an update "
-        "taught it most. Hover, or drag to zoom."
+        "taught it most. Point at one, or tap it."
     )
 
 st.subheader("Learn how policies behave", anchor=False)

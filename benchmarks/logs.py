@@ -172,6 +172,29 @@ def joining(folder: Path) -> Iterator[Row]:
         )
 
 
+def with_five_metrics(rows: int) -> pd.DataFrame:
+    log, random = log_of("events", rows), np.random.default_rng(0)
+    return log.assign(
+        revenue=log.reward * random.lognormal(3, 1, rows).round(2),
+        latency_ms=random.integers(50, 900, rows),
+        errors=random.binomial(1, 0.01, rows),
+        refunded=log.reward * random.binomial(1, 0.1, rows),
+    )
+
+
+def several_metrics(folder: Path) -> Iterator[Row]:
+    rows = 2_000_000
+    log, small = with_five_metrics(rows), write(with_five_metrics(1000), folder / "small.csv")
+    one, five = write(log.iloc[:, :3], folder / "one.csv"), write(log, folder / "five.csv")
+    tasks = {"read": bc.read_log, "read and analyse": lambda path: bc.analyze(bc.read_log(path)).to_dict()}
+    for task, work in tasks.items():
+        alone, together = (seconds(partial(work, path), 3) for path in (one, five))
+        detail = f"{together:.2f} s against {alone:.2f} s"
+        yield Row(f"2M rows, five metrics / one: {task}", together / alone, "×", None, 2, detail)
+    _, memory = in_fresh_process("read", small, five)
+    yield Row("2M rows, five metrics: peak memory", memory / rows, "bytes a row", None, 200 + 4 * 16)
+
+
 def in_fresh_process(task: str, small: Path, large: Path) -> tuple[float, float]:
     command = [sys.executable, "-c", MEASURE, task, str(small), str(large)]
     time, memory = subprocess.run(command, capture_output=True, check=True).stdout.split()
@@ -211,6 +234,6 @@ def at_scale(folder: Path) -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
-    for part in (against_bare_parsing, every_shape_and_format, joining, at_scale):
+    for part in (against_bare_parsing, every_shape_and_format, joining, several_metrics, at_scale):
         with tempfile.TemporaryDirectory() as folder:
             yield from part(Path(folder))

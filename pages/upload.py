@@ -52,11 +52,16 @@ elif problem := upload.problem:
         parts.shapes()
 
 if upload.log and upload.log.columns:
+    st.subheader("The file's columns", anchor=False)
+    display.caption(
+        f"Each column of {upload.name}, with some of its values. To change a role, pick another "
+        "and press Read again. A guardrail's margin is how much worse than the control an arm "
+        "may be."
+    )
+    found = upload.history.reading.columns if upload.history else ()
+    log_options.corrections(upload, list(found) or upload.log.sampled_columns())
     st.subheader("First rows", anchor=False)
-    display.caption(upload.name)
     parts.preview(upload)
-    st.subheader("What each column holds", anchor=False)
-    log_options.corrections(upload, upload.log.columns)
 if upload.history:
     st.subheader("The same from a terminal", anchor=False)
     st.code(upload.command, language=None, wrap_lines=True)

@@ -8,7 +8,7 @@ import pandas as pd
 from banditcore.history import History
 from banditcore.history.exclusion import exclude_arms
 from banditcore.history.metrics import Cap
-from banditcore.history.provenance import SkippedRows
+from banditcore.history.provenance import Column, SkippedRows
 from banditcore.history.selection import select_dates
 from banditcore.logs import limits
 from banditcore.logs.assembly.assemble import assemble
@@ -17,6 +17,7 @@ from banditcore.logs.joins.asking import asking_first
 from banditcore.logs.joins.table import join_of
 from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions, Question
+from banditcore.logs.others.account import samples_of
 from banditcore.logs.questions import with_all_open
 from banditcore.logs.rows.passes import Progress
 from banditcore.logs.tables.ignoring import file_sample
@@ -36,6 +37,11 @@ class OpenLog:
     @property
     def columns(self) -> list[str]:
         return list(file_sample(self.tables[0]).columns) if self.tables else []
+
+    def sampled_columns(self) -> list[Column]:
+        """With no roles, for a log that is not read yet."""
+        cells = file_sample(self.tables[0]).columns
+        return [Column(name, "", samples=samples_of(each)) for name, each in cells.items()]
 
     def preview(self, columns: list[str], rows: int = 6) -> pd.DataFrame:
         """The first rows as text, indexed by line."""

@@ -4,7 +4,7 @@ def test_a_dropped_log_is_questioned_read_and_corrected(tab, tmp_path):
     tab.open("/upload").upload(tmp_path / "log.csv")
     assert "Are the counts running totals" in tab.text and "a 11.4% of 35" in tab.text
     assert "as running totals" in tab.click("Read it this way").text
-    tab.choose("Arm", "colour").click("Read again")
+    tab.choose("colour", "Arm").click("Read again")
     assert "banditscope analyze log.csv --arm colour --cumulative" in tab.text
     assert b'"red",25' in tab.download("CSV")
 

@@ -1,19 +1,25 @@
 """The reader's questions and options, as forms of the upload page."""
 
 import re
+from itertools import chain
 from typing import Any
 
 import streamlit as st
 
-from banditcore.logs.options import COLUMN_OPTIONS, MAX_LISTED_ANSWERS, OPTIONS, Question
+from banditcore.history.provenance import Column
+from banditcore.logs.options import (
+    COLUMN_OPTIONS,
+    FURTHER_COLUMN_OPTIONS,
+    MAX_LISTED_ANSWERS,
+    OPTIONS,
+    Question,
+)
 from banditscope.dashboard.runtime.uploads import Upload
-from banditscope.dashboard.widgets import display
+from banditscope.dashboard.widgets import display, file_columns
 from banditscope.dashboard.widgets.option_labels import label
 from banditscope.escaping import code_span
 
 _WIDTH = 190
-_NO_COLUMN = "No such column"
-_USUAL_ROLES = ("arm", "group", "segment", "time", "reward", "pulls", "successes")
 _ANSWERS: dict[str, dict[Any, str]] = {
     "goal": {"maximize": "More", "minimize": "Less"},
     "amounts": {True: "Amounts", False: "Successes"},
@@ -39,16 +45,24 @@ _EXAMPLES = {
     "exclude": "2026-03-07..2026-03-09",
     "exclude_arm": 'qa, "red, large"',
     "window": "3d",
+    "cap": "99%",
 }
+_OF_THE_REWARD = (
+    "goal",
+    "amounts",
+    "threshold",
+    "percent",
+    "missing_as_zero",
+    "among_buyers",
+    "cap",
+)
+_JOIN = "Joining rewards to decisions"
 # An option that is not listed here joins the last section.
 _SECTIONS = {
-    "Rewards and prior": ("goal", "amounts", "threshold", "missing_as_zero", "prior", "add_prior"),
+    "Rewards and prior": (*_OF_THE_REWARD, "combine", "prior", "add_prior"),
     "Dates and arms that count": ("since", "until", "exclude", "exclude_arm"),
-    "File and join": (
-        *("encoding", "sheet", "table"),
-        *("on", "window", "combine", "ignore_unmatched", "join_encoding"),
-    ),
-    "Layout and spelling": (),
+    _JOIN: ("on", "window", "ignore_unmatched", "join_encoding"),
+    "File, layout and spelling": ("encoding", "sheet", "table"),
 }
 _LIST_ITEM = re.compile(r'\s*(?:"(.+?)"|(.+?))(?:, |$)')
 # Words, and the few marks that Markdown leaves alone.
@@ -122,7 +136,7 @@ def _answer(question: Question, title: str, key: str) -> dict[str, Any]:
 
 
 def _several(value: Any) -> list[str]:
-    return [] if value is None else [value] if isinstance(value, str) else list(value)
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [str(value)]
 
 
 def start_over_button(upload: Upload) -> None:
@@ -135,42 +149,45 @@ def start_over_button(upload: Upload) -> None:
         )
 
 
-def corrections(upload: Upload, columns: list[str]) -> None:
-    """Every log option, with what the reader found as the first choice."""
-    form = _Form(upload, columns)
-    in_use = [
-        role
-        for role in COLUMN_OPTIONS
-        if role in _USUAL_ROLES or role in form.found or role in upload.options
-    ]
-    sections = {"Other columns": [role for role in COLUMN_OPTIONS if role not in in_use]}
-    sections |= {title: list(names) for title, names in _SECTIONS.items()}
-    listed = {*in_use, *(name for names in sections.values() for name in names)}
+def corrections(upload: Upload, columns: list[Column]) -> None:
+    """The file's columns with their roles, and then every other option."""
+    form = _Form(upload)
+    shown = file_columns.shown_columns(columns, str(st.session_state.drops))
+    sections = {title: list(names) for title, names in _SECTIONS.items()}
+    listed = {*COLUMN_OPTIONS, *FURTHER_COLUMN_OPTIONS, *chain(*sections.values())}
     sections[list(sections)[-1]] += [name for name in OPTIONS if name not in listed]
-    with st.form(f"options-{form.version}"):
-        with st.container(horizontal=True):
-            chosen = {role: form.control(role) for role in in_use}
+    is_one_log = upload.history and not upload.history.reading.join
+    if is_one_log and upload.options.keys().isdisjoint(sections[_JOIN]):
+        del sections[_JOIN]
+    with st.form(f"options-{form.version}", border=False):
+        with st.container(gap="xsmall"):
+            chosen = file_columns.pickers(shown, upload.options, form.version)
+        is_asked = st.form_submit_button("Read again", type="primary", key="read-columns")
+        st.subheader("Other settings", anchor=False)
         for title, names in sections.items():
-            is_open = any(name in upload.options for name in names)
-            with st.expander(title, is_open), st.container(horizontal=True):
+            st.markdown(f"**{title}**")
+            with st.container(horizontal=True):
                 chosen |= {name: form.control(name) for name in names}
-        if st.form_submit_button("Read again"):
-            upload.choose(chosen)
+        if st.form_submit_button("Read again", type="primary", key="read-settings") or is_asked:
+            upload.choose(_without_former_meaning(chosen, upload))
             st.rerun()
+
+
+def _without_former_meaning(chosen: dict[str, Any], upload: Upload) -> dict[str, Any]:
+    """What was said of one main metric, such as that less is better, is not said of the next."""
+    before = upload.options
+    if not upload.history or all(chosen[r] == before.get(r) for r in file_columns.MAIN_ROLES):
+        return chosen
+    if upload.history.metric.name in [chosen[role] for role in file_columns.MAIN_ROLES]:
+        return chosen
+    return chosen | {name: None for name in _OF_THE_REWARD if chosen[name] == before.get(name)}
 
 
 class _Form:
     """One method for each kind of option."""
 
-    def __init__(self, upload: Upload, columns: list[str]) -> None:
+    def __init__(self, upload: Upload) -> None:
         self.options, self.version = upload.options, _version(upload)
-        self.is_read = upload.history is not None
-        self.found = dict(upload.history.reading.roles) if upload.history else {}
-        if "step" in self.found:
-            self.found.setdefault("time", self.found["step"])
-        # A wide table's measures, and a join's reward, are columns that the file itself lacks.
-        given = (name for role in COLUMN_OPTIONS for name in _several(self.options.get(role)))
-        self.columns = list(dict.fromkeys([*columns, *filter(None, given)]))
 
     def control(self, name: str) -> Any:
         draw = getattr(self, f"_{OPTIONS[name].metadata['kind']}")
@@ -178,20 +195,13 @@ class _Form:
 
     def _look(self, name: str, key: str = "") -> dict[str, Any]:
         summary = OPTIONS[name].metadata["help"]
-        text = (
-            f"Holds {summary}." if name in COLUMN_OPTIONS else f"{summary[0].upper()}{summary[1:]}."
-        )
+        text = f"{summary[0].upper()}{summary[1:]}."
         has_help = OPTIONS[name].metadata["kind"] not in ("switch", "choice", "pair", "number")
         return {
             "key": f"{name}{key}-{self.version}",
             "width": _WIDTH,
             "help": text if has_help else None,
         }
-
-    def _automatic(self, role: str) -> str:
-        if role in self.options or not self.is_read:
-            return "Automatic"
-        return self.found.get(role, "Not used")
 
     def _pick(self, name: str, value: Any, shown: dict[Any, str]) -> Any:
         values, labels = list(shown), list(shown.values())
@@ -200,23 +210,6 @@ class _Form:
             label(name), range(len(values)), index, labels.__getitem__, **self._look(name)
         )
         return values[place]
-
-    def _column(self, role: str, value: str | None) -> Any:
-        automatic = self._automatic(role)
-        others = {name: name for name in self.columns if name != automatic or name == value}
-        return self._pick(role, value, {None: automatic, "": _NO_COLUMN} | others)
-
-    def _columns(self, role: str, value: Any) -> str | list[str] | None:
-        chosen: list[str] = st.multiselect(
-            label(role),
-            ["", *self.columns],
-            _several(value),
-            lambda name: name or _NO_COLUMN,
-            placeholder=self._automatic(role),
-            **self._look(role),
-        )
-        named = list(filter(None, chosen)) or chosen
-        return named if len(named) > 1 else next(iter(named), None)
 
     def _switch(self, name: str, value: Any) -> Any:
         choices = OPTIONS[name].metadata.get("choices", ())

@@ -71,14 +71,49 @@ def test_a_name_in_an_answer_stays_text(page, write):
     assert tab.app.radio[0].proto.captions[0].startswith("` ![](a)")
 
 
+def pick(tab, **roles):
+    for column, role in roles.items():
+        tab.widget(column).set_value(tab.widget(column).options.index(role))
+    return tab.click("Read again")
+
+
+def metrics_log():
+    rows = (f"{'AB'[n % 2]},{n % 3 // 2},{100 + n % 7},{n % 5},409,x{n % 4}\n" for n in range(200))
+    return "variant,converted,latency_ms,stars,build,![a](b)\n" + "".join(rows)
+
+
+def test_each_column_shows_its_values_and_role_or_why_it_is_unused(page, write):
+    tab = page("/upload").upload(write(metrics_log()))
+    for text in ("100, 101, 102", "less is better", "It is the same on every row.", "![a](b)"):
+        assert text in tab.text
+    found = [tab.widget(name).options[0] for name in ("converted", "latency_ms", "stars", "build")]
+    assert found == ["Reward (found)", "Guardrail (found)", "Spare (found)", "Not used (found)"]
+
+
+def test_pickers_declare_guardrails_and_another_main_metric(page, write):
+    tab = page("/upload").upload(write(metrics_log()))
+    tab.widget("Harm allowed in latency_ms, in percent").set_value(7)
+    pick(tab, stars="Guardrail: more is better", build="Ignore")
+    assert "--guardrail latency_ms:lower:7% --guardrail stars:higher --ignore build" in tab.text
+    pick(tab, latency_ms="Reward", stars="Known before the pull").click("Read it this way")
+    assert "--reward latency_ms --covariate stars --ignore build --goal minimize" in tab.text
+    assert "Less is better" not in pick(tab, converted="Reward").text
+
+
+def test_a_column_of_a_very_wide_file_can_be_found(page, write):
+    header = ",".join(f"x{number}" for number in range(100))
+    tab = page("/upload").upload(write(f"{header},arm,reward\n" + f"{'0,' * 100}a,1\n" * 3))
+    assert "Showing 40 of 102 columns" in tab.text and tab.widget("reward")
+    tab.set("Find a column", "x99")
+    assert "--ignore x99" in pick(tab, x99="Ignore").text
+
+
 def test_roles_can_be_corrected_and_a_new_drop_replaces_the_log(page, write):
     log = "arm,colour,shop,till,reward\na,red,x,1,1\nb,red,x,2,0\nc,blue,y,1,1\n"
     parts = [write(log, "log.1.csv"), write(log.replace("1,1", "1,0"), "log.2.csv")]
     tab = page("/upload").upload(*parts)
     assert "Read 6 rows of 2 CSV files" in tab.text
-    tab.widget("Arm").set_value(tab.widget("Arm").options.index("colour"))
-    tab.widget("Group").set_value(["shop", "till"])
-    tab.click("Read again")
+    pick(tab, colour="Arm", shop="Group", till="Group")
     assert "(“colour”) in 3 groups" in tab.text
     assert "--arm colour --group shop --group till" in tab.click("Read again").text
     assert "Read 3 rows of CSV as single pulls (“reward”) of 3 arms" in tab.upload(parts[0]).text
@@ -86,11 +121,9 @@ def test_roles_can_be_corrected_and_a_new_drop_replaces_the_log(page, write):
 
 def test_a_refused_file_can_be_corrected_or_forgotten(page, write):
     tab = page("/upload").upload(write("arm,views,clicks\na,10,1\n"))
-    for role in ("Pulls", "Successes"):
-        options = tab.widget(role).options
-        tab.widget(role).set_value(options.index("arm"))
-    tab.click("Read again")
-    assert "named for both the “Pulls” setting and the “Successes” setting" in tab.text
+    assert "the “Pulls” setting takes one column" in pick(tab, views="Pulls", clicks="Pulls").text
+    assert "Read 1 row" in pick(tab, clicks="Automatic").text
+    assert "could not be read" in pick(tab, arm="Ignore").text
     assert "Four shapes of log" in tab.click("Forget this log").text
 
 

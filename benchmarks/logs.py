@@ -186,13 +186,18 @@ def several_metrics(folder: Path) -> Iterator[Row]:
     rows = 2_000_000
     log, small = with_five_metrics(rows), write(with_five_metrics(1000), folder / "small.csv")
     one, five = write(log.iloc[:, :3], folder / "one.csv"), write(log, folder / "five.csv")
-    tasks = {"read": bc.read_log, "read and analyse": lambda path: bc.analyze(bc.read_log(path)).to_dict()}
+    tasks = {
+        "read": bc.read_log,
+        "read and analyse": lambda path: bc.analyze(bc.read_log(path)).to_dict(),
+    }
     for task, work in tasks.items():
         alone, together = (seconds(partial(work, path), 3) for path in (one, five))
         detail = f"{together:.2f} s against {alone:.2f} s"
         yield Row(f"2M rows, five metrics / one: {task}", together / alone, "×", None, 2, detail)
     _, memory = in_fresh_process("read", small, five)
-    yield Row("2M rows, five metrics: peak memory", memory / rows, "bytes a row", None, 200 + 4 * 16)
+    yield Row(
+        "2M rows, five metrics: peak memory", memory / rows, "bytes a row", None, 200 + 4 * 16
+    )
 
 
 def in_fresh_process(task: str, small: Path, large: Path) -> tuple[float, float]:

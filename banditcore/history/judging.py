@@ -16,7 +16,7 @@ from banditcore.text.names import listed
 # These roles, options and faults are about the main metric alone.
 _ROLES = ("reward", "successes", "failures", "rate", "variance", "sd", "squares")
 _OPTIONS = (*_ROLES, "goal", "amounts", "threshold", "percent", "cap", "combine", "among_buyers")
-_ANOMALIES = ("missing-reward", "successes-above-pulls", "lost-reward")
+_ANOMALIES = ("missing-reward", "successes-above-pulls")
 _JUDGED = " Now judged by “"
 
 
@@ -94,7 +94,7 @@ class Switch:
 
         better = "less" if self.goal == "minimize" else "more"
         roles = {name: each for name, each in old.roles.items() if name not in _ROLES}
-        anomalies = [each for each in old.anomalies if each.kind not in _ANOMALIES]
+        anomalies = [_unknown_reward(each) for each in old.anomalies if each.kind not in _ANOMALIES]
         return replace(
             old,
             sentence=old.sentence.partition(_JUDGED)[0]
@@ -123,6 +123,15 @@ class Switch:
             group, name = names[int(arm)]
             found.append(Anomaly("missing-reward", count, group, name, step, rows))
         return found
+
+
+def _unknown_reward(anomaly: Anomaly) -> Anomaly:
+    """What a lost row would have added is known only for the former metric."""
+    if anomaly.rows is None or anomaly.rows.outcomes is None:
+        return anomaly
+    return replace(
+        anomaly, rows=replace(anomaly.rows, outcomes=anomaly.rows.outcomes * [1, np.nan])
+    )
 
 
 def _as_outcome(records: Records, main: Metric, reading: Reading) -> Outcome:

@@ -60,6 +60,8 @@ class _Sorter:
         self.columns = columns = Columns(table, LogOptions())
         columns.taken = dict(layout.taken)
         self.main = next((layout.roles[r] for r in MAIN_ROLES if r in layout.roles), None)
+        # The columns among which a spread, a denominator or the sides of a ratio are sought.
+        self.nearby = [*columns.keys(*layout.taken), *columns.free[:MAX_EXAMINED]]
         self.remarks: dict[str, str] = {}
         self.guardrails = {
             self._named("guardrail", each.column): each for each in options.guardrails
@@ -191,9 +193,8 @@ class _Sorter:
     def _runs_on(self, name: str) -> bool:
         """Among single pulls. In counts, only the whole log shows whether all columns run."""
         if self.layout.shape == "counts":
-            parts = [each for each in self.columns.cells if not names.is_running(each)]
-            is_named = names.is_running(name)
-            return is_named and names.subject(name) in map(names.subject, parts)
+            parts = (each for each in self.nearby if not names.is_running(each))
+            return names.is_running(name) and names.subject(name) in map(names.subject, parts)
         if names.is_running(name) and "lifetime" not in names.words(name):
             return True
         if self.columns.cardinality(name) < 3 or not (names.is_sum(name) or names.is_known(name)):
@@ -243,12 +244,12 @@ class _Sorter:
 
     def _spread(self, name: str) -> tuple[str, str] | None:
         """The role and the column of this one's own spread."""
-        own = (each for each in self.columns.cells if names.subject(each) == names.subject(name))
+        own = (each for each in self.nearby if names.subject(each) == names.subject(name))
         return next(((role, each) for each in own if (role := names.spread_in(each))), None)
 
     def _count(self, name: str) -> str | None:
         columns = self.columns
-        counts = [each for each in columns.cells if len(columns.finite(each))]
+        counts = [each for each in self.nearby if len(columns.finite(each))]
         found = naming.denominator_of(name, list(filter(columns.is_count, counts)))
         return None if found in self.layout.columns("pulls") else found
 
@@ -277,7 +278,7 @@ class _Sorter:
         if not naming.is_mean(name) or self._spread(name):
             return None
         given = columns.numbers(name)
-        totals = [each for each in columns.cells if columns.is_numeric(each)]
+        totals = [each for each in self.nearby if len(columns.finite(each))]
         totals = [each for each in totals if not naming.is_mean(each)][:_MAX_PAIRED]
         for part, whole in permutations(totals, 2):
             with np.errstate(all="ignore"):

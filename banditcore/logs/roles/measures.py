@@ -25,10 +25,11 @@ def choose_measures(columns: Columns) -> Kind:
         return "states"
     _set_aside_running_sums(columns)
     if "reward" in columns.given and not columns.given.intersection(names.OUTCOMES):
-        if "pulls" not in columns.given and not _is_counted(columns, columns["reward"]):
+        role = "successes" if "pulls" in columns.given else _role_in_counts(columns)
+        if role is None:
             return "events"
-        columns.given.add("successes")
-        columns["successes"] = columns.pop("reward")
+        columns[role] = columns.pop("reward")
+        columns.given.add(role)
     if _holds_counts(columns):
         choose_counts(columns)
         return "counts"
@@ -39,13 +40,19 @@ def choose_measures(columns: Columns) -> Kind:
     return "events"
 
 
-def _is_counted(columns: Columns, reward: str) -> bool:
-    """Whether a reward that the user names is plainly a count of successes in a table of counts."""
+def _role_in_counts(columns: Columns) -> str | None:
+    """That of a reward which the user names, where it is plainly a column of a table of counts."""
+    reward = columns["reward"]
     pulls = [name for name in columns.viable("pulls") if names.is_listed("pulls", name)]
-    if not pulls or columns.tiers("unit") or columns.options.amounts is not None:
-        return False
+    if not pulls or columns.tiers("unit") or columns.finite(reward).max(initial=0) <= 1:
+        return None
+    spread = spread_of(columns, reward)
+    if spread and names.subject(spread.column) == names.subject(reward):
+        is_total = names.is_sum(reward) or looks_summed(columns, reward, pulls[0])
+        return "successes" if is_total and not names.tiers("rate", [reward]) else "rate"
     is_tally = bool(names.tiers("successes", [reward])) and not names.is_reward_sum(reward)
-    return is_tally and columns.finite(reward).max(initial=0) > 1 and columns.fits(reward, pulls[0])
+    is_open = columns.options.amounts is None
+    return "successes" if is_tally and is_open and columns.fits(reward, pulls[0]) else None
 
 
 def _set_aside_running_sums(columns: Columns) -> None:

@@ -23,7 +23,7 @@ _FIRST = ("arm", "reward", "pulls", "successes")
 _LABELS = {
     **{role: label(role) for role in _FIRST},
     **_GUARDS,
-    "covariate": "Known before the pull",
+    "covariate": "Covariate",
     "ignore": "Ignore",
     **{role: label(role) for role in COLUMN_OPTIONS},
     "arm_columns": "One arm's rewards",
@@ -97,7 +97,7 @@ def _guardrail(text: str) -> Guardrail:
 
 def _row(column: Column, given: Pick, version: str) -> Pick:
     key = f"{column.name}-{version}"
-    automatic = "Automatic" if given.role or not column.role else f"{_found(column)} (found)"
+    automatic = "Automatic" if given.role or not column.role else f"{_found(column)} (automatic)"
     labels = {None: automatic} | _LABELS
     roles = list(labels)
     about, choice = st.columns([3, 2], vertical_alignment="center", gap="small")

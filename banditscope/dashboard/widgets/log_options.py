@@ -19,7 +19,7 @@ from banditscope.dashboard.widgets import display, file_columns
 from banditscope.dashboard.widgets.option_labels import label
 from banditscope.escaping import code_span
 
-_WIDTH = 190
+_WIDTH = 170  # two fit side by side on a phone
 _ANSWERS: dict[str, dict[Any, str]] = {
     "goal": {"maximize": "More", "minimize": "Less"},
     "amounts": {True: "Amounts", False: "Successes"},
@@ -160,7 +160,7 @@ def corrections(upload: Upload, columns: list[Column]) -> None:
     if is_one_log and upload.options.keys().isdisjoint(sections[_JOIN]):
         del sections[_JOIN]
     with st.form(f"options-{form.version}", border=False):
-        with st.container(gap="xsmall"):
+        with st.container(gap="xsmall", width=880):
             chosen = file_columns.pickers(shown, upload.options, form.version)
         is_asked = st.form_submit_button("Read again", type="primary", key="read-columns")
         st.subheader("Other settings", anchor=False)

@@ -435,6 +435,21 @@ def test_counts_are_judged_by_another_metric():
     )
 
 
+def test_counts_of_amounts_are_judged_by_their_totals():
+    log = daily().assign(revenue=lambda log: log.orders * 30.5, revenue_sd=9.0)
+    switched = bc.read_log(log, successes="orders").judged_by("revenue")
+    pd.testing.assert_frame_equal(
+        switched.to_frame(), bc.read_log(log, reward="revenue").to_frame()
+    )
+
+
+def test_a_skipped_row_has_an_unknown_reward_under_another_metric(csv):
+    log = visitors(200)
+    log.loc[7, "variant"] = None
+    (lost,) = csv(log, reward="converted").judged_by("revenue").reading.anomalies
+    assert np.array_equal(lost.rows.outcomes, [[1, np.nan]], equal_nan=True)
+
+
 def test_a_cap_stays_with_its_metric():
     history = bc.read_log(visitors(), reward="revenue", cap=500).judged_by("latency_ms")
     assert history.metric.cap is None

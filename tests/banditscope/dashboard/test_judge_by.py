@@ -31,7 +31,8 @@ def judged(visitor):
 def test_a_switch_reads_nothing_again_and_holds_across_pages(page, log, monkeypatch):
     visitor = page("/upload").upload(log).click("See the verdict")
     monkeypatch.delattr(OpenLog, "read")
-    visitor.set("Risk you can accept", visitor.widget("Risk you can accept").options[-1])
+    visitor.set("Risk you can accept", 0.01)
+    assert visitor.app.session_state.visit.drawn.log.tolerances
     assert "Judged by “latency_ms”: less is better" in visitor.set("Judge by", "latency_ms").text
     assert not visitor.app.session_state.visit.drawn.log.tolerances
     assert judged(visitor.open("/paths")) == ("latency_ms", "minimize")
@@ -39,7 +40,7 @@ def test_a_switch_reads_nothing_again_and_holds_across_pages(page, log, monkeypa
 
 
 def test_a_link_keeps_the_metric_and_its_direction(page, log, monkeypatch):
-    monkeypatch.setitem(served.LOGS, "shop", served.ServedLog("shop", [log]))
+    monkeypatch.setitem(served.LOGS, "shop", served.ServedLog("shop", log, {}))
     visitor = page("/overview?log=shop")
     assert "metric" not in visitor.query
     visitor.set("Judge by", "rating").set("Better is", "minimize")

@@ -87,7 +87,7 @@ def test_each_column_shows_its_values_and_role_or_why_it_is_unused(page, write):
     for text in ("100, 101, 102", "less is better", "It is the same on every row.", "![a](b)"):
         assert text in tab.text
     found = [tab.widget(name).options[0] for name in ("converted", "latency_ms", "stars", "build")]
-    assert found == ["Reward (found)", "Guardrail (found)", "Spare (found)", "Not used (found)"]
+    assert found == [f"{role} (automatic)" for role in ("Reward", "Guardrail", "Spare", "Not used")]
 
 
 def test_pickers_declare_guardrails_and_another_main_metric(page, write):
@@ -95,7 +95,7 @@ def test_pickers_declare_guardrails_and_another_main_metric(page, write):
     tab.widget("Harm allowed in latency_ms, in percent").set_value(7)
     pick(tab, stars="Guardrail: more is better", build="Ignore")
     assert "--guardrail latency_ms:lower:7% --guardrail stars:higher --ignore build" in tab.text
-    pick(tab, latency_ms="Reward", stars="Known before the pull").click("Read it this way")
+    pick(tab, latency_ms="Reward", stars="Covariate").click("Read it this way")
     assert "--reward latency_ms --covariate stars --ignore build --goal minimize" in tab.text
     assert "Less is better" not in pick(tab, converted="Reward").text
 

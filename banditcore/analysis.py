@@ -3,30 +3,33 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from banditcore.bandit import Bandit, Checked, WholeLog
 from banditcore.checks import AgeLimit, Checkup, Serving
 from banditcore.checks.context import CheckContext
 from banditcore.checks.registry import run_all
-from banditcore.decision.control import Control
-from banditcore.decision.leaderboard import rank_arms, standings_table
+from banditcore.decision.leaderboard import standings_table
+from banditcore.decision.ranking import rank_arms
 from banditcore.decision.stopping import check_tolerance
-from banditcore.decision.summary import Summary, summarize
-from banditcore.decision.verdict import Verdict
 from banditcore.errors import InputError
+from banditcore.evidence.gather import is_pooled
 from banditcore.geometry.paths import measure_paths
 from banditcore.history import History
 from banditcore.history.recency import last_data
-from banditcore.inference.ranking import is_pooled
 from banditcore.text.display import displayed
+from banditcore.verdict.ruling import Verdict
+from banditcore.verdict.summary import Summary, summarize
 
 # One for all groups, or each group's own. A group without one gets its default.
 Tolerance = float | Mapping[str | None, float] | None
+Control = str | Mapping[str | None, str] | None
+Split = str | Mapping[str, float]
 _MAIN_COLUMNS = ["group", "arm", "pulls", "rate", "lift", "lift_low", "lift_high", "p_best"]
 
 
@@ -76,6 +79,18 @@ class Analysis(Checked):
         measures = {"entropy": paths.final_entropy, "path_length": paths.path_length}
         return own.join([standings, pd.DataFrame(measures)]).reset_index(drop=True)
 
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """One row a metric and arm, with its lift over the control. The main metric comes first."""
+        boards, tables = self.bandits[0].whole.leaderboards, []
+        groups, arms = (np.array(each, object) for each in (self.history.groups, self.history.arms))
+        for place, metric in enumerate(boards[0].evidence.metrics):
+            table = standings_table(boards, place)
+            names = {"group": groups[table.index], "metric": metric.name, "arm": arms[table.index]}
+            about = {"goal": metric.goal, "role": metric.role, "margin": metric.margin}
+            tables.append(pd.DataFrame(names | about, table.index, dtype=object).join(table))
+        return pd.concat(tables, ignore_index=True)
+
     def sentence(self) -> str:
         """The verdict, or for several groups how many need attention."""
         return self.summary.sentence if len(self.bandits) > 1 else self.verdicts[0].sentence()
@@ -100,6 +115,7 @@ class Analysis(Checked):
                 for bandit, verdict in zip(self.bandits, self.verdicts, strict=True)
             ],
             "arms": records(self.arms),
+            "metrics": records(self.metrics),
             "segments": [
                 {"group": bandit.group, **segment}
                 for bandit in self.bandits
@@ -130,6 +146,10 @@ def analyze(
     lag: float = 0.0,
     tolerance: Tolerance = None,
     control: Control = None,
+    min_days: float | Mapping[str | None, float] | None = None,
+    ends: str | date | Mapping[str | None, str | date] | None = None,
+    delay: str | float | timedelta | Mapping[str | None, str | float | timedelta] | None = None,
+    planned_split: Split | Mapping[str | None, Split] | None = None,
     max_age: str | timedelta | None = None,
     now: datetime | None = None,
 ) -> Analysis:
@@ -138,7 +158,11 @@ def analyze(
     `served_by`, with `floor` and `lag`, declares the serving policy for the traffic audit.
     `tolerance` is the expected loss at which to stop; by default about 1% of the leader's mean.
     `control` is the arm that lifts are over: by default one named like "control", and "" for none.
-    For either, a mapping gives the groups that it names a value each.
+    `min_days` is how long a dated test runs before a challenger can ship: a week by default.
+    `ends` is the last day that was planned beforehand, or "end" if the log has reached it.
+    `delay` is how long after its pull a reward may be logged, such as "3d", or 0 for at once.
+    `planned_split` is the split that was meant: "even", or each arm's share.
+    For any of these, a mapping gives the groups that it names a value each.
     With `max_age`, such as "2d", a log or a group with no data that recent at `now` gets a warning.
     """
     if not isinstance(history, History):
@@ -151,8 +175,16 @@ def analyze(
     if served_by is None and (floor or lag):
         raise InputError("A floor or a lag describes the serving policy, so name that too.")
     serving = None if served_by is None else Serving(served_by, floor, lag)
-    leaderboards = rank_arms(history, control)
-    context = CheckContext(history, serving, None if max_age is None else AgeLimit.of(max_age, now))
+    leaderboards = rank_arms(
+        history,
+        control=control,
+        min_days=min_days,
+        ends=ends,
+        delay=delay,
+        planned_split=planned_split,
+    )
+    age_limit = None if max_age is None else AgeLimit.of(max_age, now)
+    context = CheckContext(history, leaderboards, serving, age_limit)
     whole, checkup = WholeLog(history, leaderboards, context), run_all(context)
     checkups = checkup.by_group(history.group_names).values()
     bandits = tuple(Bandit(whole, place, own) for place, own in enumerate(checkups))

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from banditcore.checks import Checkup, Finding, NotChecked
-from banditcore.decision import drivers, phrases
-from banditcore.decision.confounding import Confounding, confounding
 from banditcore.decision.forecast import Forecast, Forecaster
 from banditcore.decision.gain import Gain, gain_over_equal_split
-from banditcore.decision.leaderboard import Leaderboard, rank_arms
+from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.stopping import check_tolerance
 from banditcore.decision.timeline import Timeline, timeline
 from banditcore.decision.traffic import RecentTraffic, recent_traffic
-from banditcore.decision.unserved import holdup_sentence
-from banditcore.decision.verdict import Verdict, is_decided_by_risk, judge
+from banditcore.evidence.gather import evidence_of
 from banditcore.history import History
 from banditcore.history.periods import Periods
-from banditcore.history.strata import strata
-from banditcore.inference.segments import SegmentStandings, segment_standings
+from banditcore.inference.segments import SegmentStandings
 from banditcore.text.display import displayed
+from banditcore.verdict import drivers, phrases
+from banditcore.verdict.confounding import Confounding, confounding
+from banditcore.verdict.ruling import Verdict, is_decided_by_risk, judge
+from banditcore.verdict.unserved import holdup_sentence
 
 
 class Checked:
@@ -49,11 +49,6 @@ class WholeLog:
     @cached_property
     def forecaster(self) -> Forecaster:
         return Forecaster(self.leaderboards)
-
-    @cached_property
-    def buying(self) -> tuple[Leaderboard, ...] | None:
-        purchases = drivers.purchases(self.history)
-        return None if purchases is None else rank_arms(purchases)
 
 
 @displayed(lambda bandit: bandit.verdict().sentence(), lambda bandit: bandit.leaderboard.table())
@@ -95,7 +90,8 @@ class Bandit(Checked):
 
     @cached_property
     def traffic(self) -> RecentTraffic:
-        return recent_traffic(self.leaderboard, self.whole.periods, strata(self.log), self.place)
+        visitors = evidence_of(self.log).visitors
+        return recent_traffic(self.leaderboard, self.whole.periods, visitors, self.place)
 
     @property
     def forecast(self) -> Forecast:
@@ -104,16 +100,19 @@ class Bandit(Checked):
     @cached_property
     def confounding(self) -> Confounding | None:
         """Why plain averages mislead, if they do."""
-        return confounding(self.leaderboard, strata(self.log), self.place)
+        visitors = evidence_of(self.log).visitors
+        returns = (
+            visitors and visitors.count[self.place] < visitors.total(visitors.pulls)[self.place]
+        )
+        return confounding(self.leaderboard, bool(returns))
 
     @property
     def segments(self) -> SegmentStandings | None:
-        return segment_standings(self.log).get(self.place)
+        return self.leaderboard.segments
 
     @cached_property
     def orders(self) -> drivers.Orders | None:
-        buying = self.whole.buying
-        return None if buying is None else drivers.orders(self.leaderboard, buying[self.place])
+        return drivers.orders(self.leaderboard)
 
     @cached_property
     def large_values(self) -> str:
@@ -126,9 +125,9 @@ class Bandit(Checked):
     @cached_property
     def gain(self) -> Gain | None:
         """None where there is nothing to split, or where a fault leaves the arms in doubt."""
-        if any(finding.stops_a_ship for finding in self.findings):
+        if any(finding.undermines_ranking for finding in self.findings):
             return None
-        return gain_over_equal_split(self.leaderboard, self.traffic, len(self.log.arms))
+        return gain_over_equal_split(self.leaderboard, self.traffic)
 
     def verdict(self, tolerance: float | None = None, *, detailed: bool = True) -> Verdict:
         """`tolerance` is the expected loss a pull that you accept, in the reward's own units.
@@ -145,6 +144,12 @@ class Bandit(Checked):
             verdict = self._explained(verdict)
         if verdict.action != "continue":
             return verdict
+        standing = self.leaderboard.standing
+        if by_risk and standing.is_settled(tolerance):
+            days, daily = float(math.ceil(standing.days_to_wait)), self.traffic.pulls_a_day
+            return replace(
+                verdict, days_needed=days, pulls_needed=math.ceil(days * daily) if daily else None
+            )
         if holdup := holdup_sentence(board, self.traffic, tolerance, self.log):
             return replace(verdict, advice=verdict.advice + " " + holdup)
         return self._with_forecast(verdict, tolerance) if by_risk else verdict
@@ -159,9 +164,9 @@ class Bandit(Checked):
 
     def _explained(self, verdict: Verdict) -> Verdict:
         board = self.leaderboard
-        # Where the segments are in doubt, the plain averages may be the ones that are right.
-        in_doubt = any(fault.kind == "barren" for fault in self.faults)
-        remarks = [self.confounding.sentence(board) if self.confounding and not in_doubt else ""]
+        # While the figures are in doubt, the plain averages may be the ones that are right.
+        is_told = self.confounding and verdict.action != "investigate"
+        remarks = [self.confounding.sentence(board) if self.confounding and is_told else ""]
         if verdict.action != "investigate" and verdict.versus is not None:
             verdict = replace(verdict, expected_lift=phrases.expected_lift(board))
             if self.orders:

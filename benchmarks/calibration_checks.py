@@ -12,6 +12,7 @@ import banditcore as bc
 from banditcore.checks import Finding, Serving, run_checks
 from banditcore.checks.context import CheckContext
 from banditcore.checks.registry import run_all
+from banditcore.decision.ranking import rank_arms
 from banditcore.history import History
 from banditcore.history.provenance import Reading
 from benchmarks.harness import Row
@@ -41,7 +42,7 @@ def share(trial: Trial, runs: int, first_seed: int = HELD_OUT_SEED) -> float:
 
 
 def found(history: History, check: str, serving: Serving | None = None) -> list[Finding]:
-    checkup = run_all(CheckContext(history, serving), only=check)
+    checkup = run_all(CheckContext(history, rank_arms(history), serving), only=check)
     return [each for each in checkup.findings if each.check == check]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 import banditcore as bc
 from banditcore.arrays import Floats
-from banditcore.decision.leaderboard import rank_arms
+from banditcore.decision.ranking import rank_arms
 from banditcore.decision.stopping import NO_CONTROL, Standing
 from banditcore.history import History
 from banditcore.history.selection import select_dates
@@ -84,7 +84,7 @@ def watch(history: History, truth: Floats, found: Outcomes) -> Floats:
     """Scores runs whose groups are their looks, and gives the estimates: (runs, looks, arms)."""
     boards = rank_arms(history)
     batches = list(dict.fromkeys(board.boards for board in boards))
-    order = np.argsort(np.concatenate([each.batch.groups for each in batches]))
+    order = np.argsort(np.concatenate([each.evidence.groups for each in batches]))
 
     def gathered(parts: Iterator[np.ndarray]) -> np.ndarray:
         values = np.concatenate(list(parts))[order]
@@ -118,7 +118,7 @@ def watch(history: History, truth: Floats, found: Outcomes) -> Floats:
 
 def _without_control(named: Standing) -> Standing:
     none = np.full_like(named.control, NO_CONTROL)
-    return Standing(named.posterior, none, named.sign, named.prior_driven, 1e-5)
+    return named.but(control=none, accuracy=1e-5)
 
 
 def measure(world: World, runs: int, seed: int, checked: int = 0) -> Outcomes:

@@ -12,7 +12,7 @@ import numpy as np
 import banditcore as bc
 from banditcore.arrays import Floats
 from banditcore.decision.forecast import forecast
-from banditcore.decision.leaderboard import rank_arms
+from banditcore.decision.ranking import rank_arms
 from banditcore.history import History
 from banditcore.history.provenance import Reading
 from banditcore.inference.best_arm import best_arm

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from banditcore.decision.stopping import standing
-from banditcore.inference.totals import Totals
+from banditcore.evidence.totals import Totals
 from banditcore.planning.presets import OPENING, runs_for_a_slider
 from banditcore.planning.results import plan
 from banditcore.simulation.results import simulate

@@ -18,5 +18,6 @@ def run_checks(
     """Check every bandit of a log. They share one budget of false alarms."""
     from banditcore.checks.context import CheckContext
     from banditcore.checks.registry import run_all
+    from banditcore.decision.ranking import rank_arms
 
-    return run_all(CheckContext(history, serving, age_limit))
+    return run_all(CheckContext(history, rank_arms(history), serving, age_limit))

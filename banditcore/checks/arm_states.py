@@ -11,8 +11,7 @@ from banditcore.checks.finding import STATES, ArmState, State
 from banditcore.checks.roster import EARLY_SHARE
 from banditcore.checks.support import lacks_history
 from banditcore.history import History
-from banditcore.history.periods import RECENT_SHARE, Periods, at
-from banditcore.history.strata import is_in_time_order
+from banditcore.history.periods import RECENT_SHARE, Periods, at, in_time_order
 
 BY_CHANCE = 0.005  # of taking a thinly served arm for late, and again for unserved
 BY_CHANCE_A_GROUP = 0.05  # of doing so to any of a group's arms, by Bonferroni's bound
@@ -44,7 +43,7 @@ def arm_states(context: CheckContext, facts: Iterable[Fact]) -> tuple[ArmState, 
 def shares_steps(periods: Periods) -> bool:
     """Whether a step is the same moment for every arm, so that their traffic can be compared."""
     history = periods.history
-    if not is_in_time_order(periods):
+    if not bool(in_time_order(periods).all()):
         return False
     if history.reading.order != "step" or not history.logs_beliefs or periods.sizes.max() == 1:
         return True

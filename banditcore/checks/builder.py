@@ -1,12 +1,14 @@
 """The parts of a finding's description: names, moments and the lines of its small chart."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from banditcore.arrays import Floats, Integers, Times
 from banditcore.checks.context import CheckContext
 from banditcore.checks.finding import Evidence, Series
+from banditcore.history import History
 from banditcore.text.names import MAX_LISTED, listed, quoted
 from banditcore.text.numbers import count, percent, significant
 
@@ -26,6 +28,12 @@ class FindingBuilder:
         self.group = int(context.group[self.arm])
         self.everyone = context.arms_of(self.group)
         self.edges = context.edges[self.group]
+        self.board = context.boards[self.group]
+
+    @cached_property
+    def log(self) -> History:
+        """The group's own history."""
+        return self.history.group(self.history.groups[self.arm])
 
     def name(self, arm: int, opening: bool = False) -> str:
         return quoted(self.history.arms[arm], opening)

@@ -4,15 +4,16 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.context import CheckContext
-from banditcore.checks.finding import Evidence, Finding, RateChange, Severity, State
+from banditcore.checks.finding import SEVERITIES, Evidence, Finding, RateChange, Severity, State
+from banditcore.decision.doubt import Answer, Doubt, Version, doubt
 
 AFact = TypeVar("AFact", bound="Fact")
 
@@ -29,6 +30,10 @@ class Fact(ABC):
     """What a check found, with no prose. `arms` are of one group, the chief one first.
 
     `onsets` has a step for each arm, where the fact puts its arms in a `state`.
+
+    A fact stops a ship in one way: it offers other `versions` of the evidence, and the decision
+    comes out differently on one. If it `voids` the figures, there is no version left to trust,
+    which is what a problem means unless it says otherwise.
     """
 
     arms: Integers
@@ -38,8 +43,29 @@ class Fact(ABC):
     until: float | None = None
     scope: Literal["arms", "group", "log"] = "arms"
     changes: tuple[RateChange, ...] = ()
-    undermines_ranking: bool = False
     onsets: Floats | None = None
+    voids: bool | None = None
+    speaks_only_in_doubt: bool = False
+    doubt: Doubt | None = None
+
+    @property
+    def undermines_ranking(self) -> bool:
+        voids = self.severity == "problem" if self.voids is None else self.voids
+        return self.doubt is not None or bool(voids)
+
+    def versions(self, builder: FindingBuilder) -> Iterable[Version]:
+        return ()
+
+    def weighed(self, context: CheckContext) -> Self:
+        """Once the decision has been made again on each version."""
+        builder = FindingBuilder(context, self.arms)
+        if self.voids or len(builder.everyone) < 2:
+            return self
+        if (found := doubt(builder.board, self.versions(builder))) is None:
+            return self
+        return replace(
+            self, doubt=found, severity=max(self.severity, "warning", key=SEVERITIES.index)
+        )
 
     @property
     def state(self) -> State | None:
@@ -60,11 +86,18 @@ class Fact(ABC):
         of_all_groups = self.scope == "log" and len(context.sizes) > 1
         group = None if of_all_groups else context.history.groups[builder.arm]
         key = json.dumps([None if self.scope == "log" else group, *self.identity(context)])
+        words = self.describe(builder)
+        if self.doubt is not None:
+            first, condition, second = self.doubt
+            answers = (
+                f" As logged, the answer is to {_action(builder, first)}. {condition}, it is to"
+            )
+            words = words._replace(message=words.message + f"{answers} {_action(builder, second)}.")
         return Finding(
             check,
             self.kind,
             self.severity,
-            **self.describe(builder)._asdict(),
+            **words._asdict(),
             group=group,
             arm=names[0] if names and self.scope == "arms" else None,
             arms=names,
@@ -75,6 +108,13 @@ class Fact(ABC):
             undermines_ranking=bool(self.undermines_ranking),
             id=f"{check}-{hashlib.sha256(key.encode()).hexdigest()[:12]}",
         )
+
+
+def _action(builder: FindingBuilder, answer: Answer) -> str:
+    if answer.arm is None:
+        return f"keep running, with {builder.name(builder.everyone[answer.leader])} ahead"
+    verb = "keep" if answer.arm == builder.board.control else "ship"
+    return f"{verb} {builder.name(builder.everyone[answer.arm])}"
 
 
 class Unsupported(NamedTuple):

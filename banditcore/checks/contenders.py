@@ -7,11 +7,11 @@ import numpy as np
 from banditcore.arrays import Flags, Floats
 from banditcore.checks.check import Fact
 from banditcore.checks.context import CheckContext
+from banditcore.evidence.totals import Totals
 from banditcore.families.beliefs import Beliefs
 from banditcore.history.periods import at
 from banditcore.inference.best_arm import best_of
 from banditcore.inference.posterior import pooled_beliefs
-from banditcore.inference.totals import Totals
 
 ACCURACY = 1e-4  # of P(best): far below any share that a check tells apart
 UNFAIR_SHARE = 0.1  # so much more of an arm's pulls in a dip than of its group's costs it a tenth

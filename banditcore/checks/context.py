@@ -7,21 +7,25 @@ import numpy as np
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.checks.age_limit import AgeLimit
 from banditcore.checks.serving import Serving
+from banditcore.decision.leaderboard import Leaderboard
+from banditcore.evidence.gather import evidence_of
+from banditcore.evidence.totals import Totals
 from banditcore.history import History
-from banditcore.history.periods import Periods
-from banditcore.history.strata import is_in_time_order
+from banditcore.history.periods import Periods, in_time_order
 
 
 class CheckContext(Periods):
-    """Checks screen all groups at once."""
+    """Checks screen all groups at once. `boards` has each group's decision."""
 
     def __init__(
         self,
         history: History,
+        boards: tuple[Leaderboard, ...],
         serving: Serving | None,
         age_limit: AgeLimit | None = None,
     ) -> None:
         super().__init__(history)
+        self.boards, self.visitors = boards, evidence_of(history).visitors
         self.serving = serving
         self.age_limit = age_limit
 
@@ -44,16 +48,13 @@ class CheckContext(Periods):
 
     @cached_property
     def shares_a_clock(self) -> bool:
-        return is_in_time_order(self)
+        return bool(in_time_order(self).all())
 
     @cached_property
     def outcomes(self) -> Floats:
         """What each arm's mean rests on: its rarer outcome's count, or about its buyers."""
-        history, last = self.history, self.last
-        pulls, sums = history.pulls[last], history.successes[last]
-        if history.squares is None:
-            return np.minimum(sums, pulls - sums)
-        return sums**2 / np.maximum(history.squares[last], 1e-300)
+        history = self.history
+        return Totals(history.pulls, history.successes, history.squares)[self.last].informative
 
     @cached_property
     def index(self) -> dict[tuple[str | None, str | None], int]:

@@ -56,8 +56,8 @@ class Finding:
     """One fault or remark. `arms` are all that it touches, and `arm` the chief one, if any.
 
     `kind` tells a check's diagnoses apart. `step` and `time` say when it began, and `until` is
-    the step at which it ended, if it did. `undermines_ranking` says that the leader may not be
-    the best arm because of it. `id` stays the same for one fault as its log grows.
+    the step at which it ended, if it did. `undermines_ranking` says that it could change the arm
+    to serve, so that nothing ships. `id` stays the same for one fault as its log grows.
     """
 
     check: str
@@ -79,10 +79,6 @@ class Finding:
 
     def reaches(self, severity: Severity) -> bool:
         return SEVERITIES.index(self.severity) >= SEVERITIES.index(severity)
-
-    @property
-    def stops_a_ship(self) -> bool:
-        return self.reaches("problem") or self.undermines_ranking
 
     def to_dict(self) -> dict[str, Any]:
         whole_step = self.step is not None and self.step.is_integer()

@@ -17,6 +17,8 @@ NAMES = (
     "integrity",
     "stale",
     "frozen",
+    "guardrails",
+    "sample-ratio",
     "propensities",
     "visitors",
     "drift",
@@ -24,7 +26,9 @@ NAMES = (
     "starved",
     "allocation",
 )
-CHECKS: dict[str, Check] = {name: import_module(f"{__package__}.{name}").CHECK for name in NAMES}
+CHECKS: dict[str, Check] = {
+    name: import_module(f"{__package__}.{name.replace('-', '_')}").CHECK for name in NAMES
+}
 
 
 def run_all(context: CheckContext, only: str | None = None) -> Checkup:
@@ -37,7 +41,8 @@ def run_all(context: CheckContext, only: str | None = None) -> Checkup:
         known = Known(context, [fact for earlier in check.after for fact in facts[earlier]])
         reason = check.needs(context)
         outcomes = [Unsupported(reason)] if reason else list(check.diagnose(context, known))
-        facts[name] = [each for each in outcomes if isinstance(each, Fact)]
+        weighed = (each.weighed(context) for each in outcomes if isinstance(each, Fact))
+        facts[name] = [f for f in weighed if f.undermines_ranking or not f.speaks_only_in_doubt]
         reasons[name] = [each.reason for each in outcomes if isinstance(each, Unsupported)]
     findings = _numbered(fact.finding(name, context) for name in names for fact in facts[name])
     return Checkup(

@@ -1,16 +1,21 @@
 """Is the leader beaten, or untried, within some segment? Does one segment have no rewards?"""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from banditcore.arrays import Integers
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Check, Description, Fact, Known
 from banditcore.checks.context import CheckContext
-from banditcore.history.strata import strata
-from banditcore.inference.ranking import ranking
-from banditcore.inference.segments import SegmentStandings, segment_standings
+from banditcore.checks.drift.moves import MIN_MISSING, NO_REWARDS
+from banditcore.decision.doubt import Version
+from banditcore.decision.leaderboard import Leaderboard
+from banditcore.evidence.totals import Totals
+from banditcore.inference.merging import merge_steady
+from banditcore.inference.segments import SegmentStandings
 from banditcore.text.names import MAX_LISTED, listed, quoted, shortened
 from banditcore.text.numbers import percent, plural
 from banditcore.text.options import Message, Option
@@ -19,19 +24,30 @@ from banditcore.text.rewards import mean_text
 UNTRIED = 0.1  # of the leader's overall share of traffic: with less in a segment, it is kept out
 MIN_EXPECTED_PULLS = 20  # a tenth of so many is no chance
 MIN_UNTRIED_TRAFFIC = 0.1  # a convention: a smaller share seldom changes which arm to ship
-CLEAR = 2.0  # standard errors
-UNEVEN = 4.0  # standard errors, between two arms' shares of a segment
-BARREN = 0.01  # of the other segments' mean reward
-MIN_MISSING = 50  # outcomes: if none of so many came, under a tenth of the usual are coming
+_OF_THE_REQUEST = re.compile(
+    r"segment|device|platform|browser|(\b|_)os(\b|_)|operating_system|country|region|locale", re.I
+)
+_UNFILLED = re.compile(r"\(?(|-|n/?a|none|null|unknown|not set|no segment|missing)\)?", re.I)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Reversal(Fact):
-    """`best_for_all` leads once each segment's estimates are weighted by its traffic."""
-
+class _BySegment(Fact):
     standings: SegmentStandings
-    best_for_all: int
 
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        """The comparison weighs a segment by how evenly it was split. This goes by its size."""
+        table, evidence = self.standings, builder.board.evidence
+        mean, variance = table.share @ table.mean, table.share**2 @ table.sd**2
+        overall = builder.board.estimate.merged.sum((0, 1))
+        pulls = (mean * (1 - mean) if overall.squares is None else overall.variance) / variance
+        squares = None if overall.squares is None else pulls * (overall.variance + mean**2)
+        only_cell = np.zeros(evidence.traffic.shape)
+        only_cell[0, 0, -1] = 1
+        cells = Totals(pulls, pulls * mean, squares).map(lambda values: values * only_cell)
+        yield Version(evidence.with_main(cells), "With each segment weighted by its traffic")
+
+
+class Reversal(_BySegment):
     def describe(self, builder: FindingBuilder) -> Description:
         table, is_amount = self.standings, builder.history.is_amount
         leader, places = table.arms[table.overall], np.flatnonzero(table.reverses).tolist()
@@ -48,11 +64,6 @@ class Reversal(Fact):
         sentences = [f"{quoted(leader, True)} leads overall.", *map(reversal, places[:MAX_LISTED])]
         if more := len(places[MAX_LISTED:]):
             sentences.append(f"It is beaten in {plural(more, 'other segment')} too.")
-        if self.undermines_ranking:
-            sentences.append(
-                f"Weighted by each segment's traffic, {quoted(table.arms[self.best_for_all])} "
-                "would be the better single choice."
-            )
         return Description(
             "The winner differs by segment",
             " ".join(sentences),
@@ -62,7 +73,7 @@ class Reversal(Fact):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Untried(Fact):
+class Untried(_BySegment):
     """The leader is hardly served in `segments`, which hold `share` of the traffic."""
 
     segments: list[str]
@@ -111,53 +122,59 @@ class Stopped(Fact):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Barren(Fact):
-    """`segments` earn nothing, and hold these `shares` of the two arms' pulls."""
+class Uneven(Fact):
+    """The arms' shares differ by segment. Either serving went by it, or the arm changes it."""
 
-    segments: list[str]
-    shares: tuple[float, float]
+    speaks_only_in_doubt: bool = True
+
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        pooled = builder.board.evidence.map(lambda values: values.sum(axis=1, keepdims=True))
+        yield Version(pooled, "Ignoring it")
 
     def describe(self, builder: FindingBuilder) -> Description:
-        first, second = (
-            f"{percent(share)} of the pulls of {builder.name(arm)}"
-            for arm, share in zip(self.arms.tolist(), self.shares, strict=True)
-        )
+        column = builder.history.reading.roles.get("segment", "segment")
         return Description(
-            "A segment may follow from the outcome",
-            f"There are next to no rewards in {listed(self.segments, noun='segment')}, with "
-            f"{first} and {second}. A column that is filled in after the pull, as at checkout, "
-            "looks like this, and comparing within it distorts the lead.",
+            f"The answer turns on “{shortened(column)}”",
+            f"The arms have different mixes of “{shortened(column)}”, so they are compared within "
+            "each of its values. That is right if it was known before the pull, and misleads if "
+            "it is filled in afterwards, as at checkout.",
             Message(
-                "If it was not known before the pull, say so with ",
+                "If it was known before the pull, confirm it with ",
+                Option("segment", column.split(" / ")),
+                ". If not, say so with ",
                 Option("segment", ""),
-                ". If those visitors can never convert, such as bots, remove their rows.",
+                ".",
             ),
         )
 
 
 def diagnose(context: CheckContext, _: Known) -> Iterator[Fact]:
-    for group, table in segment_standings(context.history).items():
-        yield from _stopped(context, group)
-        yield from _barren(context, group, table.overall)
-        yield from _untried(context, group, table)
-        if not table.reverses.any():
+    for group, board in enumerate(context.boards):
+        if (table := board.segments) is None:
             continue
-        # The overall comparison weighs a segment by how evenly it was split, not by its size.
-        ahead = context.history.sign * (table.mean - table.mean[:, [table.overall]])
-        compared = table.tried & table.tried[:, [table.overall]]
-        winners = list(dict.fromkeys([table.overall, *table.leader[table.reverses].tolist()]))
-        best = winners[int((table.share @ (ahead * compared))[winners].argmax())]
-        yield Reversal(
-            arms=context.arms_of(group)[winners],
-            kind="reversal",
-            severity="warning",
-            undermines_ranking=best != table.overall,
-            standings=table,
-            best_for_all=best,
-        )
+        arms = context.arms_of(group)
+        yield from _stopped(board, arms)
+        yield from _untried(table, arms)
+        if table.reverses.any():
+            winners = list(dict.fromkeys([table.overall, *table.leader[table.reverses].tolist()]))
+            yield Reversal(arms=arms[winners], kind="reversal", severity="warning", standings=table)
+        is_uneven = merge_steady(board.evidence.traffic[0].sum(axis=1)[None]).any()
+        if is_uneven and not (board.apart.any() or _is_known_beforehand(context, board)):
+            yield Uneven(arms=arms, kind="uneven", severity="warning", scope="group")
 
 
-def _untried(context: CheckContext, group: int, table: SegmentStandings) -> Iterator[Untried]:
+def _is_known_beforehand(context: CheckContext, board: Leaderboard) -> bool:
+    """By the user's word, or by a name such as device, unless the values look filled in later."""
+    reading, by_segment = context.history.reading, board.estimate.cells.sum((1, 2))
+    if reading.stated.get("segment"):
+        return True
+    is_unfilled = any(_UNFILLED.fullmatch(name) for name in board.evidence.segments[0])
+    earns_nothing = (np.abs(by_segment.mean) < NO_REWARDS * np.abs(by_segment.sum(0).mean)).any()
+    columns = reading.roles.get("segment", "").split(" / ")
+    return all(map(_OF_THE_REQUEST.search, columns)) and not (is_unfilled or earns_nothing)
+
+
+def _untried(table: SegmentStandings, arms: Integers) -> Iterator[Untried]:
     """The comparison carries a lead over to every segment, which only trying it there can show."""
     leader, own = table.overall, table.pulls[:, table.overall]
     expected = table.share * own.sum()
@@ -166,66 +183,35 @@ def _untried(context: CheckContext, group: int, table: SegmentStandings) -> Iter
         return
     there = table.pulls[kept_out].sum(0)
     rival = int(np.where(np.arange(len(there)) == leader, -1, there).argmax())
-    lead = context.history.sign * table.share @ (table.mean[:, leader] - table.mean[:, rival])
-    error = np.sqrt(table.share**2 @ (table.sd[:, [leader, rival]] ** 2).sum(1))
-    is_alone = np.count_nonzero(table.pulls[own > 0].sum(0)) == 1
-    if is_alone or lead < CLEAR * error:
-        yield Untried(
-            arms=context.arms_of(group)[[leader, rival]],
-            kind="untried",
-            severity="warning",
-            undermines_ranking=True,
-            segments=[table.segments[each] for each in np.flatnonzero(kept_out).tolist()],
-            share=float(share),
-            served=float(there[leader] / there.sum()),
-            is_alone=bool(is_alone),
-        )
+    is_alone = bool(np.count_nonzero(table.pulls[own > 0].sum(0)) == 1)
+    yield Untried(
+        arms=arms[[leader, rival]],
+        kind="untried",
+        severity="warning",
+        voids=is_alone,
+        speaks_only_in_doubt=True,
+        standings=table,
+        segments=[table.segments[each] for each in np.flatnonzero(kept_out).tolist()],
+        share=float(share),
+        served=float(there[leader] / there.sum()),
+        is_alone=is_alone,
+    )
 
 
-def _barren(context: CheckContext, group: int, leader: int) -> Iterator[Barren]:
-    """Comparing within segments forgives an arm its pulls in one that earns nothing."""
-    cells, arms = strata(context.history), context.arms_of(group)
-    pulls, earned = cells.pulls[..., arms].sum(1), np.abs(cells.successes[..., arms]).sum((1, 2))
-    traffic = pulls.sum(1)
-    due = traffic * (earned.sum() - earned) / np.maximum(traffic.sum() - traffic, 1e-300)
-    power = earned.sum() if cells.squares is None else cells.squares[..., arms].sum()
-    barren = (earned < BARREN * due) & (due * earned.sum() >= MIN_MISSING * power)
-    if not barren.any():
-        return
-    served = np.maximum(pulls.sum(0), 1e-9)
-    share, usual = pulls[barren].sum(0) / served, traffic[barren].sum() / traffic.sum()
-    gap, mean = np.abs(share - share[leader]), ranking(context.history).belief.mean[arms]
-    uneven = gap**2 > UNEVEN**2 * usual * (1 - usual) * (1 / served + 1 / served[leader])
-    forgiven = gap / (1 - usual) * abs(mean[leader])
-    if (matters := uneven & (2 * forgiven > np.abs(mean - mean[leader]))).any():
-        rival = int((served * matters).argmax())
-        yield Barren(
-            arms=arms[[leader, rival]],
-            kind="barren",
-            severity="warning",
-            undermines_ranking=True,
-            segments=[cells.segments[each] for each in np.flatnonzero(barren).tolist()],
-            shares=(float(share[leader]), float(share[rival])),
-        )
-
-
-def _stopped(context: CheckContext, group: int) -> Iterator[Stopped]:
+def _stopped(board: Leaderboard, arms: Integers) -> Iterator[Stopped]:
     """What a segment should have earned follows the others, so a shared outage is left to drift."""
-    cells, arms = strata(context.history).visits or strata(context.history), context.arms_of(group)
-    pulls, earned = cells.pulls[..., arms].sum(-1), np.abs(cells.successes[..., arms]).sum(-1)
+    evidence = board.evidence
+    cells = (evidence.views or evidence.main)[0]
+    pulls, earned = cells.pulls.sum(-1), np.abs(cells.sums).sum(-1)
     silent = earned[:, ::-1].cumsum(1)[:, ::-1] == 0
     if not (pulls * silent).any():
         return
-    mean = earned.sum(1) / np.maximum((pulls * ~silent).sum(1), 1e-300)
-    usual = pulls * mean[:, None]
+    usual = pulls * (earned.sum(1) / np.maximum((pulls * ~silent).sum(1), 1e-300))[:, None]
     level = earned.sum(0) / np.maximum((usual * ~silent).sum(0), 1e-300)
-    # Outcomes are buyers, near enough, where rewards are amounts.
-    size = earned.sum(1) if cells.squares is None else cells.squares[..., arms].sum((1, 2))
-    outcomes = earned.sum(1) ** 2 / np.maximum(size, 1e-300)
+    outcomes = cells.sum((1, 2)).informative
     missing = (usual * level * silent).sum(1) / np.maximum(earned.sum(1), 1e-300) * outcomes
-    stopped = np.flatnonzero(np.minimum(missing, outcomes) >= MIN_MISSING)
-    if len(stopped):
-        since = float(cells.edges[group, silent[stopped].argmax(1).min()])
+    if len(stopped := np.flatnonzero(np.minimum(missing, outcomes) >= MIN_MISSING)):
+        since = float(evidence.edges[0, silent[stopped].argmax(1).min()])
         yield Stopped(
             arms=arms,
             kind="stopped",
@@ -233,7 +219,7 @@ def _stopped(context: CheckContext, group: int) -> Iterator[Stopped]:
             scope="group",
             step=since,
             since=since,
-            segments=[cells.segments[each] for each in stopped.tolist()],
+            segments=evidence.segments[0, stopped].tolist(),
         )
 
 

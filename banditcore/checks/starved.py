@@ -12,13 +12,12 @@ from banditcore.checks.check import Check, Description, Fact, Known, Unsupported
 from banditcore.checks.contenders import Contention, best_among
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.facts import ArmChange, SharedMove, leave_out, still_collecting
-from banditcore.checks.drift.moves import Move
-from banditcore.checks.drift.stakes import LIKELY
+from banditcore.checks.drift.moves import LIKELY, Move
 from banditcore.checks.hidden_traffic import HIDDEN_BY, HIDDEN_TRAFFIC, hidden_traffic
 from banditcore.checks.roster import EARLY_SHARE, new_arms, retired_arms
 from banditcore.checks.support import lacks_shares
+from banditcore.decision.doubt import Version
 from banditcore.history.periods import at
-from banditcore.inference.ranking import ranking
 from banditcore.text.names import MAX_LISTED
 from banditcore.text.numbers import chance, count, percent, plural
 from banditcore.text.options import Message, Option
@@ -32,7 +31,6 @@ MIN_STAKE = 0.03  # the favourite's expected loss, as a share of its rate
 CLEARLY_BETTER = 1.5  # standard errors, where the worse arm takes all the traffic
 MIN_RECENT_PULLS = 100
 MIN_PLANNED_PULLS = 50
-HELD_SHARE, MIN_HELD_PULLS = 0.25, 2_000  # an equal split that lasts this long was set by hand
 
 Cause = Literal["dip", "low-stakes", "small-epsilon", "planned", "no-exploration", "unknown"]
 EXPLORE = "Give each arm a floor of a few percent of traffic until it is beaten."
@@ -60,6 +58,10 @@ class Starved(Fact):
 
     def identity(self, context: CheckContext) -> tuple[str | int, ...]:
         return ("starved",)
+
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        if self.dip is not None and self.cause == "dip":
+            yield Version(builder.board.evidence.without([self.dip.span]), "Without the dip")
 
     def describe(self, builder: FindingBuilder) -> Description:
         recent = builder.context.recent_pulls
@@ -105,8 +107,8 @@ class Inverted(Fact):
             f"traffic. {builder.name(best, True)}, at "
             f"{builder.mean(self.mean[best])}, gets {percent(share[best])}.",
             Message(
-                "The reward looks inverted. Check for a cost read as a reward, successes and "
-                "failures swapped, or an argmin in place of an argmax. If "
+                "If a bandit set this split, its reward looks inverted. Check for a cost read as "
+                "a reward, successes and failures swapped, or an argmin in place of an argmax. If "
                 f"{'lower' if maximizes else 'higher'} really is better here, say so with ",
                 Option("goal", "minimize" if maximizes else "maximize"),
                 ".",
@@ -124,7 +126,8 @@ def diagnose(context: CheckContext, known: Known) -> Iterator[Fact | Unsupported
     backwards = _favoured_though_worst(context, contention, absent)
     backwards &= ~known.warned(ArmChange) & ~still_collecting(known)
     for arms in context.by_group(backwards):
-        if _trails_within_periods(context, arms[0]):
+        is_planned = context.boards[context.group[arms[0]]].settings.planned_split is not None
+        if _trails_within_periods(context, arms[0]) and not is_planned:
             yield _inverted(context, contention, absent, int(arms[0]))
             absent[context.arms_of(context.group[arms[0]])] = True
 
@@ -155,11 +158,10 @@ def _favoured_though_worst(context: CheckContext, contention: Contention, absent
     rate, error = context.history.sign * contention.mean, contention.error
     early = at(context.pulls, context.edge_at(EARLY_SHARE))
     early_share = early / np.maximum(context.total(early), 1e-9)[group]
-    # A share that never grew, as in a 90/10 split, was set by hand.
+    # A share that never grew, as in a 90/10 split, has not gathered.
     gathered = share >= np.clip(
         early_share + 0.05, np.maximum(0.4, 1.3 / context.sizes[group]), 0.93
     )
-    gathered &= ~_ramped_by_hand(context, early_share)
     lowest = context.total(np.where(absent, np.inf, rate + error), np.minimum)[group]
     # Under late rewards, an arm that rightly won the traffic looks worst until they arrive.
     earlier = context.history.sign * contention.beliefs[1].mean
@@ -175,23 +177,15 @@ def _favoured_though_worst(context: CheckContext, contention: Contention, absent
     return suspect & context.any_in_group(better & (share < 0.5 / context.sizes[group]))
 
 
-def _ramped_by_hand(context: CheckContext, early_share: Floats) -> Flags:
-    """A bandit starts from an equal split, and leaves it as soon as it has some rewards."""
-    equal, edge = 1 / context.sizes[context.group], context.edge_at(HELD_SHARE)
-    pulls, traffic = at(context.pulls, edge), at(context.group_pulls[context.group], edge)
-    held = (pulls - equal * traffic) ** 2 < 9 * traffic * equal * (1 - equal)
-    return (early_share < equal / 2) | (held & (edge > 1) & (traffic >= MIN_HELD_PULLS))
-
-
 def _trails_within_periods(context: CheckContext, arm: int) -> bool:
     """An arm that was served as the baseline fell looks worse on its lifetime average.
 
     So does one that gains traffic while rewards come late.
     """
-    belief = ranking(context.history).belief
-    rivals = belief[context.arms_of(context.group[arm])]
-    behind = context.history.sign * (rivals.mean - belief.mean[arm])
-    return bool((behind > LIKELY * np.hypot(rivals.sd, belief.sd[arm])).any())
+    group = context.group[arm]
+    belief, own = context.boards[group].belief, arm - context.bounds[group]
+    behind = context.history.sign * (belief.mean - belief.mean[own])
+    return bool((behind > LIKELY * np.hypot(belief.sd, belief.sd[own])).any())
 
 
 def _inverted(context: CheckContext, contention: Contention, absent: Flags, worst: int) -> Inverted:
@@ -201,8 +195,16 @@ def _inverted(context: CheckContext, contention: Contention, absent: Flags, wors
     arms = others[np.argsort((contention.error - rate)[others])]
     steps, shares = FindingBuilder(context, arms).shares(worst)
     step = steps[np.argmax(shares >= 0.7 * context.recent_share[worst])]
+    # A person may ramp up a worse arm by choice. Only a bandit that does so is broken.
+    history = context.history
+    is_a_bandit = context.serving or history.logs_beliefs or history.decisions
     return Inverted(
-        arms=arms, kind="inverted", severity="problem", step=step, worst=worst, mean=contention.mean
+        arms=arms,
+        kind="inverted",
+        severity="problem" if is_a_bandit else "warning",
+        step=step,
+        worst=worst,
+        mean=contention.mean,
     )
 
 
@@ -231,7 +233,6 @@ def _starved(
         kind={"dip": "after-dip", "no-exploration": "no-exploration"}.get(cause, "starved"),
         severity="note" if cause in ("low-stakes", "small-epsilon", "planned") else "warning",
         step=_starved_since(context, arms[0]),
-        undermines_ranking=cause == "dip",
         cause=cause,
         p_best=chances[arms].sum(),
         favourite=favourite,

@@ -8,7 +8,6 @@ from banditcore.checks.roster import EARLY_SHARE, arrived_after
 
 OPENING_DECISIONS = 100_000  # searched for each group's first propensity, to bound the cost
 PROPENSITY_SLACK = 0.15  # allows for propensities that were estimated by sampling
-MIN_SORTED = 5  # of each outcome: five and five fall in order by chance once in 126 logs
 
 
 def lacks_history(context: CheckContext) -> str | None:
@@ -17,12 +16,6 @@ def lacks_history(context: CheckContext) -> str | None:
         return (
             "The log has no history. Log each arm at several moments, with a time or step column."
         )
-    if history.has_single_pulls and not history.has_clock:
-        rewards = np.diff(history.successes[history.rows(int(history.updates.argmax()))])
-        rises = np.diff(rewards.round(9))
-        varied = np.count_nonzero(rewards != np.median(rewards)) >= MIN_SORTED
-        if varied and ((rises >= 0).all() or (rises <= 0).all()):
-            return "The rows are sorted by reward. Add a time or step column."
     return None
 
 

@@ -1,51 +1,121 @@
 """Do visitors come back, and does one id make much of the traffic?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Check, Description, Fact, Known
 from banditcore.checks.context import CheckContext
-from banditcore.history.strata import strata
-from banditcore.history.visitors import DominantId, Outcome
+from banditcore.decision.doubt import Version
+from banditcore.decision.ranking import recounted
+from banditcore.evidence.visitors import DominantId, Visitors
+from banditcore.history.metrics import Combine
 from banditcore.text.names import MAX_LISTED, shortened
 from banditcore.text.numbers import percent, plural, significant
 from banditcore.text.options import Message, Option
 
 MIN_DESIGN_EFFECT = 1.2  # below this, intervals widen by under a tenth
-_OUTCOMES = {
-    "any": "as a success if any of their pulls was",
+MANY_CROSSED = 0.01  # of the visitors; a few always have two devices
+ANY = "as a success if any of their pulls was"
+_RULES: dict[Combine, str] = {
+    "max": "with their largest reward",
     "sum": "with the sum of their rewards",
     "mean": "with the mean of their rewards",
+    "first": "with their first reward",
 }
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Repeats(Fact):
-    """With an `outcome`, each visitor is one trial. Otherwise `design_effect` pulls are."""
+    """If `sticky`, each visitor is one trial. Otherwise `design_effect` pulls are."""
 
     visitors: float
     pulls: float
-    outcome: Outcome | None
+    sticky: bool
     design_effect: float
+
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        """Whether a visitor's rewards add up or average is a choice, unless nobody earns two."""
+        board = builder.board
+        if not self.sticky or board.metric.combine or not builder.history.has_single_pulls:
+            return
+        if _rule(builder) != "max" or board.logged.sums.sum() > MIN_DESIGN_EFFECT * _earned(
+            builder
+        ):
+            other: Combine = "sum" if _rule(builder) == "mean" else "mean"
+            evidence = recounted(builder.log.with_options(combine=other), board.settings)
+            yield Version(evidence, _RULES[other].capitalize(), measures_something_else=True)
 
     def describe(self, builder: FindingBuilder) -> Description:
         seen = f"{plural(self.pulls, 'pull')} came from {plural(self.visitors, 'visitor')}"
         advice = Message("Nothing, unless ", Option("unit"), " should be another column, or none.")
-        if self.outcome is None:
+        if not self.sticky:
             return Description(
                 "Repeat visits are allowed for",
                 f"{seen}, whose rewards are alike from one visit to the next. The comparison takes "
                 f"{significant(self.design_effect)} pulls to be worth one independent trial.",
                 advice,
             )
+        rule = _rule(builder)
+        how = (
+            _RULES[rule] if builder.history.is_amount else _RULES[rule].replace(_RULES["max"], ANY)
+        )
+        if not (builder.history.has_single_pulls or builder.board.metric.combine):
+            how = "with all of their pulls and rewards"
+        if self.doubt:
+            other = Option("combine", "sum" if rule == "mean" else "mean")
+            advice = Message(
+                "Say which you mean, with ", Option("combine", rule), " or ", other, "."
+            )
         return Description(
-            "Each visitor counts once",
-            f"{seen}, who stay on one arm. The comparison counts each visitor once, "
-            f"{_OUTCOMES[self.outcome]}.",
+            "The answer turns on how a visitor is counted"
+            if self.doubt
+            else "Each visitor counts once",
+            f"{seen}, who stay on one arm. The comparison counts each visitor once, {how}.",
             advice,
+        )
+
+
+def _rule(builder: FindingBuilder) -> Combine:
+    """Fractions are counted as amounts are."""
+    board = builder.board
+    return replace(board.metric, is_amount=not board.belief.is_rate).visitor_rule
+
+
+def _earned(builder: FindingBuilder) -> float:
+    """With each visitor counted once."""
+    return float(
+        builder.board.estimate.merged.sum((0, 1)).mean * builder.board.evidence.traffic.sum()
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Crossed(Fact):
+    crossed: float
+    visitors: float
+
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        if not builder.history.reading.stated.get("crossed"):
+            log = builder.log.with_options(crossed="drop")
+            yield Version(recounted(log, builder.board.settings), "Without them")
+
+    def describe(self, builder: FindingBuilder) -> Description:
+        is_dropped = builder.history.reading.stated.get("crossed") == "drop"
+        return Description(
+            "Some visitors were in two arms",
+            f"{plural(self.crossed, 'visitor')} ({percent(self.crossed / self.visitors)}) met a "
+            "second arm, in a test that keeps the rest on one. They "
+            f"{'are left out' if is_dropped else 'count under their first arm'}.",
+            Message(
+                "Find what draws the arm again, such as signing in or a second device. If the "
+                "log has each visitor's rows in their true order, count them with ",
+                Option("crossed", "first"),
+                ". Otherwise leave them out with ",
+                Option("crossed", "drop"),
+                ".",
+            ),
         )
 
 
@@ -74,7 +144,7 @@ class Dominant(Fact):
 
 
 def diagnose(context: CheckContext, _: Known) -> Iterator[Fact]:
-    if (visitors := strata(context.history).visitors) is None:
+    if (visitors := context.visitors) is None:
         return
     by_group: dict[int, list[DominantId]] = {}
     for found in visitors.dominant:
@@ -82,18 +152,40 @@ def diagnose(context: CheckContext, _: Known) -> Iterator[Fact]:
     for ids in by_group.values():
         arms = np.array([*dict.fromkeys(found.arm for found in ids)])
         yield Dominant(arms=arms, kind="dominant-id", severity="warning", ids=ids)
-    noticeable = visitors.sticky | (visitors.design_effect >= MIN_DESIGN_EFFECT)
-    for group in np.flatnonzero(noticeable).tolist():
-        yield Repeats(
-            arms=context.arms_of(group),
-            kind="repeats",
-            severity="note",
-            scope="group",
-            visitors=visitors.count[group],
-            pulls=visitors.pulls[group],
-            outcome=visitors.outcome if visitors.sticky[group] else None,
-            design_effect=visitors.design_effect[group],
-        )
+    yield from _repeats(context, visitors)
+
+
+def _repeats(context: CheckContext, visitors: Visitors) -> Iterator[Fact]:
+    counts, pulls = visitors.count, visitors.total(visitors.pulls)
+    crossed, usual = (
+        visitors.total(visitors.crossed),
+        visitors.total(~visitors.is_dominant * visitors.pulls),
+    )
+    for group in np.flatnonzero(counts < pulls).tolist():
+        arms, sticky = context.arms_of(group), bool(visitors.sticky[group])
+        if crossed[group]:
+            is_settled = "crossed" in context.history.reading.stated
+            is_many = crossed[group] >= MANY_CROSSED * counts[group] and not is_settled
+            yield Crossed(
+                arms=arms,
+                kind="crossed",
+                severity="warning" if is_many else "note",
+                scope="group",
+                crossed=crossed[group],
+                visitors=counts[group],
+            )
+        effect = usual[group] / max(context.boards[group].estimate.merged.pulls.sum(), 1e-9)
+        if sticky or effect >= MIN_DESIGN_EFFECT:
+            yield Repeats(
+                arms=arms,
+                kind="repeats",
+                severity="note",
+                scope="group",
+                visitors=counts[group],
+                pulls=pulls[group],
+                sticky=sticky,
+                design_effect=effect,
+            )
 
 
 CHECK = Check(diagnose)

@@ -1,1 +1,1 @@
-"""Which arm leads, how sure that is, and whether to stop."""
+"""Which arm leads, how sure that is, and whether to stop, with no prose."""

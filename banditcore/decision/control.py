@@ -1,17 +1,13 @@
 """Which arm is the control."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from string import ascii_lowercase
 
 from banditcore.decision.stopping import NO_CONTROL
-from banditcore.errors import InputError
-from banditcore.history import History
-from banditcore.text.names import listed, quoted
-from banditcore.text.options import Message, Option
 
-# One arm's name for all groups, or each group's own. "" is no control, and None finds it by name.
-Control = str | Mapping[str | None, str] | None
+MAX_VARIANTS = 6  # more numbered arms than these are a catalogue, and not the variants of a test
 
 # Likeliest first: beside a control, a holdout is a third arm.
 _NAMES = (
@@ -24,24 +20,8 @@ _NAMES = (
 _FILLER = re.compile(r"[a-z]?\d*|arm|group|variant|variation|version|the|page|model")
 
 
-def find_controls(history: History, control: Control, arms: Sequence[Sequence[str]]) -> list[int]:
-    """Each group's control among its `arms`. A group that lacks the named arm goes by its names."""
-    if isinstance(control, Mapping):
-        wanted = [control.get(group) for group in history.group_names]
-        if unknown := set(control).difference(history.group_names):
-            raise InputError(f"The log has no group {min(map(str, unknown))!r} to give a control.")
-    else:
-        wanted = [control] * len(arms)
-    wanted = [None if name is None else str(name) for name in wanted]
-    if absent := set(filter(None, wanted)).difference(history.arms):
-        known = listed(list(dict.fromkeys(history.arms)))
-        raise InputError(
-            Message(Option("control"), f" names {quoted(min(absent))}, but the arms are {known}.")
-        )
-    return [_control_of(names, name) for names, name in zip(arms, wanted, strict=True)]
-
-
-def _control_of(arms: Sequence[str], wanted: str | None) -> int:
+def named_control(arms: Sequence[str], wanted: str | None) -> int:
+    """A group that lacks the `wanted` arm goes by its names. "" says that there is no control."""
     if wanted == "" or len(arms) < 2:
         return NO_CONTROL
     if wanted is not None and wanted in arms:
@@ -52,7 +32,25 @@ def _control_of(arms: Sequence[str], wanted: str | None) -> int:
 
 
 @lru_cache(1024)
+def first_in_sequence(arms: tuple[str, ...]) -> int:
+    """The first of arms that are named in sequence, such as A and B, v1 and v2, or 0 and 1."""
+    found = [re.fullmatch(r"(.*?)(\d+|(?<![^\W_])[a-z])", _spaced(arm).strip()) for arm in arms]
+    parts = [each.groups() for each in found if each]
+    if len(parts) != len(arms) or not 2 <= len(arms) <= MAX_VARIANTS:
+        return NO_CONTROL
+    if len({(stem, mark.isdigit()) for stem, mark in parts}) > 1:
+        return NO_CONTROL
+    places = [int(mark) if mark.isdigit() else ascii_lowercase.index(mark) for _, mark in parts]
+    start = min(places)
+    is_sequence = sorted(places) == list(range(start, start + len(arms)))
+    return places.index(start) if is_sequence and start <= parts[0][1].isdigit() else NO_CONTROL
+
+
+def _spaced(arm: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z\d])", " ", arm).lower()
+
+
+@lru_cache(1024)
 def _rank(arm: str) -> int:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z\d])", " ", arm).lower()
-    words = {word for word in re.findall(r"[^\W_]+", spaced) if not _FILLER.fullmatch(word)}
+    words = {word for word in re.findall(r"[^\W_]+", _spaced(arm)) if not _FILLER.fullmatch(word)}
     return next((at for at, names in enumerate(_NAMES) if words and words <= names), len(_NAMES))

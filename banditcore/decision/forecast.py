@@ -70,8 +70,8 @@ def forecast(boards: Sequence[Leaderboard], groups: int = 1) -> list[Forecast]:
     """
     rng = np.random.default_rng(0)
     batch, place = boards[0].boards, np.array([board.place for board in boards])
-    sign, all_arms = batch.sign, len(boards[0].arms)
-    p_best, control = batch.standing.p_best[place], batch.control[place]
+    sign, all_arms = batch.decision.sign, len(boards[0].arms)
+    p_best, control = batch.standing.p_best[place], batch.decision.control[place]
     is_control = np.arange(all_arms) == control[:, None]
     arms = max(int(((p_best >= 1e-4 / all_arms) | is_control).sum(axis=1).max()), 2)
     kept = np.argsort(-(p_best + is_control), axis=1, kind="stable")[:, :arms]
@@ -82,14 +82,14 @@ def forecast(boards: Sequence[Leaderboard], groups: int = 1) -> list[Forecast]:
     draws = [board.hierarchy.sample(futures, rng) for board in boards]
     means = np.take_along_axis(np.array(draws), kept[:, None], -1).reshape(-1, arms)
     own = np.arange(len(place)).repeat(futures)  # each future's bandit
-    now = batch.batch.posterior[place[own, None], kept[own]]
+    now = batch.estimate.posterior[place[own, None], kept[own]]
     sds = None if now.belief.is_rate else now.belief.sd * np.sqrt(now.trials)
     played, share = Futures(means, sds, rng, now.totals), p_best[own[:, None], kept[own]]
 
     pulls = np.maximum(batch.logged.pulls[place], 0)
     average = np.maximum(pulls.mean(axis=1, keepdims=True), 1)
     even = (np.abs(pulls - average) <= np.maximum(0.1 * average, 4 * np.sqrt(average))).all(axis=1)
-    even &= ~batch.batch.stratum[place].any(axis=(1, 2))
+    even &= ~np.ptp(batch.estimate.stratum[place], axis=2).any(axis=1)
     extra_pulls = _stages(pulls, p_best, stages, rng.random((len(place), futures, 1)))
     sizes = np.diff(extra_pulls, prepend=0).reshape(len(own), stages)
 
@@ -98,12 +98,12 @@ def forecast(boards: Sequence[Leaderboard], groups: int = 1) -> list[Forecast]:
     for stage, size in enumerate(sizes.T):
         share = np.where(even[own, None], 1 / all_arms, share)
         played.observe(played.split(size.max(), share * (size / size.max())[:, None]))
-        stated = now.belief.is_rate and not batch.pooled
+        stated = now.belief.is_rate and not boards[0].pooled
         now = now.with_totals(played.totals) if stated else pooled_posterior(played.totals)
         found = standing(now, controls, sign, ACCURACY)
         risk[:, stage] = np.where(found.ranked, found.risk, np.inf)
         stops[:, stage], share = found.stops(), found.p_best
-    extra_pulls *= batch.batch.dispersion[place, None, None]
+    extra_pulls *= batch.estimate.variance_factor[place, None, None]
     parts = (extra_pulls, risk.reshape(extra_pulls.shape), stops.reshape(extra_pulls.shape))
     return [Forecast(*each) for each in zip(*parts, even.tolist(), strict=True)]
 

@@ -9,8 +9,8 @@ from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.traffic import RecentTraffic
 from banditcore.text.numbers import percent
 
-MAX_DRAWS, MIN_DRAWS = 4_000, 100
-DRAW_BUDGET = 400_000  # draws × arms, over all the groups of a log
+MAX_DRAWS, MIN_DRAWS = 1_000, 100
+DRAW_BUDGET = 400_000  # draws × arms
 NEGLIGIBLE = 0.002  # of what an equal split would earn
 
 
@@ -61,28 +61,28 @@ class Gain:
         )
 
 
-def gain_over_equal_split(
-    board: Leaderboard, traffic: RecentTraffic, arms_in_log: int
-) -> Gain | None:
+def gain_over_equal_split(board: Leaderboard, traffic: RecentTraffic) -> Gain | None:
     """Σ (pulls − equal pulls) × mean over all cells, on plausible effects of the arms.
 
     An arm shares in the equal split from the period in which it was first served.
     """
-    batch = board.batch
-    cells, pulls = batch.cells.pulls[board.place], batch.merged.pulls[board.place]
-    in_doubt = traffic.forgets or board.apart.any() or batch.late[board.place]
+    estimate = board.estimate
+    cells, pulls = estimate.cells.pulls, estimate.merged.pulls
+    in_doubt = traffic.forgets or board.apart.any() or board.is_late
     if len(board.arms) < 2 or min(pulls.sum(), board.pulls.sum()) <= 0 or in_doubt:
         return None
     present = cells.sum(axis=0).cumsum(axis=0) > 0
     present |= ~present[-1]
     equal = np.zeros_like(pulls)
     shares = present / np.maximum(present.sum(axis=1, keepdims=True), 1)
-    np.add.at(equal, batch.stratum[board.place], cells.sum(axis=2, keepdims=True) * shares)
+    np.add.at(equal, estimate.stratum, cells.sum(axis=2, keepdims=True) * shares)
 
-    draws = min(max(DRAW_BUDGET // arms_in_log, MIN_DRAWS), MAX_DRAWS)
+    draws = min(max(DRAW_BUDGET // len(board.arms), MIN_DRAWS), MAX_DRAWS)
     means = board.hierarchy.sample(draws, np.random.default_rng(0))
-    scale = 1.0 if traffic.by_visitor else board.pulls.sum() / pulls.sum()
-    earned, baseline = (scale * board.comparison.earnings(each, means) for each in (pulls, equal))
+    scale = traffic.pulls_a_trial / traffic.pulls_a_visitor
+    earned, baseline = (
+        scale * estimate.comparison.earnings(each, means) for each in (pulls, equal)
+    )
     gains = earned - baseline
     low, high = np.quantile(gains, [0.025, 0.975], method="weibull").tolist()
     return Gain(float(gains.mean()), low, high, float(baseline.mean()), board.is_amount, board.sign)

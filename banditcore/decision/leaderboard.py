@@ -10,17 +10,22 @@ import numpy as np
 import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers
-from banditcore.decision.control import Control, find_controls
+from banditcore.decision.decide import Decision
+from banditcore.decision.settings import Settings
 from banditcore.decision.stopping import NO_CONTROL, Standing
+from banditcore.evidence.table import Evidence
+from banditcore.evidence.totals import Totals
 from banditcore.families.beliefs import Beliefs
 from banditcore.history import History
+from banditcore.history.metrics import Metric
+from banditcore.inference.boundary import Clock
 from banditcore.inference.comparison import Comparison
 from banditcore.inference.confidence_sequences import anytime_interval, anytime_z
+from banditcore.inference.estimate import Estimate
 from banditcore.inference.hierarchical import Hierarchy
 from banditcore.inference.lift import anytime_contrast
 from banditcore.inference.posterior import Posterior
-from banditcore.inference.ranking import Batch, is_pooled, ranking
-from banditcore.inference.totals import Totals
+from banditcore.inference.segments import SegmentStandings, segment_standings
 from banditcore.text.display import displayed
 
 CURVE_POINTS = 160
@@ -42,30 +47,53 @@ class Lead(NamedTuple):
 class Leaderboards:
     """The standings of a batch of bandits, worked out together. Arrays are (bandits, arms)."""
 
-    def __init__(self, history: History, batch: Batch, control: Integers) -> None:
-        self.batch, self.control = batch, control
-        self.sign, self.pooled = history.sign, is_pooled(history)
+    def __init__(self, history: History, decision: Decision) -> None:
+        self.decision, self.evidence, self.standing = decision, decision.evidence, decision.standing
+        self.estimate, self.is_amount = decision.estimates[0], history.is_amount
+        self._names = np.array(history.arms, object)[self.evidence.arms]
         logged = Totals(history.pulls, history.successes, history.squares)
-        self.logged = logged[history.last[batch.arms]]
-        posterior = batch.posterior
-        self.standing = Standing(posterior, control, self.sign, batch.prior_driven)
+        self.logged = logged[history.last[self.evidence.arms]]
         # Worked out for the whole batch at once, which costs little more than for one bandit.
-        _ = self.standing.risk, self.standing.safe, self.standing.clear_winner
-        _ = self.standing.default_tolerance
-        score = posterior.score(self.sign, batch.prior_driven)
-        self.ranking = np.lexsort((-posterior.totals.pulls, -score))
+        _ = self.standing.loss, self.standing.risk, self.standing.safe, self.standing.clear_winner
+        _ = self.standing.default_tolerance, self.standing.days_to_wait
 
-        leader, runner_up = self.standing.leader, self.ranking[:, min(1, score.shape[1] - 1)]
+        leader, control, ranking = self.standing.leader, decision.control, decision.ranking
+        runner_up = ranking[:, min(1, ranking.shape[1] - 1)]
         self.rival = np.where((control != NO_CONTROL) & (control != leader), control, runner_up)
-        lead = anytime_contrast(posterior, self.rival[:, None])
+        lead = anytime_contrast(self.estimate.posterior, self.rival[:, None], decision.clock)
         self.lead = np.array([*lead.lift(), *lead.difference()])[
             :, np.arange(len(leader)), leader
         ].T
 
     @cached_property
+    def metrics(self) -> list[dict[str, np.ndarray]]:
+        """For each metric, every arm's mean and its lift over the control."""
+        decision, has_control = self.decision, (self.decision.control != NO_CONTROL)[:, None]
+        return [
+            {
+                "mean": np.where(each.merged.pulls.any(1), each.posterior.belief.mean, np.nan),
+                **over_control(each.posterior, decision.control, each.comparison, decision.clock),
+                "harmed": harmed & has_control,
+            }
+            for each, harmed in zip(decision.estimates, decision.harms[0], strict=True)
+        ]
+
+    @cached_property
+    def segments(self) -> list[SegmentStandings] | None:
+        """For each bandit, if they have two segments and two arms or more."""
+        evidence, (_, segments, _, arms) = self.evidence, self.evidence.traffic.shape
+        if min(segments, arms) < 2:
+            return None
+        names = zip(map(tuple, evidence.segments), map(tuple, self._names), strict=True)
+        # One delay was fitted to all segments, and each may have its own.
+        is_tested = np.ones(len(evidence.arms)) if evidence.late is None else ~evidence.late
+        tests, leader = is_tested * segments * (arms - 1), self.standing.leader
+        return segment_standings(evidence.main, list(names), leader, self.decision.sign, tests)
+
+    @cached_property
     def columns(self) -> dict[str, np.ndarray]:
         """What the JSON says of each arm. Intervals are at 95%."""
-        posterior, logged = self.batch.posterior, self.logged
+        posterior, logged = self.estimate.posterior, self.logged
         belief = posterior.belief
         credible, anytime = belief.interval(), _anytime_interval(posterior)
         return {
@@ -77,18 +105,20 @@ class Leaderboards:
             "credible_high": credible[1],
             "anytime_low": anytime[0],
             "anytime_high": anytime[1],
-            **over_control(posterior, self.control, self.batch.comparison.component),
+            **{name: self.metrics[0][name] for name in (*LIFTS, *DIFFERENCES)},
             "p_best": self.standing.p_best,
             "expected_loss": self.standing.loss,
-            "prior_driven": self.batch.prior_driven,
+            "prior_driven": self.estimate.prior_driven,
             **{f"ranking_{name}": values for name, values in belief.columns().items()},
         }
 
 
-def over_control(posterior: Posterior, control: Integers, component: Integers) -> dict[str, Floats]:
+def over_control(
+    posterior: Posterior, control: Integers, comparison: Comparison, clock: Clock
+) -> dict[str, Floats]:
     """Lifts and differences. NaN with no control, or for an arm that never ran alongside it."""
-    control = control[..., None]
-    found, columns = anytime_contrast(posterior, control), {}
+    control, component = control[..., None], comparison.component
+    found, columns = anytime_contrast(posterior, control, clock), {}
     unlogged = ~posterior.totals.pulls.any(-1, keepdims=True)
     alongside = unlogged | (component == np.take_along_axis(component, control, -1))
     itself = np.arange(component.shape[-1]) == control
@@ -117,25 +147,56 @@ class Leaderboard:
     arms: tuple[str, ...]
     boards: Leaderboards
     place: int
+    settings: Settings
+    control_is_assumed: bool  # it is only the first of A and B, or the like
 
     def __getitem__(self, column: str) -> Floats:
         return self.boards.columns[column][self.place]
 
+    @cached_property
+    def evidence(self) -> Evidence:
+        """This bandit's alone, with a first axis of length 1."""
+        return self.boards.evidence[self.place : self.place + 1]
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return self.boards.estimate[self.place]
+
     @property
-    def batch(self) -> Batch:
-        return self.boards.batch
+    def segments(self) -> SegmentStandings | None:
+        found = self.boards.segments
+        return None if found is None else found[self.place]
+
+    @property
+    def metric(self) -> Metric:
+        return self.boards.evidence.metrics[0]
 
     @property
     def sign(self) -> int:
-        return self.boards.sign
+        return self.metric.sign
 
     @property
     def pooled(self) -> bool:
-        return self.boards.pooled
+        return self.boards.evidence.prior is None
 
     @property
     def is_amount(self) -> bool:
-        return self.boards.logged.squares is not None
+        return self.boards.is_amount
+
+    @property
+    def is_late(self) -> bool:
+        """Whether its pulls are counted when their rewards fall due."""
+        late = self.boards.evidence.late
+        return late is not None and bool(late[self.place])
+
+    @cached_property
+    def is_recounted(self) -> bool:
+        """Whether its cells count visitors, weigh pulls or the like, and so differ from the log."""
+        pairs = vars(self.estimate.merged.sum(0)).values(), vars(self.logged).values()
+        return not all(
+            cells is logged is None or (logged is not None and np.allclose(cells, logged))
+            for cells, logged in zip(*pairs, strict=True)
+        )
 
     @cached_property
     def logged(self) -> Totals:
@@ -154,15 +215,6 @@ class Leaderboard:
     def hierarchy(self) -> Hierarchy:
         """The arms' plausible true means, with luck taken out."""
         return Hierarchy(self.posterior)
-
-    @cached_property
-    def lifetime(self) -> Posterior:
-        """What would rank them on plain averages."""
-        return self.batch.lifetime[self.place]
-
-    @cached_property
-    def comparison(self) -> Comparison:
-        return self.batch.comparison[self.place]
 
     @cached_property
     def standing(self) -> Standing:
@@ -187,12 +239,12 @@ class Leaderboard:
 
     @property
     def prior_driven(self) -> Flags:
-        return self.batch.prior_driven[self.place]
+        return self.boards.estimate.prior_driven[self.place]
 
     @property
     def ranking(self) -> Integers:
         """Arms by expected loss, which is by estimate. Of equals, the better tried comes first."""
-        return self.boards.ranking[self.place]
+        return self.boards.decision.ranking[self.place]
 
     @cached_property
     def leader(self) -> int:
@@ -200,7 +252,7 @@ class Leaderboard:
 
     @cached_property
     def control(self) -> int | None:
-        control = int(self.boards.control[self.place])
+        control = int(self.boards.decision.control[self.place])
         return None if control == NO_CONTROL else control
 
     @cached_property
@@ -222,8 +274,8 @@ class Leaderboard:
     @cached_property
     def apart(self) -> Flags:
         """Arms with data that were never served alongside the leader, even by way of others."""
-        component = self.batch.comparison.component[self.place]
-        served = self.batch.merged.pulls[self.place].any(axis=0)
+        component = self.boards.estimate.comparison.component[self.place]
+        served = self.boards.estimate.merged.pulls[self.place].any(axis=0)
         return (component != component[self.leader]) & served & ~self.prior_driven
 
     def density_curve(self, arm: int) -> tuple[Floats, Floats]:
@@ -241,27 +293,23 @@ class Leaderboard:
         return pd.DataFrame({"arm": self.arms, **columns}).iloc[self.ranking]
 
 
-def rank_arms(history: History, control: Control = None) -> tuple[Leaderboard, ...]:
-    """A leaderboard for each group, in the log's order. An arm competes only within its group."""
-    batches, names = ranking(history).batches, np.array(history.arms, object)
-    arms: list[tuple[str, ...]] = [()] * len(history.group_names)
-    for batch in batches:
-        for group, own in zip(batch.groups.tolist(), names[batch.arms].tolist(), strict=True):
-            arms[group] = tuple(own)
-    controls, found = np.array(find_controls(history, control, arms)), {}
-    for batch in batches:
-        boards = Leaderboards(history, batch, controls[batch.groups])
-        for place, group in enumerate(batch.groups.tolist()):
-            found[group] = Leaderboard(arms[group], boards, place)
-    return tuple(found[group] for group in range(len(arms)))
+def standings_table(
+    leaderboards: tuple[Leaderboard, ...], metric: int | None = None
+) -> pd.DataFrame:
+    """Every group's arms, best first, indexed by each arm's place in the history.
 
-
-def standings_table(leaderboards: tuple[Leaderboard, ...]) -> pd.DataFrame:
-    """Every group's arms, best first, indexed by each arm's place in the history."""
+    The columns are the leaderboard's, or else those of one `metric`.
+    """
     tables, groups = [], []
     for boards in dict.fromkeys(board.boards for board in leaderboards):
-        order = np.arange(len(boards.ranking))[:, None], boards.ranking
-        columns = {name: values[order].ravel() for name, values in boards.columns.items()}
-        tables.append(pd.DataFrame(columns, index=boards.batch.arms[order].ravel()))
-        groups.append(boards.batch.groups.repeat(boards.ranking.shape[1]))
-    return pd.concat(tables).iloc[np.argsort(np.concatenate(groups), kind="stable")]
+        ranking, evidence = boards.decision.ranking, boards.evidence
+        order = np.arange(len(ranking))[:, None], ranking
+        wanted = boards.columns if metric is None else boards.metrics[metric]
+        columns = {name: values[order].ravel() for name, values in wanted.items()}
+        tables.append(columns | {"place": evidence.arms[order].ravel()})
+        groups.append(evidence.groups.repeat(ranking.shape[1]))
+    table = pd.DataFrame(
+        {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
+    )
+    table = table.set_index("place").rename_axis(None)
+    return table.iloc[np.argsort(np.concatenate(groups), kind="stable")]

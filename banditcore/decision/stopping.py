@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from statistics import NormalDist
 from typing import Any
@@ -11,10 +11,11 @@ import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.errors import InputError
+from banditcore.evidence.totals import Totals
 from banditcore.inference.best_arm import best_of
-from banditcore.inference.lift import Contrast, anytime_contrast, contrast
+from banditcore.inference.boundary import Clock
+from banditcore.inference.lift import anytime_contrast, contrast
 from banditcore.inference.posterior import Posterior, pooled_posterior
-from banditcore.inference.totals import Totals
 
 ROUND_NUMBERS = np.array([float(f"{n}e{power}") for power in range(-12, 16) for n in (1, 2, 5)])
 DEFAULT_TOLERANCE = 0.01  # of the leader's mean
@@ -29,15 +30,19 @@ _MARGIN_Z = NormalDist().inv_cdf(1 - MARGIN_MISS)
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """`p_best` and `loss` have shape (..., arms), and the rest one value a bandit.
+    """`p_best`, `loss` and the flags given have shape (..., arms), and the rest one value a bandit.
 
-    Each is worked out on first use, so that a caller pays for the quadrature only if it must.
+    `barred` arms harm a guardrail, and `held` ones have yet to clear one.
+    Results are worked out on first use, so that a caller pays for the quadrature only if it must.
     """
 
     posterior: Posterior
     control: Integers
     sign: int
     prior_driven: Flags
+    clock: Clock
+    barred: Flags
+    held: Flags
     accuracy: float = 1e-9
 
     def __getitem__(self, index: Any) -> Standing:
@@ -47,14 +52,29 @@ class Standing:
             vars(part)[name] = value if name in ("sign", "accuracy") else value[index]
         return part
 
+    def but(self, **changes: Any) -> Standing:
+        return Standing(**{each.name: getattr(self, each.name) for each in fields(self)} | changes)
+
     def stops(self, tolerance: float | None = None) -> Flags:
-        """A stated tolerance is the risk that its user accepts, and nothing more is asked."""
-        may = np.array(self.ranked & self.safe if tolerance is None else self.ranked)
+        return self.is_settled(tolerance) & (self.days_to_wait <= 0)
+
+    def is_settled(self, tolerance: float | None = None) -> Flags:
+        """Whether the evidence is enough. A stated tolerance is the risk that its user accepts, and
+        nothing more is asked. At a planned end, any evidence is all there will be."""
+        may = self.ranked & ~_of(self.held, self.choice)
+        may = np.array(may & self.safe if tolerance is None else may)
         if may.any():
-            rest = self if "loss" in vars(self) else self[may]
+            rest = self if "risk" in vars(self) else self[may]
             within = rest.risk <= (rest.default_tolerance if tolerance is None else tolerance)
             may[may] = within[may] if rest is self else within
-        return may
+        return may | (self.ranked & self.clock.has_ended & ~_of(self.held, self.choice))
+
+    @cached_property
+    def days_to_wait(self) -> Floats:
+        """Until every day of the week has had its say. A control that is shown to be best, as
+        when the rest do harm, is kept at once."""
+        is_kept = (self.candidate == self.control) & self.lead_is_shown
+        return np.where(is_kept, 0, _of(self.clock.days_to_wait, self.choice))
 
     @cached_property
     def p_best(self) -> Floats:
@@ -71,42 +91,56 @@ class Standing:
         return self.posterior.leader(self.sign, self.prior_driven)
 
     @cached_property
+    def candidate(self) -> Integers:
+        """The best arm that does no harm."""
+        return self.posterior.leader(self.sign, self.prior_driven, self.barred)
+
+    @cached_property
     def ranked(self) -> Flags:
-        """False with one arm, while rewards never vary, and while the leader rests on the prior."""
+        """False with one arm, while rewards never vary, and while the best rests on the prior."""
         overall = self.posterior.totals.sum(-1)
         informative = (overall.varies | (overall.pulls <= 0)) & (len(self._arms()) > 1)
-        return informative & ~_of(self.prior_driven, self.leader)
+        return informative & ~_of(self.prior_driven, self.candidate)
 
     @cached_property
     def clear_winner(self) -> Flags:
         """A control that leads is kept, which is no win."""
-        return self.lead_is_shown & (self.leader != self.control)
+        return self.lead_is_shown & (self.candidate != self.control)
 
     @cached_property
     def lead_is_shown(self) -> Flags:
-        """Whether the leader is shown to beat the control, or else every rival."""
-        leader, control, arms = self.leader[..., None], self.control[..., None], self._arms()
-        beaten = self._most_ahead(anytime_contrast(self.posterior, leader)) < 0
-        excused = np.where(self._challenges()[..., None], arms != control, arms == leader)
-        return self.ranked & (beaten | excused).all(-1)
+        """Whether the candidate is shown to beat the control, or else every rival."""
+        best, control, arms = self.candidate[..., None], self.control[..., None], self._arms()
+        beaten = anytime_contrast(self.posterior, best, self.clock).gain(self.sign)[1] < 0
+        excused = np.where(self._challenges()[..., None], arms != control, arms == best)
+        return self.ranked & (beaten | excused | self.barred).all(-1)
 
     @cached_property
     def choice(self) -> Integers:
-        """The arm that a stop ships: the control, unless the leader is shown to beat it."""
+        """The arm that a stop ships: the control, unless the candidate is shown to beat it."""
         if not (challenges := self._challenges()).any():
-            return self.leader
-        return np.where(challenges & ~self.clear_winner, self.control, self.leader)
+            return self.candidate
+        never_cleared = self.clock.has_ended & _of(self.held, self.candidate)
+        is_kept = challenges & (~self.clear_winner | never_cleared)
+        return np.where(is_kept, self.control, self.candidate)
 
     @cached_property
     def risk(self) -> Floats:
-        return _of(self.loss, self.choice)
+        """The expected loss of the choice, against the arms that could be shipped."""
+        if not self.barred.any():
+            return _of(self.loss, self.choice)
+        belief = self.posterior.belief
+        allowed = belief.of(*(np.where(self.barred, np.nan, each) for each in belief.parameters))
+        return _of(best_of(allowed, self.sign, self.accuracy)[1], self.choice)
 
     @cached_property
     def safe(self) -> Flags:
         """False while some rival may well beat the choice by the margin."""
         choice = self.choice[..., None]
-        ahead = self._most_ahead(contrast(self.posterior.belief, choice, _MARGIN_Z))
-        return ((ahead <= MARGIN * self.size[..., None]) | (self._arms() == choice)).all(-1)
+        is_close = contrast(self.posterior, choice, _MARGIN_Z).gain(self.sign)[1] <= (
+            MARGIN * self.size[..., None]
+        )
+        return (is_close | self.barred | (self._arms() == choice)).all(-1)
 
     @cached_property
     def size(self) -> Floats:
@@ -130,11 +164,7 @@ class Standing:
         return np.arange(self.prior_driven.shape[-1])
 
     def _challenges(self) -> Flags:
-        return (self.control != NO_CONTROL) & (self.control != self.leader)
-
-    def _most_ahead(self, found: Contrast) -> Floats:
-        _, low, high = found.difference()
-        return high if self.sign > 0 else -low
+        return (self.control != NO_CONTROL) & (self.control != self.candidate)
 
 
 def standing(
@@ -142,15 +172,17 @@ def standing(
     control: int | Integers | None = None,
     sign: int = 1,
     accuracy: float = 1e-9,
+    clock: Clock | None = None,
 ) -> Standing:
-    """For arrays of shape (..., arms). Totals are ranked from the pooled prior.
+    """For arrays of shape (..., arms), with no guardrails. Totals are ranked from the pooled prior.
 
     `control` is an arm, or one for each bandit, with `NO_CONTROL` where there is none.
     """
     posterior = pooled_posterior(evidence) if isinstance(evidence, Totals) else evidence
     thin = posterior.prior_driven(sign)
     controls = np.broadcast_to(NO_CONTROL if control is None else control, thin.shape[:-1])
-    return Standing(posterior, controls, sign, thin, accuracy)
+    clock, none = clock or Clock.undated(thin.shape), np.zeros(thin.shape, bool)
+    return Standing(posterior, controls, sign, thin, clock, none, none, accuracy)
 
 
 def _of(values: np.ndarray, arm: Integers) -> Any:

@@ -7,14 +7,17 @@ import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers, Times
 from banditcore.decision.leaderboard import DIFFERENCES, LIFTS, Leaderboard, over_control
+from banditcore.evidence.totals import Totals
+from banditcore.evidence.totals_by_period import held_totals
 from banditcore.history import History
 from banditcore.history.periods import Periods
 from banditcore.inference.best_arm import best_of
-from banditcore.inference.comparison import compare_within_strata
+from banditcore.inference.boundary import Clock
+from banditcore.inference.comparison import Comparison, compare_within_strata
+from banditcore.inference.estimate import adjusted_posterior
 from banditcore.inference.posterior import Posterior
-from banditcore.inference.ranking import adjusted_posterior, lifetime_posterior
-from banditcore.inference.totals import Totals
 from banditcore.text.display import displayed
+from banditcore.text.durations import DAY
 
 PERIODS = 40
 OUTCOMES_FOR_A_RATE = 25
@@ -50,7 +53,7 @@ class Timeline:
     @cached_property
     def looks(self) -> Integers:
         periods = len(self.step) - 1
-        most = max(CELL_BUDGET // self.board.comparison.fitted.size, MIN_LOOKS)
+        most = max(CELL_BUDGET // self.board.estimate.comparison.fitted.size, MIN_LOOKS)
         return np.unique(np.linspace(periods, 1, min(periods, most)).round().astype(np.int64))
 
     @cached_property
@@ -66,18 +69,33 @@ class Timeline:
         return logged & (rows >= history.first + early_prior)
 
     @cached_property
-    def _standings(self) -> tuple[Posterior, Integers]:
-        history, board = self.history, self.board
+    def _standings(self) -> tuple[Posterior, Comparison]:
+        history, board, estimate = self.history, self.board, self.board.estimate
         cells = _strata_so_far(board, self.step[self.looks])
-        link = board.comparison.adjustment.link
-        comparison = compare_within_strata(cells.pulls, cells.sums, cells.squares, board.sign, link)
+        comparison = compare_within_strata(
+            cells, board.sign, estimate.comparison.adjustment.link.adds
+        )
+        counted, stated = cells.sum(-2), None
         arms = np.broadcast_to(np.arange(len(board.arms)), self._rows.shape)
-        lifetime = lifetime_posterior(history, arms, self._rows)
-        recounted = board.batch.recounted[board.place]
-        counted = cells.sum(-2) if recounted else lifetime.totals.map(lambda n: n * self.present)
-        adjustment = comparison.adjustment.widened(board.batch.widening[board.place])
-        posterior = adjusted_posterior(history, lifetime, counted, adjustment)
-        return posterior, comparison.component
+        held = held_totals(history, arms, self._rows)
+        # The history's own totals are exact between the periods' ends, and before any decay.
+        if history.logs_beliefs or not (board.is_recounted or estimate.cells.pulls.shape[0] > 1):
+            counted = held.map(lambda values: values * self.present)
+        if not board.pooled:
+            stated = Posterior(history.prior[arms], held, history.belief[self._rows])
+        return adjusted_posterior(counted, comparison, estimate.variance_factor, stated), comparison
+
+    @cached_property
+    def _clock(self) -> Clock:
+        """As it was at each look."""
+        evidence, now = self.board.evidence, self.board.standing.clock
+        pulls = evidence.traffic[0].sum(axis=0).cumsum(axis=0)
+        steps, edges = self.step[self.looks], evidence.edges[0]
+        so_far = np.array([np.interp(steps, edges, np.append(0, each)) for each in pulls.T]).T
+        share = np.maximum(so_far, 1e-9) / np.maximum(pulls[-1], 1e-9)
+        ago = (evidence.seconds[0, -1] - np.interp(steps, edges, evidence.seconds[0])) / DAY
+        days = np.maximum(now.days - ago[:, None], 1e-3)
+        return Clock(days, np.minimum(now.first_week / share, 1), now.progress * share, 0 * share)
 
     @cached_property
     def p_best(self) -> Floats:
@@ -88,8 +106,10 @@ class Timeline:
 
     def against(self, reference: int, relative: bool) -> Floats:
         """Each arm's lift, or else its difference, and their bounds: shape (3, looks, arms)."""
-        posterior, component = self._standings
-        found = over_control(posterior, np.full(len(self.looks), reference), component)
+        posterior, comparison = self._standings
+        found = over_control(
+            posterior, np.full(len(self.looks), reference), comparison, self._clock
+        )
         both = self.present & self.present[:, [reference]]
         return np.where(
             both, [found[name] for name in (LIFTS if relative else DIFFERENCES)], np.nan
@@ -135,11 +155,8 @@ def timeline(periods: Periods, board: Leaderboard) -> Timeline | None:
 
 def _strata_so_far(board: Leaderboard, steps: Floats) -> Totals:
     """Shape (steps, strata, arms). A period that a step falls within counts in part."""
-    batch = board.batch
-    cells, stratum = batch.cells[board.place], batch.stratum[board.place]
-    if stratum.max() == 0:
-        cells, stratum = cells.sum(0, keepdims=True), stratum[:1]
-    periods, edges = stratum.shape[1], batch.edges[board.place]
+    cells, stratum = board.estimate.cells, board.estimate.stratum
+    periods, edges = stratum.shape[1], board.evidence.edges[0]
     done = np.interp(steps, edges, np.arange(periods + 1))[:, None]
     starts = np.flatnonzero(np.diff(stratum.ravel(), prepend=-1))
     reached = np.clip(

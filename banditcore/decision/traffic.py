@@ -6,16 +6,16 @@ import numpy as np
 
 from banditcore.arrays import Floats
 from banditcore.decision.leaderboard import Leaderboard
+from banditcore.evidence.visitors import Visitors
 from banditcore.history.periods import Periods
-from banditcore.history.strata import Strata
 
 
 @dataclass(frozen=True, eq=False)
 class RecentTraffic:
     """`forgets` says that decay or resets have dropped much of the traffic from the beliefs.
 
-    Where a returning visitor counts once, or repeats count for less, `pulls_a_trial` is over 1.
-    A mean is then a visitor's, if `by_visitor`.
+    `pulls_a_trial` is the pulls behind one effective trial. If `by_visitor`, a mean is a visitor's,
+    who makes `pulls_a_visitor`.
     """
 
     pulls: Floats  # one value an arm
@@ -24,26 +24,27 @@ class RecentTraffic:
     spans_a_day: bool
     pulls_a_trial: float = 1.0
     by_visitor: bool = False
+    pulls_a_visitor: float = 1.0
 
     @property
     def trials_a_day(self) -> float | None:
         """Of those that a mean is taken over. None where the log is too short to tell a month."""
         if self.pulls_a_day is None or not self.spans_a_day:
             return None
-        return self.pulls_a_day / (self.pulls_a_trial if self.by_visitor else 1)
+        return self.pulls_a_day / self.pulls_a_visitor
 
 
 def recent_traffic(
-    board: Leaderboard, periods: Periods, table: Strata, group: int
+    board: Leaderboard, periods: Periods, visitors: Visitors | None, group: int
 ) -> RecentTraffic:
     arms, known = periods.arms_of(group), periods.traffic.known
     served, daily = periods.pulls[arms, -1].sum(), periods.pulls_a_day(group)
     forgets = not known or bool(served > 2 * np.maximum(board.pulls, 0).sum())
     spans_a_day = daily is not None and bool(served > daily / 2)
     recent = np.maximum(periods.recent_pulls[arms], 0) * known, daily, forgets, spans_a_day
-    if (visitors := table.visitors) is None:
-        return RecentTraffic(*recent)
-    if visitors.sticky[group]:
-        trials = visitors.count[group] * visitors.worth[group]
-        return RecentTraffic(*recent, visitors.pulls[group] / trials, visitors.outcome != "mean")
-    return RecentTraffic(*recent, visitors.design_effect[group])
+    pulls, trials = board.pulls.sum(), board.estimate.merged.pulls.sum()
+    a_trial = float(pulls / trials) if min(pulls, trials) > 0 else 1.0
+    rule = board.metric.visitor_rule if periods.history.has_single_pulls else board.metric.combine
+    if visitors is None or not visitors.sticky[group] or rule in (None, "mean"):
+        return RecentTraffic(*recent, a_trial)
+    return RecentTraffic(*recent, a_trial, True, float(pulls / board.evidence.traffic.sum()))

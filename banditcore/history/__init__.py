@@ -23,7 +23,10 @@ from banditcore.history.provenance import Reading
 from banditcore.history.rebuild import Accumulator, increments
 from banditcore.history.records import Decisions as Decisions
 from banditcore.history.records import Outcome, Records
+from banditcore.interpreted import interpreted_up_to
 from banditcore.text.display import displayed
+
+MIN_VISITOR_ROWS = 100  # an arm: with fewer, rows of counts are periods and not visitors
 
 
 @displayed(lambda log: log.reading.sentence, lambda log: log.to_frame(log.last))
@@ -51,7 +54,6 @@ class History:
 
     reading: Reading
     squares: Floats | None = None  # one value a state, for amounts alone
-    nonzero: Floats | None = None  # running count, for single amounts that are mostly zero
     goal: Goal = "maximize"
     decisions: Decisions | None = None
     records: Records | None = None
@@ -73,7 +75,6 @@ class History:
         decisions: Decisions | None = None,
         cumulative: bool = False,
         squares: ArrayLike | None = None,
-        nonzero: ArrayLike | None = None,
         goal: Goal = "maximize",
         segment: Integers | None = None,
         segments: Sequence[str] = (),
@@ -100,7 +101,7 @@ class History:
             counts, cumulative = [increments(each, *keys) for each in counts], False
             outcomes = [each.map(lambda totals: increments(totals, *keys)) for each in outcomes]
         records = None
-        if not cumulative and (has_columns or spare):
+        if not cumulative and (has_columns or spare or _rows_say_more(counts, len(arms), reading)):
             records = Records(
                 arm,
                 step,
@@ -119,10 +120,6 @@ class History:
 
         accumulator = Accumulator(arm, step, len(arms))
         totals = [accumulator.totals(each, cumulative) for each in counts]
-        if nonzero is None and squares is not None and _are_purchases(counts[0], counts[1]):
-            nonzero = counts[1] > 0
-        if nonzero is not None and not cumulative:
-            nonzero = accumulator.totals(np.asarray(nonzero, float), False)
         offsets, rows = accumulator.offsets, accumulator.source_rows()
         del accumulator  # frees two arrays as long as the log
         step, time = step[rows], None if time is None else time[rows]
@@ -145,7 +142,6 @@ class History:
             time=time,
             reading=reading,
             squares=None if squares is None else totals[2],
-            nonzero=None if nonzero is None or cumulative else np.asarray(nonzero),
             goal=goal,
             decisions=decisions,
             records=records,
@@ -212,6 +208,10 @@ class History:
     @property
     def prior_beta(self) -> Floats:
         return self.prior.columns()["beta"]
+
+    def with_options(self, **stated: object) -> History:
+        """As if read with these options too, of those that only say how its rows are counted."""
+        return replace(self, reading=replace(self.reading, stated=self.reading.stated | stated))
 
     def rows(self, arm: int) -> slice:
         return slice(int(self.offsets[arm]), int(self.offsets[arm + 1]))
@@ -337,7 +337,6 @@ class History:
             step=self.step[rows],
             time=None if self.time is None else self.time[rows],
             squares=None if self.squares is None else self.squares[rows],
-            nonzero=None if self.nonzero is None else self.nonzero[rows],
             decisions=self.decisions and self.decisions.renumbered(new_index),
             records=self.records and self.records.renumbered(new_index),
         )
@@ -358,13 +357,11 @@ class History:
         return pd.DataFrame({name: data[arm] for name, data in names.items()} | states)
 
 
-def _are_purchases(pulls: Floats, amounts: Floats) -> bool:
-    """Single rewards, never negative, of which most are zero."""
-    return bool(
-        2 * np.count_nonzero(amounts) < np.count_nonzero(pulls)
-        and pulls.max() <= 1
-        and amounts.min() >= 0
-    )
+def _rows_say_more(counts: list[Floats], arms: int, reading: Reading) -> bool:
+    """Whether the rows show a scatter that totals do not: single amounts, or a row a visitor."""
+    if reading.shape == "events":
+        return len(counts) > 2 or bool((counts[1] % 1).any())
+    return reading.shape == "counts" and len(counts[0]) >= MIN_VISITOR_ROWS * arms
 
 
 def _index(groups: Sequence[str | None]) -> Integers:
@@ -381,6 +378,7 @@ def _beta_beliefs(
     )
 
 
+@interpreted_up_to(200_000, lambda step, first, last, moments: moments.size)
 @kernel
 def _rows_at(step: Floats, first: Integers, last: Integers, moments: Floats) -> Integers:
     rows = np.empty(moments.shape, np.int64)

@@ -5,6 +5,7 @@ import numpy as np
 from banditcore.arrays import Floats, Integers
 from banditcore.compiled import kernel
 from banditcore.families.gaussian import GaussianBeliefs
+from banditcore.interpreted import interpreted_up_to
 
 # An arm that has not yet met a large reward looks both poor and certain, so its own variance
 # gets half the weight only once it rests on this many outcomes; the rest is the group's.
@@ -32,6 +33,7 @@ def gaussian_beliefs(
     return GaussianBeliefs(mean, np.sqrt(overall)), GaussianBeliefs(*states)
 
 
+@interpreted_up_to(100_000)
 @kernel
 def _beliefs(
     pulls: Floats,

@@ -12,6 +12,8 @@ MAX_PERIODS = 200
 MIN_PERIODS = 12
 MAX_CELLS = 400_000  # arms × periods, which bounds the time and memory of every table here
 RECENT_SHARE = 0.2  # recent traffic is this last share of a group's pulls
+# Arms that take turns faster than this were logged in turn. Slower, they were served in turn.
+LOGGING_ROUND = np.timedelta64(1, "h")
 
 
 class Periods:
@@ -120,3 +122,26 @@ class Periods:
 def at(table: np.ndarray, column: Integers) -> np.ndarray:
     """One value from each row."""
     return table[np.arange(len(table)), column]
+
+
+def in_time_order(periods: Periods) -> Flags:
+    """For each group. False where a step means something else for each arm, or rows were sorted."""
+    history, total = periods.history, periods.total
+    longest = total(history.updates, np.maximum)
+    if history.reading.order == "time":
+        return np.ones(len(longest), bool)
+    is_shared = np.abs(history.step[periods.last] - history.pulls[periods.last]) > 1
+    ordered = (total(is_shared) > 0) | (periods.sizes == 1)
+    if not history.has_clock and not (history.has_single_pulls or history.logs_beliefs):
+        # Each arm's rows were numbered, which lines them up only if none is missing.
+        ordered &= total(history.updates, np.minimum) == longest
+    elif not history.has_clock:
+        pulls = np.diff(periods.pulls)
+        shared = total(pulls > 0) >= np.minimum(periods.sizes, 2)[:, None]
+        ordered &= (total(pulls) * shared).sum(axis=1) >= total(pulls).sum(axis=1) / 2
+        for group in np.flatnonzero(ordered & (longest >= 2)).tolist():
+            arms = periods.arms_of(group)
+            rewards = np.diff(history.successes[history.rows(arms[history.updates[arms].argmax()])])
+            # Neighbours differ by twice the variance in a random order, and far less if sorted.
+            ordered[group] = np.mean(np.diff(rewards) ** 2) >= rewards.var()
+    return ordered | (longest < 2)

@@ -54,8 +54,8 @@ class Outcome:
     squares: Floats | None = None
 
     def map(self, change: Callable[[Floats], Floats]) -> Self:
-        arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
-        return replace(self, **{name: change(each) for name, each in arrays.items()})
+        pulls, squares = (None if a is None else change(a) for a in (self.pulls, self.squares))
+        return replace(self, sums=change(self.sums), pulls=pulls, squares=squares)
 
 
 @dataclass(frozen=True, eq=False)

@@ -281,7 +281,6 @@ def _rebuilt(history: History, kept: Flags, present: Integers) -> History:
             -np.inf if history.is_amount else 0
         ),
         squares=squares,
-        nonzero=None if history.nonzero is None else added(history.nonzero, history.nonzero),
         prior=prior,
         goal=history.goal,
         reading=reading,

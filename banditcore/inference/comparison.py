@@ -5,22 +5,22 @@ arms. This fit takes each stratum's own level out. Its result is each arm's *adj
 it would have earned on the log's average traffic, from as many pulls as the comparison is worth.
 They stand in for plain totals everywhere, which keeps Beta posteriors exact for thin arms.
 
-The link is the logit for rates, the logarithm for amounts that are never negative, and none for
-signed ones. Each is canonical, so where every stratum has the same split the means are the plain
-ones, whether or not the link describes the world.
+The link is the logit for rates, the logarithm for amounts, and none for signed ones. Each is
+canonical, so where every stratum has the same split the means are the plain ones, whether or not
+the link describes the world. Where the split moves, the intervals stretch to cover the other links.
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Self
 
 import numpy as np
 
-from banditcore.arrays import Floats, Integers
+from banditcore.arrays import Flags, Floats, Integers
 from banditcore.compiled import kernel
+from banditcore.evidence.totals import Totals
+from banditcore.inference.covariance import Covariance
 from banditcore.inference.posterior import pooled_beliefs
-from banditcore.inference.totals import Totals
-
-Link = Literal["logit", "log", "identity"]
+from banditcore.interpreted import interpreted_up_to
 
 # Each effect's normal prior weighs as much as half of one success, like Jeffreys's. It keeps a
 # stratum with no successes finite.
@@ -31,8 +31,27 @@ MAX_STEP = 2.0  # on a logit or log scale, where Newton's method overshoots from
 CONVERGED = 1e-3  # Newton's decrement. The step that shows it is still taken, which squares it
 # How far a pair's variance may be overstated, so that the leader can carry more of the shared part.
 VARIANCE_SLACK = 0.05
-# An arm with fewer leads by luck if at all, and would pass its own days' doubt on to all the rest.
+# Arms with fewer successes are not used as the reference, because their estimates are too noisy.
 MIN_OUTCOMES = 5
+SIGNED_Z = 3.0  # standard errors below zero. One refund, however large, is at most 1
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """`adds` says which bandits have signed rewards, in shape (..., 1)."""
+
+    is_rate: bool
+    adds: Flags
+
+    def __getitem__(self, index: Any) -> Self:
+        return replace(self, adds=self.adds[index])
+
+    def slope(self, mean: Floats) -> Floats:
+        """Of the mean in an effect, which is a pull's variance, for amounts up to a factor."""
+        if self.is_rate:
+            return mean * (1 - mean)
+        adds = self.adds.reshape(self.adds.shape + (1,) * (mean.ndim - self.adds.ndim))
+        return np.where(adds, 1.0, mean)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +67,19 @@ class Adjustment:
     standard: Floats
     design_effect: Floats
 
-    def __getitem__(self, index: int) -> "Adjustment":
-        arrays = (self.served, self.standard, self.design_effect)
-        return Adjustment(self.link, *(each[index] for each in arrays))
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(each[index] for each in vars(self).values()))
 
-    def widened(self, factor: Floats) -> "Adjustment":
+    def widened(self, factor: Floats) -> Self:
         return replace(self, design_effect=self.design_effect * factor)
 
     def mean_and_sd(self, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
         """Of an amount, moved to everybody's traffic."""
-        if self.link == "identity":
-            return mean + (self.standard - self.served), sd
-        ratio = self.standard / self.served
-        return mean * ratio, sd * ratio
+        ratio = self.link.slope(self.standard) / self.link.slope(self.served)
+        return mean * ratio + self.link.adds * (self.standard - self.served), sd * ratio
 
     def of(self, totals: Totals) -> Totals:
-        if self.link == "logit":
+        if self.link.is_rate:
             # This multiplies the odds, and leaves the information about them as it was.
             wins, losses = totals.outcomes
             wins = wins * ((1 - self.served) / (1 - self.standard)) / self.design_effect
@@ -84,103 +100,102 @@ class Comparison:
 
     fitted: Floats
     adjustment: Adjustment
-    totals: Totals
+    covariance: Covariance
     component: Integers
 
-    def __getitem__(self, index: int) -> "Comparison":
-        return Comparison(
-            self.fitted[index], self.adjustment[index], self.totals[index], self.component[index]
-        )
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(each[index] for each in vars(self).values()))
 
     @property
     def unit_variance(self) -> Floats:
-        """Of one pull in each cell. For amounts, only up to a constant factor."""
-        return _unit_variance(self.adjustment.link, self.fitted)
+        return self.adjustment.link.slope(self.fitted)
 
     def earnings(self, pulls: Floats, means: Floats) -> Floats:
         """What one bandit's `pulls` (strata, arms) earn, for each row of possible `means`."""
         standard = self.adjustment.standard
-        slope = self.unit_variance / _unit_variance(self.adjustment.link, standard)
+        slope = self.unit_variance / self.adjustment.link.slope(standard)
         return (pulls * self.fitted).sum() + (means - standard) @ (pulls * slope).sum(0)
 
 
-def compare_within_strata(
-    pulls: Floats,
-    sums: Floats,
-    squares: Floats | None = None,
-    sign: int = 1,
-    link: Link | None = None,
-) -> Comparison:
-    """Arrays of shape (..., strata, arms). Leading axes hold separate bandits.
+def is_signed(cells: Totals) -> Flags:
+    """For each bandit, along the first axis: whether its means can be negative, and not only a
+    few refunds. Such means have no ratios, so their effects add."""
+    if cells.squares is None:
+        return np.zeros(len(cells.sums), bool)
+    sums, squares = (each.reshape(len(each), -1) for each in (cells.sums, cells.squares))
+    is_below = (sums < 0) & (sums**2 > SIGNED_Z**2 * squares)
+    return np.asarray(is_below.any(-1) | (sums.sum(-1) < np.abs(sums).sum(-1) / 2))
 
-    Empty strata change nothing. `sign` is −1 where less is better: the design effects make each
-    arm's difference from the leader exact, and other differences approximate.
+
+def compare_within_strata(cells: Totals, sign: int = 1, adds: Flags | bool = False) -> Comparison:
+    """Cells have shape (..., strata, arms). Leading axes hold separate bandits.
+
+    Empty strata change nothing. `sign` is −1 where less is better: the adjusted totals make each
+    arm's difference from the leader exact, and the covariance does so for any other pair.
     """
-    cells = Totals(np.maximum(pulls, 0, dtype=float), np.asarray(sums, float), squares)
-    link = link or link_for(cells)
-    plain = cells.sum(-2)
-    fitted, weight = _fit(cells, link)
+    cells = replace(cells, pulls=np.maximum(cells.pulls, 0, dtype=float))
+    link = Link(cells.squares is None, np.broadcast_to(adds, cells.pulls.shape[:-2])[..., None])
+    fitted, weight = fit_two_way(cells, link)
 
     component, stratum_component = _components(cells.pulls)
     traffic = cells.pulls.sum(-1, keepdims=True)
-    alongside = stratum_component[..., None] == component[..., None, :]
-    served, standard = (
-        np.average(fitted, -2, pulls + 1e-100 * (traffic + 1e-100))
-        for pulls in (cells.pulls, traffic * alongside)
-    )
+    everybody = traffic * (stratum_component[..., None] == component[..., None, :])
+
+    def average(values: Floats, pulls: Floats) -> Floats:
+        weights = pulls + 1e-100 * (traffic + 1e-100)
+        return np.asarray((values * weights).sum(-2) / weights.sum(-2))
+
     # With one stratum there is nothing to allow for, not even rounding.
     varied = np.count_nonzero(traffic, -2) > 1
-    served = np.where(varied, served, standard)
-    moved = Adjustment(link, served, standard, np.ones_like(served)).of(plain)
+    standard = average(fitted, everybody)
+    served = np.where(varied, average(fitted, cells.pulls), standard)
+    moved = Adjustment(link, served, standard, np.ones_like(served)).of(cells.sum(-2))
     outcomes = weight.sum(-2)
     is_tried = outcomes >= np.minimum(MIN_OUTCOMES, outcomes.max(-1, keepdims=True))
     leader = np.where(is_tried, sign * pooled_beliefs(moved).mean, -np.inf).argmax(-1)[..., None]
-    design_effect = np.where(varied, _design_effect(weight, component, leader), 1.0)
-    adjustment = Adjustment(link, served, standard, design_effect)
-    return Comparison(fitted, adjustment, adjustment.of(plain), component)
+    information = _precision(weight, -2)
+    position = _positions(weight, information, component) * varied[..., None]
+    design_effect = _design_effect(information, position, leader)
+
+    # An effect is measured where its arm overlaps with others, and carried to everybody's
+    # traffic by the link's slope. Under another link, it would be carried by that one's.
+    overlap = cells.pulls * (1 - cells.pulls / np.maximum(traffic, 1e-100))
+    level = fitted.mean(-1, keepdims=True)
+    own, multiplied = (
+        average(slope, everybody) / average(slope, overlap)
+        for slope in (link.slope(level), np.where(link.adds[..., None], 1.0, level))
+    )
+    others = np.where(varied & overlap.any(-2), [own / own, 1 / own, multiplied / own], 1)
+    stretch = np.stack([others.min(0), others.max(0)], -1)
+    covariance = Covariance(1 / information, position, design_effect / information, stretch)
+    return Comparison(
+        fitted, Adjustment(link, served, standard, design_effect), covariance, component
+    )
 
 
-def link_for(cells: Totals) -> Link:
-    if cells.squares is None:
-        return "logit"
-    return "identity" if (cells.sums < 0).any() else "log"
-
-
-def _unit_variance(link: Link, mean: Floats) -> Floats:
-    if link == "identity":
-        return np.ones_like(mean)
-    return mean * (1 - mean) if link == "logit" else mean
-
-
-def _fit(cells: Totals, link: Link) -> tuple[Floats, Floats]:
+def fit_two_way(cells: Totals, link: Link) -> tuple[Floats, Floats]:
     """Each cell's fitted mean and its Fisher information, by Newton's method."""
-    whole = cells.sum((-2, -1), keepdims=True)
+    whole, adds = cells.sum((-2, -1), keepdims=True), link.adds[..., None]
     mean, spread = whole.mean, np.maximum(whole.variance, 1e-12 * whole.mean**2 + 1e-100)
     # Scores are divided by the dispersion, so that effects are in the same units as their prior.
-    if link == "logit":
+    if link.is_rate:
         mean, dispersion = np.clip(mean, 1e-12, 1 - 1e-12), np.ones_like(mean)
-    elif link == "log":
-        mean = np.maximum(mean, 1e-50)
-        dispersion = spread / mean
     else:
-        dispersion = np.sqrt(spread)
+        mean = np.where(adds, mean, np.maximum(mean, 1e-50))
+        dispersion = np.where(adds, np.sqrt(spread), spread / np.where(adds, 1, mean))
 
     def means(effect: Floats) -> Floats:
-        if link == "identity":
-            return mean + dispersion * effect
         ratio = np.exp(effect.clip(-60, 60))
-        if link == "log":
-            return mean * ratio
-        return np.minimum(mean * ratio / (1 - mean + mean * ratio), 1 - 1e-15)
+        if link.is_rate:
+            return np.minimum(mean * ratio / (1 - mean + mean * ratio), 1 - 1e-15)
+        return np.where(adds, mean + dispersion * effect, mean * ratio)
 
     stratum, arm = np.zeros(cells.pulls.shape[:-1]), np.zeros(cells.pulls.sum(-2).shape)
-    settled = False
+    settled, exposure = np.zeros(link.adds.shape, bool), cells.pulls / np.where(adds, 1, dispersion)
     for iteration in range(MAX_ITERATIONS + 1):
         fitted = means(stratum[..., None] + arm[..., None, :])
-        weight = cells.pulls
-        if link != "identity":
-            weight = weight * (_unit_variance(link, fitted) / dispersion)
-        if settled or iteration == MAX_ITERATIONS:
+        weight = exposure * link.slope(fitted)
+        if settled.all() or iteration == MAX_ITERATIONS:
             break
         residual = (cells.sums - cells.pulls * fitted) / dispersion
         scores = (
@@ -189,10 +204,11 @@ def _fit(cells: Totals, link: Link) -> tuple[Floats, Floats]:
         )
         steps = two_way_least_squares(weight, *scores)
         decrement = sum((step * score).sum(-1) for step, score in zip(steps, scores, strict=True))
-        settled = link == "identity" or bool(np.max(decrement) < CONVERGED)
         longest = np.maximum(*(np.abs(step).max(-1, keepdims=True) for step in steps))
-        share = 1.0 if link == "identity" else MAX_STEP / np.maximum(longest, MAX_STEP)
+        # A bandit that has settled stays as it is, so that its figures depend on no other's.
+        share = ~settled * np.where(link.adds, 1.0, MAX_STEP / np.maximum(longest, MAX_STEP))
         stratum, arm = stratum + share * steps[0], arm + share * steps[1]
+        settled = settled | link.adds | (np.asarray(decrement)[..., None] < CONVERGED)
     return fitted, weight
 
 
@@ -217,15 +233,13 @@ def two_way_least_squares(
     return row_score / rows - (shares @ column)[..., 0], column[..., 0]
 
 
-def _design_effect(weight: Floats, component: Integers, leader: Integers) -> Floats:
+def _design_effect(information: Floats, position: Floats, leader: Integers) -> Floats:
     """Quasi-variances, one an arm, that add up to the variance of each difference from the leader.
 
     A difference has the variance of its two arms alone, and an extra part from not knowing the
     strata's levels. The leader takes the share of that part which its rivals have in common.
     """
-    information = _precision(weight, -2)
     own = 1 / information
-    position = _positions(weight, information, component)
     offset = position - np.take_along_axis(position, leader[..., None], -2)
     extra = (offset**2).sum(-1)
 
@@ -239,7 +253,7 @@ def _design_effect(weight: Floats, component: Integers, leader: Integers) -> Flo
     evenly = (share * extra * leaders_own / (own + leaders_own)).sum(-1)
     common = np.where(pairs > 1e-6, in_common / np.maximum(pairs, 1e-6), evenly)
     most = np.where(is_rival, extra + VARIANCE_SLACK * (own + leaders_own), np.inf).min(-1)
-    common = np.clip(common, 0, most)[..., None]
+    common = np.clip(common, 0, np.where(np.isfinite(most), most, 0))[..., None]
     return 1 + information * np.where(is_rival, np.maximum(extra - common, 0), common)
 
 
@@ -267,6 +281,7 @@ def _components(pulls: Floats) -> tuple[Integers, Integers]:
     return of_arm.reshape(*pulls.shape[:-2], -1), of_stratum.reshape(pulls.shape[:-1])
 
 
+@interpreted_up_to(300_000)
 @kernel
 def _union_find(served: Integers) -> tuple[Integers, Integers]:
     bandits, strata, arms = served.shape

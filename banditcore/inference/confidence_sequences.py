@@ -7,6 +7,7 @@ import numpy as np
 from banditcore.arrays import Floats
 from banditcore.compiled import kernel
 from banditcore.families.beta.logit_density import log_density_at, tail_offset
+from banditcore.interpreted import interpreted_up_to
 
 NEWTON_STEPS = np.int64(8)
 # Stands in for a count of zero, whose logit is infinite.
@@ -47,6 +48,7 @@ def anytime_interval(
     return low, high
 
 
+@interpreted_up_to(2_000)
 @kernel
 def _fill_bounds(
     successes: Floats, failures: Floats, miss: float, low: Floats, high: Floats

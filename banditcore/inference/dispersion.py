@@ -7,15 +7,14 @@ segment, does not count as noise.
 import numpy as np
 
 from banditcore.arrays import Floats, Integers
+from banditcore.evidence.totals import Totals
+from banditcore.evidence.trials import STUDENT_WIDENING
 from banditcore.inference.comparison import Comparison
-from banditcore.inference.totals import Totals
 
 BEYOND_CHANCE = 3.1  # standard deviations: one sound log in a thousand
 MIN_INFORMATION = 5.0  # outcomes' worth in a cell, for its residual to be near normal
 # Neighbouring differences share a period, so three of them tell as much as two independent ones.
 INDEPENDENT_SHARE = 2 / 3
-# At the z of an any-time interval, Student's t² is about 1 + this / degrees of freedom times z².
-STUDENT_WIDENING = 6.0
 
 
 def overdispersion(cells: Totals, stratum: Integers, comparison: Comparison) -> Floats:
@@ -32,8 +31,8 @@ def overdispersion(cells: Totals, stratum: Integers, comparison: Comparison) -> 
         arms = cells.sum((1, 2), keepdims=True)
         spread = np.maximum(arms.variance, arms.sum(-1, keepdims=True).variance)
         variance = pulls * spread
-        signed = comparison.adjustment.link == "identity"
-        outcomes = pulls if signed else pulls * np.minimum(fitted**2 / (spread + 1e-300), 1)
+        signed = comparison.adjustment.link.adds[..., None, None]
+        outcomes = pulls * np.where(signed, 1, np.minimum(fitted**2 / (spread + 1e-300), 1))
 
     # Each period's own level is taken out, which also takes out part of each cell's noise.
     share = weight / np.maximum(weight.sum(-1, keepdims=True), 1e-300)
@@ -55,3 +54,17 @@ def overdispersion(cells: Totals, stratum: Integers, comparison: Comparison) -> 
     step = 2 / (9 * freedom)  # Wilson and Hilferty's quantile of χ²
     is_excess = ratio > (1 - step + BEYOND_CHANCE * np.sqrt(step)) ** 3
     return np.where(is_excess, ratio * (1 + STUDENT_WIDENING / freedom), 1.0)
+
+
+def share_within_segments(cells: Totals) -> Floats:
+    """The share of each bandit's variance that its segments do not explain."""
+    by_segment = cells.sum(2)
+    arms, segments = by_segment.sum(1, keepdims=True), cells.pulls.shape[1]
+    if segments == 1:
+        return np.ones(len(cells.pulls))
+    total = np.maximum((arms.pulls * arms.variance).sum((1, 2)), 1e-300)
+    pulls = np.maximum(by_segment.pulls.sum(-1), 1e-9)
+    between = ((by_segment.sums - by_segment.pulls * arms.mean).sum(-1) ** 2 / pulls).sum(-1)
+    # Chance alone gives each segment the variance of one pull.
+    freedom = np.maximum(pulls.sum(-1) - segments, 1)
+    return np.clip((1 - between / total) * (freedom + segments - 1) / freedom, 1e-6, 1)

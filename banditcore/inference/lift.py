@@ -10,25 +10,27 @@ import numpy as np
 
 from banditcore.arrays import Floats, Integers
 from banditcore.families.beliefs import Beliefs
-from banditcore.inference.confidence_sequences import anytime_z
+from banditcore.inference.boundary import Clock
 from banditcore.inference.posterior import Posterior
-
-MISS = 0.05  # the chance that any arm's interval ever misses
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """Each arm against one `reference` arm of its bandit, at `z` standard errors."""
+    """Each arm against one `reference` arm of its bandit, at `z` standard errors.
+
+    The bounds are multiplied by the least or the most `stretch`, whichever widens them.
+    """
 
     arm: Beliefs
     reference: Beliefs
     z: Floats | float
+    stretch: tuple[Floats | float, Floats | float] = (1.0, 1.0)
 
     def difference(self) -> tuple[Floats, Floats, Floats]:
         """The estimate, and its low and high bounds."""
         (down, up), (its_down, its_up) = _reach(self.arm, self.z), _reach(self.reference, self.z)
         gap = self.arm.mean - self.reference.mean
-        return gap, gap - np.hypot(down, its_up), gap + np.hypot(up, its_down)
+        return gap, *self._stretched(gap - np.hypot(down, its_up), gap + np.hypot(up, its_down))
 
     def lift(self) -> tuple[Floats, Floats, Floats]:
         """The same as a share of the reference. NaN where that has no positive mean.
@@ -44,22 +46,37 @@ class Contrast:
             _lowest_ratio(top, down, bottom, its_down, its_up),
             -_lowest_ratio(-top, up, bottom, its_down, its_up),
         )
-        return top / bottom - 1, low - 1, high - 1
+        low, high = self._stretched(low - 1, high - 1)
+        return top / bottom - 1, np.maximum(low, -1) if self.arm.is_rate else low, high
+
+    def gain(self, sign: int) -> tuple[Floats, Floats]:
+        """The least and the most by which each arm may be better."""
+        _, low, high = self.difference()
+        return (low, high) if sign > 0 else (-high, -low)
+
+    def _stretched(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        least, most = self.stretch
+        return np.minimum(low * least, low * most), np.maximum(high * least, high * most)
 
 
-def anytime_contrast(posterior: Posterior, reference: Integers, tests: int = 0) -> Contrast:
+def anytime_contrast(
+    posterior: Posterior, reference: Integers, clock: Clock | None = None, tests: float = 0
+) -> Contrast:
     """`reference` has shape (..., 1). The intervals hold for all arms together, so also for
     whichever of them leads, or else for this many `tests` together."""
     trials = posterior.trials
-    its_trials = np.take_along_axis(trials, reference, -1)
-    tests = tests or max(trials.shape[-1] - 1, 1)
-    z = anytime_z(trials * its_trials / (trials + its_trials), MISS / tests)
-    return contrast(posterior.belief, reference, z)
+    clock = clock or Clock.undated(trials.shape)
+    z = clock.z(trials, reference, tests or max(trials.shape[-1] - 1, 1))
+    return contrast(posterior, reference, z)
 
 
-def contrast(belief: Beliefs, reference: Integers, z: Floats | float) -> Contrast:
-    chosen = (np.take_along_axis(each, reference, -1) for each in belief.parameters)
-    return Contrast(belief, belief.of(*chosen), z)
+def contrast(posterior: Posterior, reference: Integers, z: Floats | float) -> Contrast:
+    belief, covariance = posterior.belief, posterior.covariance
+    chosen = belief.of(*(np.take_along_axis(each, reference, -1) for each in belief.parameters))
+    if covariance is None:
+        return Contrast(belief, chosen, z)
+    z = z * covariance.correction(reference)
+    return Contrast(belief, chosen, z, covariance.stretch_against(reference))
 
 
 def _reach(belief: Beliefs, z: Floats | float) -> tuple[Floats, Floats]:

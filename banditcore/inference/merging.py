@@ -10,23 +10,25 @@ import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers, sum_by
 from banditcore.compiled import kernel
-from banditcore.inference.totals import Totals
+from banditcore.evidence.totals import Totals
+from banditcore.interpreted import interpreted_up_to
 
 FALSE_CUT = 0.05  # bounds the chance of cutting a run of periods whose split is steady
 OVERDISPERSED = 3.5  # standard deviations of Pearson's statistic, for a split that goes to and fro
 
 
-def merge_steady(pulls: Floats, hurried: Flags | None = None, slack: float = 0.0) -> Integers:
+def merge_steady(pulls: Floats, is_brief: Flags | None = None, slack: float = 0.0) -> Integers:
     """Each cell's stratum, counted from 0, for pulls of shape (..., segments, periods, arms).
 
-    `hurried` (..., periods) marks periods that end so soon after the one before that arms which
-    take turns in them were served at the same time, and only logged in turn. A split also
-    counts as steady if moving a share of `slack` of each arm's pulls would make it so.
+    No two segments share a stratum. `is_brief` (..., periods) marks periods that end so soon after
+    the one before that arms which take turns in them were served at the same time, and only logged
+    in turn. A split also counts as steady if moving a share of `slack` of each arm's pulls would
+    make it so.
     """
     flat = np.ascontiguousarray(pulls, float).reshape(-1, *pulls.shape[-3:])
     quick = np.zeros((len(flat), flat.shape[2]), bool)
-    if hurried is not None:
-        quick[:] = hurried.reshape(quick.shape)
+    if is_brief is not None:
+        quick[:] = is_brief.reshape(quick.shape)
     opens = _openings(np.maximum(flat, 0), quick, slack).reshape(len(flat), -1)
     return (opens.cumsum(axis=1) - 1).reshape(pulls.shape[:-1])
 
@@ -40,19 +42,16 @@ def merged_cells(cells: Totals, stratum: Integers) -> Totals:
     return cells.map(lambda each: sum_by(place, each.ravel(), int(np.prod(shape))).reshape(shape))
 
 
+@interpreted_up_to(30_000)
 @kernel
-def _openings(pulls: Floats, hurried: Flags, slack: float) -> Flags:
+def _openings(pulls: Floats, is_brief: Flags, slack: float) -> Flags:
     """Which cells open a stratum."""
-    bandits, segments, periods, arms = pulls.shape
+    bandits, segments, periods, _ = pulls.shape
     opens = np.zeros((bandits, segments, periods), np.bool_)
-    anywhere = np.ones(segments * periods, np.bool_)
     for bandit in range(bandits):
-        opens[bandit, 0, 0] = True
-        if segments > 1 and not _cut(pulls[bandit].reshape(-1, arms), anywhere, slack):
-            continue
         for segment in range(segments):
             own, starts = pulls[bandit, segment], opens[bandit, segment]
-            allowed = _rounds(own, hurried[bandit])
+            allowed = _rounds(own, is_brief[bandit])
             starts[0] = True
             start = np.int64(0)
             # Binary segmentation: the first run is cut until it is steady, and then the next.
@@ -68,7 +67,7 @@ def _openings(pulls: Floats, hurried: Flags, slack: float) -> Flags:
 
 
 @kernel
-def _rounds(pulls: Floats, hurried: Flags) -> Flags:
+def _rounds(pulls: Floats, is_brief: Flags) -> Flags:
     """Where a cut may fall: not between arms that take turns within one round of logging."""
     periods, arms = pulls.shape
     last, seen = np.full(arms, -1), np.full(arms, -1)
@@ -83,7 +82,7 @@ def _rounds(pulls: Floats, hurried: Flags) -> Flags:
             if pulls[period, arm] > 0:
                 served, repeats = True, repeats or seen[arm] >= start
                 returns = returns or seen[arm] >= 0
-        takes_turns = hurried[period] and not repeats and (returns or goes_on > period)
+        takes_turns = is_brief[period] and not repeats and (returns or goes_on > period)
         if served and not takes_turns:
             allowed[period], start, goes_on = True, period, -1
         for arm in range(arms):

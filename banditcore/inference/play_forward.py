@@ -7,7 +7,7 @@ The caller owns the loop: it chooses each split, and drops the futures that have
 import numpy as np
 
 from banditcore.arrays import Flags, Floats
-from banditcore.inference.totals import Totals
+from banditcore.evidence.totals import Totals
 
 
 class Futures:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
+from banditcore.evidence.totals import Totals
 from banditcore.families.beliefs import Beliefs
 from banditcore.families.beta.beliefs import BetaBeliefs
 from banditcore.families.gaussian import GaussianBeliefs
 from banditcore.history.amounts import gaussian_beliefs
 from banditcore.inference.best_arm import MIN_SHAPE
-from banditcore.inference.totals import Totals
+from banditcore.inference.covariance import Covariance
 
 # At the z of an any-time interval, Student's t is about exp(this / degrees of freedom) times z.
 STUDENT_WIDENING = 4.0
@@ -29,9 +30,11 @@ class Posterior:
     prior: Beliefs
     totals: Totals
     belief: Beliefs
+    covariance: Covariance | None = None  # None where the arms' errors are independent
 
     def __getitem__(self, index: Any) -> Posterior:
-        return Posterior(self.prior[index], self.totals[index], self.belief[index])
+        covariance = self.covariance and self.covariance[index]
+        return Posterior(self.prior[index], self.totals[index], self.belief[index], covariance)
 
     def with_totals(self, totals: Totals) -> Posterior:
         """A Beta belief with other counts in place of its own."""
@@ -66,9 +69,9 @@ class Posterior:
         mean = self.belief.mean
         return sign * mean - TIE_TOL * np.abs(mean) * prior_driven
 
-    def leader(self, sign: int, prior_driven: Flags) -> Integers:
-        """Of equals, the better tried."""
-        score = self.score(sign, prior_driven)
+    def leader(self, sign: int, prior_driven: Flags, barred: Flags | bool = False) -> Integers:
+        """The one way to pick the best arm. Of equals, the better tried."""
+        score = np.where(barred, -np.inf, self.score(sign, prior_driven))
         level = score == score.max(-1, keepdims=True)
         return np.asarray(np.where(level, self.totals.pulls, -np.inf).argmax(-1))
 

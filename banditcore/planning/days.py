@@ -10,10 +10,11 @@ import numpy as np
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.compiled import CORES, a_few_ahead
 from banditcore.decision.stopping import Standing, standing
-from banditcore.inference.comparison import compare_within_strata
-from banditcore.inference.merging import merge_steady, merged_cells
+from banditcore.evidence.totals import Totals
+from banditcore.inference.boundary import WEEK, Clock
+from banditcore.inference.estimate import compare_periods
 from banditcore.inference.play_forward import Futures
-from banditcore.inference.totals import Totals
+from banditcore.inference.posterior import Posterior
 from banditcore.planning.designs import SPLITS
 from banditcore.planning.setup import DESIGNS, Setup
 
@@ -107,17 +108,24 @@ def _first_stops(
     close: where its plain totals would stop on `_SCREEN` times the data.
     """
 
-    def stand(totals: Totals) -> Standing:
-        return standing(totals, 0 if setup.control else None, setup.sign, _RISK_ACCURACY)
-
     known = np.array(days) - setup.delay  # days of rewards
     log, stride = log[running, : known[-1]], _stride(known[0])
-    so_far = np.arange(known[-1]) < known[::stride, None] + stride - 1
-    screened = stand(log.map(lambda values: _SCREEN * so_far @ values))
+    pulls = np.maximum(log.pulls.cumsum(axis=1), 1e-9)
+
+    def stand(evidence: Totals | Posterior, run: Integers, age: Integers) -> Standing:
+        first_week = pulls[run, np.minimum(age, int(WEEK)) - 1] / pulls[run, age - 1]
+        ages = np.broadcast_to(age[..., None].astype(float), first_week.shape)
+        clock = Clock(ages, first_week, np.nan * first_week, 0 * first_week)
+        return standing(evidence, 0 if setup.control else None, setup.sign, _RISK_ACCURACY, clock)
+
+    ages = np.minimum(known[::stride] + stride - 1, known[-1])
+    so_far = np.arange(known[-1]) < ages[:, None]
+    inflated = log.map(lambda values: _SCREEN * so_far @ values)
+    screened = stand(inflated, np.arange(len(running))[:, None], ages)
     run, day = np.nonzero(screened.stops(setup.tolerance)[:, np.arange(len(known)) // stride])
     if not len(run):
         return run, day, screened[run, day]
-    found = stand(_adjusted(_until(log[run], known[day]), setup.sign))
+    found = stand(compare_periods(_until(log[run], known[day]), setup.sign), run, known[day])
     stops = np.flatnonzero(found.stops(setup.tolerance))
     first = stops[np.unique(run[stops], return_index=True)[1]]
     return running[run[first]], days[0] + day[first], found[first]
@@ -131,15 +139,6 @@ def _until(log: Totals, days: Floats | Integers) -> Totals:
     """Each run's log, emptied after its own number of days."""
     kept = np.arange(log.pulls.shape[1]) < days[:, None]
     return log.map(lambda values: values * kept[..., None])
-
-
-def _adjusted(log: Totals, sign: int) -> Totals:
-    by_day = log[:, None]  # one segment
-    stratum = merge_steady(by_day.pulls)
-    if not stratum.any():
-        return log.sum(1)
-    cells = merged_cells(by_day, stratum)
-    return compare_within_strata(cells.pulls, cells.sums, cells.squares, sign).totals
 
 
 def _lost(setup: Setup, means: Floats, served: Floats, days: Floats, shipped: Integers) -> Floats:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from banditcore.arrays import Floats
+from banditcore.evidence.totals import Totals
 from banditcore.inference.best_arm import best_of
 from banditcore.inference.lift import anytime_contrast
 from banditcore.inference.posterior import pooled_beliefs, pooled_posterior
-from banditcore.inference.totals import Totals
 
 _SHARE_ACCURACY = 1e-3
 _LEADER_SHARE = 0.5
@@ -40,8 +40,7 @@ def successive_elimination(totals: Totals, yesterday: Floats, sign: int) -> Floa
     """An arm is dropped for good once the leader's any-time interval shows it to be worse."""
     posterior, surviving = pooled_posterior(totals), yesterday > 0
     leader = np.where(surviving, sign * posterior.belief.mean, -np.inf).argmax(-1)
-    _, low, high = anytime_contrast(posterior, leader[:, None]).difference()
-    surviving &= (high if sign > 0 else -low) >= 0
+    surviving &= anytime_contrast(posterior, leader[:, None]).gain(sign)[1] >= 0
     return surviving / surviving.sum(-1, keepdims=True)
 
 

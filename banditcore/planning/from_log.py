@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from banditcore.arrays import Flags
+from banditcore.evidence.totals import Totals
 from banditcore.history import History
 from banditcore.history.periods import Periods
-from banditcore.inference.totals import Totals
 from banditcore.planning.setup import MAX_ARMS, SETTINGS, WEEK
 
 _CLEAR_CYCLE = 3  # standard errors, from the scatter of the days

@@ -224,7 +224,7 @@ def _doubts(bandit: Bandit) -> list[str]:
         doubts.append("An arm changed during this log, and the model holds each at its average.")
     if board.apart.any():
         doubts.append("Some arms never ran together, so the model takes the baseline as steady.")
-    if problems := [each for each in faults if each.stops_a_ship and each.check != "drift"]:
+    if problems := [each for each in faults if each.undermines_ranking and each.check != "drift"]:
         doubts.append(f"The log has a problem, which the model inherits: {problems[0].title}.")
     if board.p_best[board.prior_driven].sum() >= 0.5:
         doubts.append("The likeliest winners have little data, so the model is mostly the prior.")

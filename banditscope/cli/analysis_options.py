@@ -10,7 +10,18 @@ from banditscope.cli import log_options
 if TYPE_CHECKING:
     from banditcore.analysis import Analysis
 
-_NAMES = ("control", "max_age", "tolerance", "served_by", "floor", "lag")
+_NAMES = (
+    "control",
+    "max_age",
+    "tolerance",
+    "served_by",
+    "floor",
+    "lag",
+    "min_days",
+    "ends",
+    "delay",
+    "planned_split",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, has_controls: bool = False) -> None:
@@ -21,6 +32,26 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_controls: bool = False
         metavar="ARM",
         help="the arm that lifts are over (default: one named control, baseline or the like; "
         "'' for none)",
+    )
+    group.add_argument(
+        "--min-days",
+        metavar="DAYS",
+        help="how long a dated test runs before a challenger can ship (default: 7)",
+    )
+    group.add_argument(
+        "--ends",
+        metavar="DATE",
+        help="the last day that was planned beforehand, or 'end' if the log has reached it",
+    )
+    group.add_argument(
+        "--delay",
+        metavar="SPAN",
+        help="rewards are logged when they arrive, up to this long after the pull; 0 for at once",
+    )
+    group.add_argument(
+        "--planned-split",
+        metavar="SHARES",
+        help="the split that was meant: even, or such as control=0.9,B=0.1",
     )
     group.add_argument(
         "--max-age",

@@ -14,9 +14,9 @@ from plotly.offline import get_plotlyjs
 
 from banditcore.analysis import Analysis
 from banditcore.bandit import Bandit
-from banditcore.decision.summary import GroupStatus
 from banditcore.text.numbers import plural
 from banditcore.text.options import as_flag, spell
+from banditcore.verdict.summary import GroupStatus
 from banditcore.whatif.study import DEFAULT_POLICIES, WhatIf, study
 from banditscope.escaping import html_table
 from banditscope.figures.evidence import evidence_figure

@@ -11,9 +11,9 @@ import pandas as pd
 from banditcore.arrays import Floats, Integers
 from banditcore.bandit import Bandit
 from banditcore.checks import Finding
-from banditcore.decision.phrases import MONTH, outcome_nouns
 from banditcore.text.numbers import chance, count, significant
 from banditcore.text.rewards import decimals_of, lift_span, lift_text
+from banditcore.verdict.phrases import MONTH, outcome_nouns
 
 ACTION_TONES: dict[str, Literal["good", "note", "problem"]] = {
     "stop": "good",

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from banditcore.analysis import Analysis
-from banditcore.decision.summary import GroupStatus, Status
-from banditcore.decision.verdict import Verdict
 from banditcore.history import History, recency
 from banditcore.text.durations import DAY, duration
 from banditcore.text.names import quoted, short_names
 from banditcore.text.numbers import roughly
 from banditcore.text.rewards import lift_span, lift_text
+from banditcore.verdict.ruling import Verdict
+from banditcore.verdict.summary import GroupStatus, Status
 
 # A forecast takes milliseconds, so a longer table gets the rest only when asked.
 MAX_FORECASTS = 300

@@ -72,8 +72,15 @@ def test_each_of_many_groups_has_a_forecast_near_the_one_it_would_get_alone():
         (["A (baseline)", "B"], "A (baseline)"),
         (["holdout", "controlV2", "B"], "controlV2"),
         (["Gun control debate", "Budget vote"], None),
-        (["control-1", "control-2"], None),
-        (["A", "B"], None),
+        (["control-red", "control-blue"], None),
+        (["B", "A"], "A"),
+        (["v2", "v1", "v3"], "v1"),
+        (["1", "0"], "0"),
+        (["Variant B", "Variant A"], "Variant A"),
+        (["B", "C"], None),
+        (["7", "8"], None),
+        (["tea", "teb"], None),
+        (list("ABCDEFGH"), None),
     ],
 )
 def test_the_control_is_found_by_its_name(names, control):
@@ -87,14 +94,14 @@ def test_lifts_are_over_the_named_control_of_each_group():
     assert arms.lift["uk", "B"] == pytest.approx(arms.rate["uk", "B"] / arms.rate["uk", "A"] - 1)
     assert arms.difference["us", "B"] == pytest.approx(-0.1, abs=2e-3)
     assert arms["mean"].tolist() == pytest.approx([70 / 3000, 0.01, 0.9, 0.8])
-    assert [each.control for each in bc.analyze(log, control={"us": "B"}).verdicts] == [None, "B"]
-    assert bc.analyze(log).arms.lift.isna().all()
+    assert [each.control for each in bc.analyze(log, control={"us": "B"}).verdicts] == ["A", "B"]
+    assert bc.analyze(log, control="").arms.lift.isna().all()
     with pytest.raises(bc.InputError, match="but the arms are A and B"):
         bc.analyze(log, control="C")
 
 
 def test_a_finding_belongs_to_its_own_group_alone():
-    analysis = bc.analyze(bc.read_log(SHOPS.assign(successes=[10, 5000, 70, 400])))
+    analysis = bc.analyze(bc.read_log(SHOPS.assign(successes=[10, 5000, 70, 400])), control="")
     assert analysis.findings_table()[["check", "group"]].to_numpy().tolist() == [
         ["integrity", "us"]
     ]

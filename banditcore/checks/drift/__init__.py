@@ -8,7 +8,8 @@ from banditcore.arrays import Floats
 from banditcore.checks.check import Check, Fact, Known, Unsupported
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.cells import cells_of
-from banditcore.checks.drift.differences import changed_differences
+from banditcore.checks.drift.differences import changed_differences, gathered
+from banditcore.checks.drift.late_rewards import maybe_late
 from banditcore.checks.drift.levels import changed_level
 from banditcore.checks.integrity.counts import ExcessSuccesses
 from banditcore.checks.support import lacks_means
@@ -28,9 +29,11 @@ def diagnose(context: CheckContext, known: Known) -> Iterator[Fact | Unsupported
     pulls = cells.pulls.sum(axis=1)
     budget = BY_TRAFFIC * pulls / max(pulls.sum(), 1e-9) + (1 - BY_TRAFFIC) / len(pulls)
     changed = np.zeros(len(pulls), bool)
-    for fact in changed_differences(context, cells, _threshold(budget)):
-        changed[fact.arms] |= fact.severity != "note"
-        yield fact
+    for facts in changed_differences(context, cells, _threshold(budget)):
+        for fact in gathered([each.weighed(context) for each in facts]):
+            changed[fact.arms] |= fact.severity != "note"
+            yield fact
+    yield from maybe_late(context)
 
     if changed.any():
         cells = cells.only(~changed[:, None])

@@ -8,14 +8,13 @@ import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.checks.context import CheckContext
-from banditcore.history.strata import strata
+from banditcore.evidence.totals import Totals
 from banditcore.inference.changepoints import Streams
+from banditcore.inference.comparison import Link, fit_two_way
 
 # The last period is halved this often, so that a long log shows a fresh change as soon as a short.
 END_HALVINGS = 6
 MIN_END_PULLS = 25
-MAX_NEGATIVE_SHARE = 0.01  # of the rewards: so little below zero is refunds, not a signed scale
-MAX_ITERATIONS, CONVERGED = 60, 1e-5
 MIN_RELATIVE_SD = 1e-5  # of a cell's total: above the rounding of sums, where rewards never vary
 
 
@@ -87,8 +86,12 @@ class Cells:
     @cached_property
     def against_rest(self) -> Streams:
         """Each arm against the others of the same period: the arm-by-period interaction."""
-        effect, level = self._two_way_fit
-        fitted = effect + level if self.additive else effect * level
+        effect, rewards = self._effects, self.total(self.sums)
+        earned = self.total(self.pulls * effect)
+        if self.additive:
+            fitted = effect + _ratio(rewards - earned, self.total(self.pulls))[self.bandit]
+        else:
+            fitted = effect * _ratio(rewards, earned)[self.bandit]
         expected = self.pulls * fitted
         mass = self.pulls * self.unit if self.additive else expected
         share = _ratio(mass, self.total(mass)[self.bandit])
@@ -97,31 +100,25 @@ class Cells:
         variance = (1 - share) ** 2 * own + share**2 * (self.total(own)[self.bandit] - own)
         return Streams(weight, (self.sums - expected) * (weight > 0), variance * (weight > 0))
 
-    def standing(self) -> tuple[Floats, Floats]:
-        """Each arm's mean with the periods' levels taken out, and its standard error."""
-        effect, level = self._two_way_fit
-        exposure = (self.pulls * (1 if self.additive else level)).sum(axis=1)
-        spread, pulls = self.own.variance.sum(axis=1), self.pulls.sum(axis=1)
-        # An arm with few rewards must not look certain.
-        spread = np.maximum(spread, pulls * _ratio(spread.sum(), pulls.sum()))
-        return effect[:, 0], np.where(exposure > 0, _ratio(np.sqrt(spread), exposure), np.inf)
+    @cached_property
+    def _effects(self) -> Floats:
+        """Each arm's mean with the periods' levels taken out, by the comparison's own fit."""
+        effects, sizes = self.mean.copy(), np.diff(self.bounds)
+        squares = self.sums if self.squares is None else self.squares
+        for size in np.unique(sizes[sizes > 1]):
+            rows = self.bounds[:-1][sizes == size, None] + np.arange(size)
+            cells = Totals(self.pulls, self.sums, squares)[rows].map(lambda values: values.mT)
+            fitted = fit_two_way(cells, Link(False, np.full((len(rows), 1), self.additive)))[0]
+            traffic = cells.pulls.sum(axis=2, keepdims=True)
+            effects[rows, 0] = _ratio((fitted * traffic).sum(axis=1), traffic.sum(axis=1))
+        return effects
 
     @cached_property
-    def _two_way_fit(self) -> tuple[Floats, Floats]:
-        """Arms' effects and their periods' levels, by iterative proportional fitting."""
-        effect, rewards = self.mean, self.total(self.sums)
-        earned, pulls = self.sums.sum(axis=1), self.pulls.sum(axis=1)
-        traffic = self.total(self.pulls)
-        for _ in range(MAX_ITERATIONS):
-            expected = self.total(self.pulls * effect)
-            parts = (rewards - expected, traffic) if self.additive else (rewards, expected)
-            level = _ratio(*parts)[self.bandit]
-            exposure = np.einsum("ap,ap->a", self.pulls, level)
-            parts = (earned - exposure, pulls) if self.additive else (earned, exposure)
-            earlier, effect = effect, _ratio(*parts)[:, None]
-            if (np.abs(effect - earlier) <= CONVERGED * self.unit).all():
-                break
-        return effect, level
+    def reward_size(self) -> Floats:
+        """About one reward that is not zero, for each arm, as a column."""
+        squares = self.sums if self.squares is None else self.squares
+        size = _ratio(*(self.total(each.sum(axis=1)) for each in (squares, self.sums)))
+        return np.maximum(size, 1e-300)[self.bandit, None]
 
     def _variance(self, fitted: Floats, exposure: Floats) -> Floats:
         """Of each cell's total: two parts what its exposure predicts, and one part what it shows.
@@ -140,24 +137,38 @@ class Cells:
 
 def cells_of(context: CheckContext) -> Cells:
     """Arms that share no clock are each a bandit of their own."""
-    history = context.history
-    if history.records is None:
+    history, records = context.history, context.history.records
+    signed = (each.boards.estimate.comparison.adjustment.link.adds for each in context.boards)
+    additive = history.is_amount and any(each.any() for each in signed)
+    if records is None or (records.segment is None and context.visitors is None):
         edges = _finer_at_the_end(context)
         rows, traffic = history.rows_at(edges[context.group]), context.traffic
-        pulls, sums = np.diff(traffic.pulls[rows])[None], np.diff(traffic.successes[rows])[None]
-        squares = None if traffic.squares is None else np.diff(traffic.squares[rows])[None]
+        table = Totals(traffic.pulls, traffic.successes, traffic.squares)[rows].map(np.diff)
     else:
-        table = strata(history).visits or strata(history)
-        edges, pulls, sums = table.edges, table.pulls.mT, table.successes.mT
-        squares = None if table.squares is None else table.squares.mT
-    negative = -sums.clip(max=0).sum()
-    additive = history.is_amount and bool(negative > MAX_NEGATIVE_SHARE * sums.clip(0).sum())
+        edges, table = _from_evidence(context, additive)
     arms, bounds = np.arange(len(context.group)), context.bounds
     if not context.shares_a_clock:
         edges, bounds = edges[context.group], np.append(arms, len(arms))
-    pulls, sums, squares = _standardised(pulls.clip(0), sums, squares, additive)
-    cells = Cells(arms, bounds, edges, pulls, sums if additive else sums.clip(0), squares, additive)
-    return cells.only(pulls > 0)
+    sums = table.sums if additive else table.sums.clip(0)
+    cells = Cells(arms, bounds, edges, table.pulls.clip(0), sums, table.squares, additive)
+    # A period with more successes than pulls holds late rewards, or has lost pulls: it has no rate.
+    return cells.only((table.pulls > 0) & (table.squares is not None or sums <= table.pulls + 1))
+
+
+def _from_evidence(context: CheckContext, additive: bool) -> tuple[Floats, Totals]:
+    """Edges and cells, with empty periods after the end of a group that has fewer."""
+    batches = [each.evidence for each in dict.fromkeys(board.boards for board in context.boards)]
+    most = max(each.edges.shape[1] for each in batches)
+    edges, table = np.empty((len(context.sizes), most)), np.zeros((3, len(context.group), most - 1))
+    for evidence in batches:
+        own, cells = evidence.edges, evidence.views or evidence.main
+        edges[evidence.groups] = np.pad(own, ((0, 0), (0, most - own.shape[1])), "edge")
+        rows = context.bounds[evidence.groups, None] + np.arange(evidence.arms.shape[1])
+        for target, values in zip(
+            table, vars(_standardised(cells, additive)).values(), strict=True
+        ):
+            target[rows, : own.shape[1] - 1] = 0 if values is None else values.mT
+    return edges, Totals(table[0], table[1], None if cells.squares is None else table[2])
 
 
 def _finer_at_the_end(context: CheckContext) -> Floats:
@@ -169,19 +180,18 @@ def _finer_at_the_end(context: CheckContext) -> Floats:
     return np.sort(np.hstack([edges, end - (end - before) / 2 ** np.arange(1, halvings + 1)]))
 
 
-def _standardised(
-    pulls: Floats, sums: Floats, squares: Floats | None, additive: bool
-) -> tuple[Floats, Floats, Floats | None]:
-    """Adds up the segments, the first axis, so that a changing mix of them changes no mean."""
-    if len(pulls) > 1:
-        in_segment = _ratio(sums.sum(2, keepdims=True), pulls.sum(2, keepdims=True))
-        overall = _ratio(sums.sum((0, 2), keepdims=True), pulls.sum((0, 2), keepdims=True))
-        if additive and squares is not None:
-            shift = in_segment - overall
-            sums, squares = sums - pulls * shift, squares - 2 * shift * sums + pulls * shift**2
-        else:
-            pulls = pulls * _ratio(in_segment, overall)
-    return pulls.sum(0), sums.sum(0), None if squares is None else squares.sum(0)
+def _standardised(cells: Totals, additive: bool) -> Totals:
+    """Adds up the segments, so that a changing mix of them changes no mean."""
+    in_segment, overall = (cells.sum(axes, keepdims=True).mean for axes in (2, (1, 2)))
+    pulls, sums, squares = cells.pulls, cells.sums, cells.squares
+    if additive and squares is not None:
+        shift = in_segment - overall
+        return Totals(
+            pulls, sums - pulls * shift, squares - 2 * shift * sums + pulls * shift**2
+        ).sum(1)
+    return Totals(pulls * np.where(overall > 0, _ratio(in_segment, overall), 1), sums, squares).sum(
+        1
+    )
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

@@ -10,16 +10,23 @@ from banditcore.arrays import Flags, Integers
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Description, Fact, Known
 from banditcore.checks.context import CheckContext
-from banditcore.checks.drift.moves import Move
-from banditcore.checks.finding import SEVERITIES, Evidence, Series, State
+from banditcore.checks.drift.moves import LIKELY, Move
+from banditcore.checks.finding import SEVERITIES, Evidence, RateChange, Series, State
+from banditcore.decision.doubt import Version, favourite
+from banditcore.evidence.totals import Totals
+from banditcore.inference.estimate import split_moves
+from banditcore.text.names import MAX_LISTED
 from banditcore.text.numbers import percent, plural
 from banditcore.text.options import Message, Option
 
 FORGET = "Make the bandit forget, by a reset, a discount or a sliding window."
-OR_LATE = (
-    " Rewards that are logged when they arrive, days after their pulls, would look the same while "
-    "the split moves. If yours are, file them by the day of the pull, or hold the split still."
+OR_LATE = Message(
+    " If rewards are logged when they arrive, days after their pulls, a moving split looks the "
+    "same: say how long they can take with ",
+    Option("delay"),
+    ".",
 )
+FAVOURED_SHARE, FAVOURED_RATIO = 0.3, 1.2  # of recent traffic, and to an equal share; conventions
 BY_ROW = " This takes the order of the rows for the order of time."
 
 
@@ -33,30 +40,103 @@ class Change(NamedTuple):
     gradual: bool = False
 
 
-class Rival(NamedTuple):
-    arm: int
-    mean: float
+def better_rival(context: CheckContext, change: Change) -> int | None:
+    """An arm whose average probably beats this one's new mean, while this one is still favoured."""
+    arms, sign = context.arms_of(context.group[change.arm]), context.history.sign
+    is_favoured = context.recent_share[change.arm] >= max(
+        FAVOURED_SHARE, FAVOURED_RATIO / len(arms)
+    )
+    if not is_favoured or change.move.until is not None or sign * change.level > 0:
+        return None
+    plain = context.boards[context.group[change.arm]].estimate.lifetime.belief
+    at_least = np.where(arms == change.arm, -np.inf, sign * plain.mean - LIKELY * plain.sd)
+    return int(arms[at_least.argmax()]) if at_least.max() > sign * change.move.after else None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ArmChange(Fact):
-    """Arms that moved by themselves. `change` is the chief one's."""
+    """Arms that moved by themselves. `change` is the chief one's, and `moves` all its dips.
+
+    It `may_be_the_baseline` if the other arms had too little traffic to show otherwise.
+    """
 
     change: Change
-    rival: Rival | None
+    moves: tuple[Move, ...]
+    rival: int | None = None
     may_be_young: bool = False
-    or_late: bool = False
+    may_be_the_baseline: bool = False
+    is_weighed: bool = False
+
+    @classmethod
+    def of(cls, context: CheckContext, change: Change, matters: bool, collapsed: bool) -> Self:
+        move, name = change.move, context.history.arms[change.arm]
+        lasts = move.until is None
+        latest = RateChange(
+            name, move.step, move.before, move.after, move.pulls, move.after * move.pulls
+        )
+        return cls(
+            arms=np.array([change.arm]),
+            kind="change" if matters or collapsed else "small",
+            severity="problem" if collapsed and lasts else "warning" if matters else "note",
+            step=move.step,
+            until=move.until,
+            changes=(latest,) if lasts else (),
+            onsets=np.array([move.step]),
+            voids=lasts and collapsed and move.has_stopped,
+            change=change,
+            moves=(move,),
+        )
+
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        """The change may be real, or a fault in the logging. A gradual one, such as novelty wearing
+        off, has also gone further than its average."""
+        board, move, own = builder.board, self.change.move, builder.everyone == self.change.arm
+        evidence, when = board.evidence, builder.when(move.step)
+        if self.may_be_the_baseline:
+            return
+        if evidence.edges.shape[1] <= 2:  # the arms share no clock, so there are no periods to drop
+            cells = evidence.main
+            share = move.pulls / max(board.pulls[own].sum(), 1e-9)
+            shift = cells.pulls * (move.after - cells.mean)
+            squares = None if cells.squares is None else cells.squares + 2 * cells.mean * shift
+            since = Totals(cells.pulls, cells.sums + shift, squares).map(lambda each: each * share)
+            if move.until is None:
+                yield Version(evidence.with_main(since.where(own, cells)), f"Since {when}")
+        elif move.until is not None:
+            spans = [each.span for each in self.moves]
+            yield Version(evidence.without(spans, own), "Without those pulls")
+        else:
+            helps = (board.sign * self.change.level > 0) == own[favourite(board.standing)]
+            before = Version(evidence.without([move.span], own), f"Before {when}")
+            if helps:
+                yield before
+            if not (helps and board.standing.is_settled()):
+                for start in (move.step, (move.step + builder.edges[-1]) / 2):
+                    last = evidence.edges[0, evidence.period_of(np.array([start]))[0]]
+                    since_then = evidence.without([(-np.inf, last)], own)
+                    yield Version(since_then, f"Since {builder.when(start)}")
+
+    def weighed(self, context: CheckContext) -> Self:
+        if self.is_weighed:
+            return self
+        fact = replace(super().weighed(context), is_weighed=True)
+        if fact.doubt is None and fact.severity != "problem":
+            return fact
+        if (rival := better_rival(context, self.change)) is None:
+            return replace(fact, kind="change")
+        return replace(fact, kind="fallen-leader", severity="problem", rival=rival)
 
     @classmethod
     def merged(cls, facts: Sequence[Self]) -> Self:
-        facts = sorted(facts, key=lambda fact: -SEVERITIES.index(fact.severity))
+        facts = sorted(facts, key=lambda fact: (not fact.doubt, -SEVERITIES.index(fact.severity)))
         onsets = {fact.change.arm: fact.step for fact in facts}
         return replace(
             facts[0],
+            severity=max((fact.severity for fact in facts), key=SEVERITIES.index),
             arms=np.array(list(onsets)),
             onsets=np.array(list(onsets.values())),
             changes=tuple(change for fact in facts for change in fact.changes),
-            undermines_ranking=any(fact.undermines_ranking for fact in facts),
+            voids=any(fact.voids for fact in facts),
         )
 
     @property
@@ -73,6 +153,11 @@ class ArmChange(Fact):
         name, noun = builder.name(arm), builder.noun
         title = f"The {noun} of {name} {_verb(move)}"
         message = f"The {noun} of {name} {_course(builder, move, gradual)}."
+        if again := [builder.when(each.step) for each in self.moves[1:]]:
+            more = f", and {plural(len(again) - MAX_LISTED, 'more time')}" * (
+                len(again) > MAX_LISTED
+            )
+            message += f" It did so again around {' and '.join(again[:MAX_LISTED])}{more}."
         lines = [builder.arm_line(arm, *builder.means(self.arms[:1])), _levels(builder, move)]
         if rest is not None:
             others = builder.everyone[~np.isin(builder.everyone, self.arms)]
@@ -94,14 +179,16 @@ class ArmChange(Fact):
         if self.rival is not None:
             context = builder.context
             title = f"{builder.name(arm, True)} {_verb(move)}, and keeps its traffic"
+            mean = context.successes[:, -1] / np.maximum(context.pulls[:, -1], 1e-9)
             message += (
                 f" It still takes {percent(context.recent_share[arm])} of recent traffic on a "
-                f"lifetime average of "
-                f"{builder.mean(context.successes[arm, -1] / context.pulls[arm, -1])}, while "
-                f"{builder.name(self.rival.arm)} has averaged {builder.mean(self.rival.mean)}."
+                f"lifetime average of {builder.mean(mean[arm])}, while "
+                f"{builder.name(self.rival)} has averaged {builder.mean(mean[self.rival])}."
             )
-        message += OR_LATE if self.or_late else ""
         advice = self._advice(builder) + (_if_young(builder, move) if self.may_be_young else "")
+        board = builder.board
+        is_open = self.doubt and board.evidence.may_be_late and board.settings.delay is None
+        advice += OR_LATE if is_open and split_moves(board.evidence)[0] else ""
         return Description(title, message + _order(builder), advice, _evidence(builder, lines))
 
     def _advice(self, builder: FindingBuilder) -> str:
@@ -110,18 +197,23 @@ class ArmChange(Fact):
             if self.change.rest is None and len(builder.everyone) > 1:
                 return "Nothing, if the baseline moved. A floor on each arm's traffic would tell."
             return "Nothing: the change is real, but too small to matter."
+        if move.until is not None:
+            return "Find what happened then. If it was a fault, " + leave_out(builder, *self.moves)
+        look = "Find what changed then."
         if self.severity == "problem":
             fell = move.after < move.before
             look = "Check that its rewards are still recorded" if fell else "Find what changed"
-            broken = f"{look}, and pause it if it is broken."
-            return broken if self.may_be_young or self.rival is None else f"{broken} {FORGET}"
-        if move.until is not None:
-            return "Find what happened then. If it was a fault, " + leave_out(builder, move)
+            look += ", and pause it if it is broken."
+            look += "" if self.may_be_young or self.rival is None else f" {FORGET}"
         if self.change.rest is not None and not self.undermines_ranking:
-            return "Find what changed then. The leader is the same on the pulls since."
-        since = Option("since", builder.option_value(move.step))
-        judge = f"judge the arms on the pulls since {builder.when(move.step)}"
-        return Message(f"Find what changed, and {judge}, with ", since, ".")
+            return f"{look} The answer is the same either way."
+        return Message(
+            f"{look} If the change is real, judge the arms on the pulls since, with ",
+            Option("since", builder.option_value(move.step)),
+            ". If the logging broke, judge them on those before, with ",
+            Option("until", builder.option_value(builder.step_before(move.step))),
+            ".",
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -134,6 +226,10 @@ class SharedMove(Fact):
     def identity(self, context: CheckContext) -> tuple[str | int, ...]:
         return ("collapse" if self.collapsed else "level",)
 
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        if self.collapsed and builder.board.evidence.edges.shape[1] > 2:
+            yield Version(builder.board.evidence.without([self.move.span]), "Without those pulls")
+
     def describe(self, builder: FindingBuilder) -> Description:
         move, noun = self.move, builder.noun
         advice = "Nothing: arms are compared within the same days, so this favours none of them."
@@ -141,8 +237,9 @@ class SharedMove(Fact):
             recorded = ", and check that rewards are still being recorded"
             advice = "Arms seldom all fail at once: look for a release that they share"
             advice += f"{recorded}." if move.after < move.before else "."
-        elif self.collapsed:
-            advice += " If it was a fault, you can " + leave_out(builder, move)
+        if self.collapsed and not self.may_be_young:
+            advice = advice * (not self.doubt or self.severity == "problem")
+            advice += " " * bool(advice) + "If it was a fault, you can " + leave_out(builder, move)
         lines = [*_joint_line(builder, self.arms, "All arms"), _levels(builder, move)]
         return Description(
             f"Every arm's {noun} {_verb(move)} together",
@@ -198,15 +295,18 @@ def _course(builder: FindingBuilder, move: Move, gradual: bool) -> str:
     return f"{_verb(move)} from {before} to {after} around {when}{back}"
 
 
-def leave_out(builder: FindingBuilder, move: Move) -> str:
-    ends = [builder.option_value(step) for step in (move.step, move.until or move.step)]
-    return Message("leave those pulls out with ", Option("exclude", ["..".join(ends)]), ".")
+def leave_out(builder: FindingBuilder, *moves: Move) -> str:
+    ends = [(each.step, builder.edges[-1] if each.until is None else each.until) for each in moves]
+    spans = ["..".join(map(builder.option_value, each)) for each in ends]
+    return Message("leave those pulls out with ", Option("exclude", spans), ".")
 
 
 def _if_young(builder: FindingBuilder, move: Move) -> str:
     return Message(
         " If rewards are filed by the day of the pull and can take this long, they may still be "
-        "arriving: leave those days out with ",
+        "arriving: say how long with ",
+        Option("delay"),
+        ", or leave those days out with ",
         Option("until", builder.option_value(builder.step_before(move.step))),
         ".",
     )

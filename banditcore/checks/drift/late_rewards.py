@@ -1,28 +1,83 @@
 """Rewards that arrive after their pulls, which can pass for drift."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from banditcore.checks.builder import FindingBuilder
+from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.cells import Cells
-from banditcore.inference.ranking import ranking
+from banditcore.checks.drift.moves import COLLAPSE, MIN_MISSING
+from banditcore.decision.doubt import Version
+from banditcore.inference.delay import allow_for_delay
+from banditcore.inference.estimate import split_moves
+from banditcore.text.durations import DAY
+from banditcore.text.options import Message, Option
 
 MAX_DELAY_DAYS = 14  # a usual window of attribution; half the log, where it has no times
-DELAYS = 0.7 ** np.arange(8)  # those tried, as shares of the longest
-OPENING_SHARE = 0.03  # of the pulls
-MIN_LATE_SHARE, MAX_LATE_SHARE = 0.25, 0.99
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MaybeLate(Fact):
+    """The first period earned next to nothing, while the split moves and no delay is declared."""
+
+    periods: int
+    speaks_only_in_doubt: bool = True
+
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        delayed = allow_for_delay(builder.board.evidence, np.array([self.periods]))
+        yield Version(delayed, "If they are late")
+
+    def describe(self, builder: FindingBuilder) -> Description:
+        evidence = builder.board.evidence
+        days = np.ptp(evidence.seconds[0, : self.periods + 1]) / DAY
+        steps = np.ptp(evidence.edges[0, : self.periods + 1])
+        return Description(
+            "Rewards may be arriving late",
+            "The log opens with under half of its later rewards, as it does when they are logged "
+            "on arrival. While the split moves, that flatters the arm that is losing traffic.",
+            Message(
+                "Say how long a reward can take, with ",
+                Option("delay", f"{steps:.0f}" if np.isnan(days) else f"{np.ceil(days):.0f}d"),
+                ", or that rewards come at once, with ",
+                Option("delay", "0"),
+                ".",
+            ),
+        )
+
+
+def maybe_late(context: CheckContext) -> Iterator[MaybeLate]:
+    for boards in dict.fromkeys(each.boards for each in context.boards):
+        evidence = boards.evidence
+        if not evidence.may_be_late or (periods := evidence.edges.shape[1] - 1) < 2:
+            continue
+        cells = evidence.main.sum((1, 3))
+        first, later = cells[:, 0], cells[:, periods // 2 :].sum(1)
+        expected = later.informative * first.pulls / np.maximum(later.pulls, 1e-9)
+        is_slow = (COLLAPSE * first.mean < later.mean) & (first.mean >= 0)
+        for place in np.flatnonzero(is_slow & (expected >= MIN_MISSING) & split_moves(evidence)):
+            board = context.boards[group := evidence.groups[place]]
+            if board.settings.delay is None and not board.is_late:
+                silent = int((cells.sums[place] > 0).argmax())
+                yield MaybeLate(
+                    arms=context.arms_of(group),
+                    kind="maybe-late",
+                    severity="warning",
+                    scope="group",
+                    periods=max(silent, periods // 2),
+                )
 
 
 def longest_delay(context: CheckContext, cells: Cells) -> float:
-    """In steps, for one bandit's cells."""
-    ends = cells.edges[0, [0, -1]]
-    times = context.times_at(ends, context.group[cells.arms[0]])
-    if times is None:
-        return float(np.ptp(ends) / 2)
-    days = (times[1] - times[0]) / np.timedelta64(1, "D")
-    return float(np.ptp(ends) * MAX_DELAY_DAYS / max(days, MAX_DELAY_DAYS))
+    """In steps, for one bandit's cells: the declared delay, or else the longest that is usual."""
+    ends, group = cells.edges[0, [0, -1]], context.group[cells.arms[0]]
+    board = context.boards[group]
+    declared, span = board.settings.delay, np.ptp(board.evidence.seconds)
+    if np.isnan(span):
+        return float(np.ptp(ends) / 2 if declared is None else declared)
+    return float(np.ptp(ends) * (MAX_DELAY_DAYS * DAY if declared is None else declared) / span)
 
 
 def are_conversions(cells: Cells) -> bool:
@@ -35,31 +90,13 @@ def are_conversions(cells: Cells) -> bool:
 
 
 def as_compared(context: CheckContext, cells: Cells) -> Cells:
-    """One bandit's cells under the delay that the comparison found, if it found one."""
-    if int(cells.arms[0]) not in (ranked := ranking(context.history)).late:
+    """One bandit's cells under the delay that the comparison uses, if it uses one."""
+    group = context.group[cells.arms[0]]
+    if not (board := context.boards[group]).is_late:
         return cells
-    due = np.array([ranked.due_pulls(arm, cells.edges[0]) for arm in cells.arms.tolist()])
+    so_far = np.pad(board.estimate.cells.pulls.sum(0).cumsum(0), ((1, 0), (0, 0)))
+    own = so_far.T[cells.arms - context.bounds[group]]
+    due = np.diff([np.interp(cells.edges[0], board.evidence.edges[0], each) for each in own])
     due *= cells.pulls > 0
-    return replace(cells, pulls=due * (cells.pulls.sum() / max(due.sum(), 1e-9)))
-
-
-def if_delayed(context: CheckContext, cells: Cells) -> Iterator[Cells]:
-    """One bandit's cells with pulls counted when their rewards were due, under several delays.
-
-    Any mixture of delays gives a result between theirs. Late rewards leave a log's opening short,
-    which bounds the share that can be late.
-    """
-    pulls, updates = cells.pulls.sum(), context.history.updates[cells.arms].sum()
-    row_a_pull = context.history.has_single_pulls or abs(pulls - updates) < 0.01 * pulls
-    if row_a_pull or not are_conversions(cells):
-        return
-    weight, excess = cells.pooled.weight[0].cumsum(), cells.pooled.excess[0].cumsum()
-    opening = np.searchsorted(weight, OPENING_SHARE * weight[-1])
-    prompt = (1 - MIN_LATE_SHARE) * (1 + excess[opening] / weight[opening])
-    late = np.clip(1 - prompt, MIN_LATE_SHARE, MAX_LATE_SHARE)
-    edges, totals = cells.edges[0], np.pad(cells.pulls.cumsum(axis=1), ((0, 0), (1, 0)))
-    for delay in DELAYS * longest_delay(context, cells):
-        place = np.interp(edges - delay, edges, np.arange(len(edges)))
-        edge = np.minimum(place.astype(int), len(edges) - 2)
-        due = np.diff(totals[:, edge] + (place - edge) * cells.pulls[:, edge]).clip(0)
-        yield replace(cells, pulls=(1 - late) * cells.pulls + late * due)
+    scale = cells.pulls.sum(1, keepdims=True) / np.maximum(due.sum(1, keepdims=True), 1e-9)
+    return replace(cells, pulls=due * scale)

@@ -10,22 +10,22 @@ from banditcore.arrays import Flags
 from banditcore.checks.check import Fact
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.cells import Cells
-from banditcore.checks.drift.facts import Change, SharedMove, YoungDays
-from banditcore.checks.drift.late_rewards import are_conversions, if_delayed, longest_delay
+from banditcore.checks.drift.facts import ArmChange, Change, SharedMove, YoungDays, better_rival
+from banditcore.checks.drift.late_rewards import are_conversions, as_compared, longest_delay
 from banditcore.checks.drift.moves import (
+    CLEAR,
     COLLAPSE,
+    MIN_MISSING,
     NO_REWARDS,
     Move,
     is_collapse,
     is_material,
     measure,
 )
-from banditcore.checks.drift.stakes import CLEAR, LIKELY, better_rival, graded, overturned_lately
 from banditcore.inference.changepoints import EACH_PERIOD
 
 MAX_COLLAPSES = 2  # a third makes a rhythm, such as weekends
 CLEARLY_FITS = 4.0  # a difference of χ² between two shapes, which is two standard errors
-MIN_MISSING = 50  # outcomes: if none of so many came, under a tenth of the usual are coming
 BEYOND_NOISE = 10  # times the threshold: no noise leaves this many expected rewards missing
 DOMINANT_SHARE = 0.75  # of what the bandit's pulls say about a change; a convention
 ORDINARY_SWING = 0.3  # of the mean: baselines move this much with weekends and seasons
@@ -102,6 +102,12 @@ def _has_stopped(window: _Window) -> bool:
     return bool(expected >= MIN_MISSING and _is_empty(window._replace(inside=inside)))
 
 
+def _is_empty_at_the_end(window: _Window) -> bool:
+    silent_since = window.cells.sums.sum(axis=0)[::-1].cumsum()[::-1] == 0
+    at_the_end = silent_since.any() and _has_stopped(window._replace(inside=silent_since))
+    return bool(at_the_end) or _is_empty(window)
+
+
 def _fact(context: CheckContext, window: _Window) -> Fact | None:
     cells, inside, chi_square = window
     z = float(cells.pooled.z(inside[None])[0])
@@ -111,28 +117,29 @@ def _fact(context: CheckContext, window: _Window) -> Fact | None:
     # A fade counts as noise around a step, so `step_fit` compares the shapes at face value.
     sudden, step_fit = suddenness * chi_square, suddenness * z**2
     row, dominant = _chief_arm(cells, inside)
-    shared = np.sign(z) * cells.others[[row]].z(inside[None])[0] >= CLEAR
-    alone = dominant and not shared
-    if not (shared or dominant or collapsed):
+    # A move is shared only if it shows without each arm in turn.
+    without_each = np.sign(z) * cells.others.z(np.broadcast_to(inside, cells.pulls.shape))
+    shared = without_each.min() >= CLEAR
+    alone = dominant and not shared and without_each[row] < CLEAR
+    if not (shared or alone or collapsed):
         return None
-    in_totals = context.history.has_running_totals
-    if alone or collapsed:
-        # In counts by period, a sudden rise is far more often real than a fixed delay.
-        could_be_late = in_totals or z < 0 or sudden < CLEARLY_FITS
-        if could_be_late and _explained_by_delay(context, window):
-            return None
-    elif in_totals and z > 0 and lasts and are_conversions(cells):
-        return None  # totals rise like this by themselves, as conversions catch up
+    board = context.boards[context.group[cells.arms[0]]]
+    delay, is_late = board.settings.delay, board.boards.evidence.may_be_late
+    if lasts and z > 0 and is_late and delay != 0 and are_conversions(cells):
+        is_told = shared and not collapsed and not context.history.has_running_totals
+        if not is_told and (context.history.has_running_totals or delay or sudden < CLEARLY_FITS):
+            return None  # the rate climbs like this by itself, as late conversions catch up
+    if np.sign(z) * as_compared(context, cells).pooled.z(inside[None])[0] < CLEAR:
+        return None
 
     young = lasts and z < 0 and _may_be_young(context, cells, move, collapsed)
     fades = step_fit <= -CLEARLY_FITS
-    if context.history.reading.has_cohorts and lasts and z < 0:
-        # Later visitors have had fewer visits in which to succeed, so only a full stop is a fault.
-        silent_since = cells.sums.sum(axis=0)[::-1].cumsum()[::-1] == 0
-        if not (silent_since.any() and _has_stopped(window._replace(inside=silent_since))):
-            young = fades = True
+    # Later visitors have had fewer visits in which to succeed, so only a full stop is a fault.
+    if context.history.reading.has_cohorts and lasts and z < 0 and not _is_empty_at_the_end(window):
+        young = fades = True
     unclear = collapsed and step_fit < CLEARLY_FITS and not _is_empty(window)
-    if young and (fades or unclear) and not _has_stopped(window):
+    fades |= bool(delay)
+    if young and (fades or unclear) and (delay or not _has_stopped(window)):
         return YoungDays(
             arms=cells.arms,
             kind="young",
@@ -148,6 +155,7 @@ def _fact(context: CheckContext, window: _Window) -> Fact | None:
         arms=cells.arms,
         kind="together",
         severity="problem" if collapsed and lasts else "note",
+        voids=collapsed and lasts and _is_empty_at_the_end(window),
         scope="group",
         step=move.step,
         until=move.until,
@@ -165,21 +173,15 @@ def _chief_arm(cells: Cells, inside: Flags) -> tuple[int, bool]:
     return int(information.argmax()), bool(information.max() >= DOMINANT_SHARE * information.sum())
 
 
-def _explained_by_delay(context: CheckContext, window: _Window) -> bool:
-    mask = window.inside[None]
-    effect, error = window.cells.pooled.contrast(mask)
-    left = (each.pooled.contrast(mask)[0] for each in if_delayed(context, window.cells))
-    return any(np.sign(effect) * each < CLEAR * error for each in left)
-
-
 def _may_be_young(context: CheckContext, cells: Cells, move: Move, collapsed: bool) -> bool:
     """Running totals count a reward when it arrives, so only other logs can still be filling."""
     if context.history.has_running_totals or not are_conversions(cells):
         return False
     edges = cells.edges[0]
     length = edges[-1] - move.step
-    brief = collapsed or length <= YOUNG_SHARE * np.ptp(edges)
-    return bool(brief and length <= longest_delay(context, cells))
+    is_declared = context.boards[context.group[cells.arms[0]]].settings.delay is not None
+    brief = collapsed or is_declared or length <= YOUNG_SHARE * np.ptp(edges)
+    return bool(brief and length < longest_delay(context, cells))
 
 
 def _of_one_arm(
@@ -190,22 +192,15 @@ def _of_one_arm(
     arm = int(cells.arms[row])
     move = measure(context, cells, np.arange(len(cells.arms)) == row, inside)
     level = (move.after - move.before) / cells.unit[row, 0]
-    falls = move.until is None and context.history.sign * level < 0
-    rival = better_rival(context, cells, row, move) if falls else None
+    change = Change(arm, move, None, level, gradual=sudden <= -CLEARLY_FITS)
     times = context.times_at(np.array([cells.edges[0, 0], move.step]), context.group[arm])
     # A first weekend looks like a break too, until the log has seen a whole week.
     seasoned = times is None or bool(times[1] - times[0] >= WEEK)
-    overtaken = rival is not None and seasoned
+    overtaken = seasoned and better_rival(context, change) is not None
     is_break = len(cells.arms) == 1 or overtaken or (sudden > 0 and abs(level) > ORDINARY_SWING)
     matters = is_break and is_material(context, level, move.before)
-    undermines = (
-        matters
-        and overtaken
-        and (
-            sudden >= CLEARLY_FITS or overturned_lately(context, cells, cells, row, inside, LIKELY)
-        )
-    )
-    collapsed = move.until is None and is_collapse(context, cells, move)
-    change = Change(arm, move, None, level, gradual=sudden <= -CLEARLY_FITS)
-    fact = graded(context, change, matters, collapsed, undermines, rival)
-    return replace(fact, may_be_young=young)
+    collapsed = is_collapse(context, cells, move)
+    apart = np.sign(level) * as_compared(context, cells).against_rest[[row]].z(inside[None])[0]
+    is_its_own = apart >= CLEAR or collapsed or (matters and overtaken and sudden >= CLEARLY_FITS)
+    fact = ArmChange.of(context, change, matters, collapsed)
+    return replace(fact, may_be_young=young, may_be_the_baseline=not is_its_own)

@@ -12,6 +12,8 @@ from banditcore.checks.drift.cells import Cells
 MATERIAL_SHARE = 0.1  # of the mean, or of a half where a rate is higher
 COLLAPSE = 2.0  # times worse
 NO_REWARDS = 0.01  # of the usual mean
+MIN_MISSING = 50  # outcomes: if none of so many came, under a tenth of the usual are coming
+LIKELY, CLEAR = 1.0, 2.0  # standard errors
 ONSET_TRIALS = 64
 
 
@@ -27,6 +29,14 @@ class Move:
     before: float
     after: float
     pulls: float
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.step, np.inf if self.until is None else self.until
+
+    @property
+    def has_stopped(self) -> bool:
+        return abs(self.after) < NO_REWARDS * self.before
 
 
 def measure(context: CheckContext, cells: Cells, rows: Flags, inside: Flags) -> Move:
@@ -57,7 +67,7 @@ def is_material(context: CheckContext, level: float, mean: float) -> bool:
 def is_collapse(context: CheckContext, cells: Cells, move: Move) -> bool:
     """Rewards that stop altogether count, even where less is better: they may go unrecorded."""
     good, bad = (move.before, move.after)[:: context.history.sign]
-    return not cells.additive and (good > COLLAPSE * bad or move.after < NO_REWARDS * move.before)
+    return not cells.additive and (good > COLLAPSE * bad or move.has_stopped)
 
 
 def _placed(

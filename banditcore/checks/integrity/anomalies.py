@@ -6,18 +6,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from banditcore.arrays import Floats
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
 from banditcore.checks.finding import SEVERITIES
-from banditcore.checks.integrity.lopsided import lopsided_arm
+from banditcore.checks.worst_case import (
+    at_their_worst,
+    in_periods,
+    log_likelihood_ratio,
+    pulls_by_period,
+)
+from banditcore.decision.doubt import Version
 from banditcore.history.provenance import Anomaly, AnomalyKind
-from banditcore.text.names import listed, quoted
+from banditcore.text.names import listed
 from banditcore.text.numbers import percent, plural
 from banditcore.text.options import Message, Option
 
 MIN_UNREWARDED = 10  # more of an arm's pulls without a reward than with one
-MANY_ROWS = 0.05  # of a group's: so many skipped or repeated rows stop a ship; a convention
+MANY_ROWS = 0.05  # of a group's: so many skipped or repeated rows are not put down to chance
+FALSE_ALARM_RATE = 0.001  # of taking a loss at random for one that is not, in a group
+MIN_LOST_ARM = 10  # rows of a name with no usable one: fewer are more likely a garbled name
 
 
 @dataclass(frozen=True)
@@ -91,8 +100,14 @@ RULES: dict[AnomalyKind, _Rule] = {
     "successes-above-pulls": _Rule(
         "Some rows have more successes than pulls",
         "Successes exceed pulls in",
-        "A returning visitor who is rewarded again does this, and inflates the rate: count one "
-        "reward a pull. Late conversions do it harmlessly, just after an arm's traffic falls.",
+        Message(
+            "Pulls that never reached the log do this, as does a returning visitor who is rewarded "
+            "again. Both inflate the rate: mend those rows, or leave them out with ",
+            Option("exclude"),
+            ". If rewards are logged when they arrive, it is harmless: say so with ",
+            Option("delay"),
+            ".",
+        ),
         (0, np.inf),
     ),
 }
@@ -100,14 +115,66 @@ RULES: dict[AnomalyKind, _Rule] = {
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OddRows(Fact):
-    """`anomalies` are of one kind, largest first. They may name arms that have no usable row.
-
-    `lopsided` is an arm with so many more than the others that the answer could change.
-    """
+    """`anomalies` are of one kind, largest first. They may name arms that have no usable row."""
 
     anomalies: Sequence[Anomaly]
     share: float
-    lopsided: str | None
+
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        history, board = builder.history, builder.board
+        if (
+            history.has_running_totals or self.scope == "log"
+        ):  # totals carry across a row that is lost or repeated
+            return
+        if self.kind == "successes-above-pulls" and not (board.is_late or board.settings.delay):
+            steps = [
+                step for each in self.anomalies if each.rows for step in each.rows.step.tolist()
+            ]
+            if steps:
+                spans = [(step, step) for step in set(steps)]
+                yield Version(board.evidence.without(spans), "Without those periods")
+        elif self.kind == "duplicate" and "event_id" not in history.reading.roles:
+            if (rows := self._not_by_chance(builder)).any():
+                yield Version(at_their_worst(board, -rows), "With them taken out at their worst")
+        elif (
+            self.kind in ("skipped", "missing-reward")
+            and (rows := self._not_by_chance(builder)).any()
+        ):
+            yield Version(at_their_worst(board, rows), "With them counted at their worst")
+
+    def _not_by_chance(self, builder: FindingBuilder) -> Floats:
+        """The odd rows' pulls, by period and arm. Those that all arms lose alike are left out,
+        unless they are many."""
+        board, history = builder.board, builder.history
+        pulls = pulls_by_period(board)
+        odd, share = np.zeros(pulls.shape), pulls.sum(axis=0) / max(pulls.sum(), 1e-9)
+        a_row = (
+            1 if history.has_single_pulls else pulls.sum() / history.updates[builder.everyone].sum()
+        )
+        for each in self.anomalies:
+            steps, sizes = np.full(1, np.nan), np.full(1, each.count * a_row)
+            if rows := each.rows:
+                steps, sizes = rows.step, np.full(len(rows.step), a_row)
+                if rows.outcomes is not None:
+                    sizes = np.where(np.isnan(rows.outcomes[:, 0]), a_row, rows.outcomes[:, 0])
+                sizes = sizes if rows.weight is None else rows.weight
+            arm = board.arms.index(each.arm) if each.arm in board.arms else None
+            own = share if arm is None else np.arange(len(share)) == arm
+            odd += np.outer(in_periods(board, steps, sizes, arm), own)
+        is_many = min(self.share, odd.sum() / (pulls.sum() + odd.sum())) >= MANY_ROWS
+        if is_many and self.kind != "missing-reward":
+            return odd
+        if not (history.has_single_pulls or self.kind == "missing-reward"):
+            return 0 * odd
+        rows_of_all, odd_of_all = (each.sum(1, keepdims=True) for each in (pulls + odd, odd))
+        expected = (odd_of_all * (pulls + odd) / np.maximum(rows_of_all, 1e-9)).sum(axis=0)
+        evidence = log_likelihood_ratio(odd.sum(axis=0), odd.sum(), expected)
+        others = rows_of_all - pulls - odd
+        usual = np.where(others > 0, (pulls + odd) * (odd_of_all - odd) / others.clip(1e-9), odd)
+        excess = (odd - usual).sum(axis=0).clip(0) * (
+            evidence > np.log(len(share) / FALSE_ALARM_RATE)
+        )
+        return odd * excess / np.maximum(odd.sum(axis=0), 1e-9)
 
     def arm_names(self, context: CheckContext) -> tuple[str, ...]:
         return tuple(each.arm for each in self.anomalies if each.arm is not None)
@@ -119,8 +186,8 @@ class OddRows(Fact):
         message += f", of {listed(names)}." if names else "."
         if self.step is not None and builder.history.updates.max() > 1:
             message += f" It began around {builder.when(self.step)}."
-        if self.lopsided is not None:
-            message += f" So many fall on {quoted(self.lopsided)} that the ranking could be wrong."
+        if self.voids and self.scope != "log":
+            message += " An arm has no usable row at all, and could be the best."
         return Description(rule.title, message, rule.advice)
 
 
@@ -147,11 +214,19 @@ def odd_rows(context: CheckContext, reported: Sequence[Fact]) -> Iterator[OddRow
     rows = context.total(history.updates + history.logs_beliefs)
     totals = {"row": pulls if history.has_single_pulls else rows, "pull": pulls}
     if join := history.reading.join:
-        earned = history.successes if history.nonzero is None else history.nonzero
-        totals["reward"] = context.total(earned[context.last]) if join.unanswered_as_zero else pulls
+        earned = context.total(history.successes[context.last]) / usual_reward(context)
+        totals["reward"] = earned if join.unanswered_as_zero else pulls
     for (group, kind), anomalies in gathered.items():
         kept = totals[RULES[kind].unit]
         yield _graded(context, group, anomalies, kept[group] if group >= 0 else kept.sum())
+
+
+def usual_reward(context: CheckContext) -> float:
+    """The mean of those that are not zero."""
+    history = context.history
+    if history.records is None or not (paid := np.count_nonzero(history.records.successes)):
+        return 1.0
+    return float(history.records.successes.sum() / paid) or 1.0
 
 
 def _graded(context: CheckContext, group: int, anomalies: list[Anomaly], kept: float) -> OddRows:
@@ -159,23 +234,19 @@ def _graded(context: CheckContext, group: int, anomalies: list[Anomaly], kept: f
     counts = {context.index.get((each.group, each.arm), -1): each.count for each in anomalies}
     counts.pop(-1, None)  # an arm with no usable row
     share = min(odd / max(kept + odd * RULES[kind].left_out, 1), 1)
-    # A row of counts weighs as much as its pulls, where those could be read.
-    known = [
-        each.rows.outcomes for each in anomalies if each.rows and each.rows.outcomes is not None
-    ]
-    lost = np.concatenate([np.empty((0, 2)), *known])[:, 0]
-    weighed = share
-    if len(lost) == odd and np.isfinite(lost).all():
-        arms = context.arms_of(group) if group >= 0 else slice(None)
-        weighed = lost.sum() / max(lost.sum() + context.history.pulls[context.last[arms]].sum(), 1)
     grade = sum(share >= least for least in RULES[kind].shares)
-    lopsided = lopsided_arm(context, group, anomalies) if group >= 0 else None
-    # Running totals carry across a row that is lost or repeated.
-    many = kind in ("skipped", "duplicate") and min(share, weighed) >= MANY_ROWS
-    undermines = lopsided is not None or (many and not context.history.has_running_totals)
+    lacks_an_arm = kind in ("skipped", "missing-reward") and any(
+        each.arm is not None
+        and (each.group, each.arm) not in context.index
+        and (each.count >= MIN_LOST_ARM or not context.history.has_path)
+        for each in anomalies
+    )
+    # Rows of no known group cannot be put back into any.
+    is_lost = group < 0 and kind == "skipped" and share >= MANY_ROWS
+    voids = (lacks_an_arm and group >= 0) or (is_lost and not context.history.has_running_totals)
     pulls = context.history.pulls[context.last[list(counts)]]
     unrewarded = (np.array([*counts.values()]) > pulls + MIN_UNREWARDED).any()
-    if undermines or (kind == "missing-reward" and unrewarded):
+    if voids or (kind == "missing-reward" and unrewarded):
         grade = max(grade, 1)
     if kind == "successes-above-pulls" and all(_only_late(context, arm) for arm in counts):
         grade = 0
@@ -186,8 +257,7 @@ def _graded(context: CheckContext, group: int, anomalies: list[Anomaly], kept: f
         step=min((each.step for each in anomalies if each.step is not None), default=None),
         anomalies=anomalies,
         share=share,
-        lopsided=lopsided,
-        undermines_ranking=undermines,
+        voids=voids or None,
         scope="arms" if group >= 0 else "log",
     )
 

@@ -8,7 +8,7 @@ from banditcore.checks.check import Check, Fact, Known, Unsupported
 from banditcore.checks.context import CheckContext
 from banditcore.checks.propensities.sample_ratio import mismatches
 from banditcore.checks.propensities.weighting import weighted_groups
-from banditcore.history.strata import has_every_propensity, strata
+from banditcore.evidence.propensities import has_every_propensity
 
 INCOMPLETE = "Some pulls have no propensity. Log one for every pull."
 
@@ -19,12 +19,11 @@ def diagnose(context: CheckContext, _: Known) -> Iterator[Fact | Unsupported]:
     if not has_every_propensity(context.history):
         yield Unsupported(INCOMPLETE)
         return
-    table = strata(context.history)
     # A better arm may bring its visitors back more often, so only their first pulls are draws.
-    if table.visitors:
-        pulls = pulls.take(np.sort(table.visitors.first_rows))
+    if context.visitors:
+        pulls = pulls.take(np.sort(context.visitors.first_rows))
     yield from mismatches(context, pulls)
-    yield from weighted_groups(context, table)
+    yield from weighted_groups(context)
 
 
 CHECK = Check(diagnose)

@@ -15,6 +15,8 @@ from banditcore.arrays import Floats, sum_by
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
+from banditcore.checks.worst_case import at_their_worst, pulls_by_period
+from banditcore.decision.doubt import Version
 from banditcore.history.records import Decisions
 from banditcore.text.numbers import percent
 
@@ -30,6 +32,11 @@ class SampleRatio(Fact):
 
     excess: float
     served: float
+
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        pulls, is_short = pulls_by_period(builder.board), builder.everyone != builder.arm
+        lost = pulls * is_short * (self.excess - 1) / max(1 - self.served, 1e-9)
+        yield Version(at_their_worst(builder.board, lost), "With the lost rows at their worst")
 
     def describe(self, builder: FindingBuilder) -> Description:
         return Description(
@@ -64,7 +71,6 @@ def mismatches(context: CheckContext, pulls: Decisions) -> Iterator[SampleRatio]
             arms=found,
             kind="sample-ratio",
             severity="warning",
-            undermines_ranking=True,
             excess=(1 / own).sum() / span[found[0]],
             served=len(own) / span[found[0]],
         )

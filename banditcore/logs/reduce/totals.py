@@ -5,8 +5,10 @@ from contextlib import ExitStack
 import numpy as np
 import pandas as pd
 
-from banditcore.history.records import Records
-from banditcore.history.visitors import Visitors, count_visitors
+from banditcore.evidence.trials import Trials
+from banditcore.evidence.visitors import Visitors, find_visitors
+from banditcore.history.metrics import Metric
+from banditcore.history.records import Outcome, Records
 from banditcore.logs.assembly.tallies import drop_rewarded_decisions, repeat_reason, repeated_events
 from banditcore.logs.cells.ids import ArmIndex
 from banditcore.logs.reduce.chunks import EXAMPLES, Chunk, Chunker, Fields, added, sums_of
@@ -120,14 +122,18 @@ class PeriodSums:
         groups = pd.factorize(np.array([group for group, _ in self.arms.numbers], object))[0]
         moment = pd.factorize(period)[0]
         moment //= 1 + int(moment.max()) * len(groups) // _MAX_CELLS
-        sign = -1 if self.layout.goal == "minimize" else 1
-        trials, _, visitors = count_visitors(records, pd.factorize(groups[arm])[0], moment, sign)
-        if visitors is None:
+        group = pd.factorize(groups[arm])[0]
+        if (visitors := find_visitors(records, group, moment)) is None:
             return fields
         self.visitors.append(visitors)
+        once = visitors.sticky[visitors.group] | visitors.is_dominant
+        trials = Trials(records, group, moment, moment, True, True, visitors, once)
+        main = Outcome(Metric("reward", self.layout.is_amount, self.layout.goal), rewards)
+        rows, worth = trials.effective(main, self.layout.is_amount)
+        rows = rows.map(lambda values: values * worth[arm])
         counted = {name: np.full(len(known), np.nan) for name in ("pulls", "successes", "squares")}
-        counted["pulls"][known], counted["successes"][known] = trials.pulls, trials.successes
-        counted["squares"][known] = squares if trials.squares is None else trials.squares
+        counted["pulls"][known], counted["successes"][known] = rows.pulls, rows.sums
+        counted["squares"][known] = squares if rows.squares is None else rows.squares
         return fields | counted
 
     def notes_on_ids(self) -> list[str]:
@@ -136,7 +142,7 @@ class PeriodSums:
         ways = {
             "a visitor who stays on one arm counts once": any(v.sticky.any() for v in found),
             "the pulls of visitors who return are discounted, since they are not independent": any(
-                (v.design_effect[~v.sticky] > 1).any() for v in found
+                not v.sticky.all() for v in found
             ),
         }
         if how := " and ".join(way for way, is_used in ways.items() if is_used):

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers
+from banditcore.history.periods import LOGGING_ROUND
 from banditcore.history.provenance import Order
-from banditcore.history.strata import LOGGING_ROUND
 from banditcore.logs.roles import Layout
 from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer, place_in_run, run_starts
 from banditcore.logs.tables.sources import date_in_name

@@ -171,7 +171,7 @@ def test_late_conversions_are_not_drift(told, wait):
 def test_rows_sorted_by_reward_are_not_a_course_of_time(told):
     result = told(ONE_FALLS.events().drop(columns="timestamp").sort_values("reward", kind="stable"))
     assert result.findings == []
-    assert "Add a time or step column" in result.not_checked["drift"]
+    assert "a time or step column" in result.not_checked["drift"]
 
 
 @pytest.mark.parametrize("own_steps", [False, True])
@@ -213,9 +213,9 @@ def test_a_change_blocks_only_if_it_could_alter_the_leader(told, arm, after, und
 def test_the_option_that_a_finding_suggests_clears_it(told):
     for days, option in ((slice(21, None), "since"), (slice(10, 13), "exclude")):
         rates = np.tile([0.05, 0.056], (28, 1))
-        rates[days, 1] = 0.04
+        rates[days, 1] = 0.04 if option == "exclude" else 0.045
         (finding,) = told(daily(rates)).warnings
-        (suggested,) = (part for part in finding.advice.parts if isinstance(part, Option))
+        suggested, *_ = (part for part in finding.advice.parts if isinstance(part, Option))
         assert suggested.name == option
         assert told(daily(rates), **{option: suggested.value}).findings == []
 

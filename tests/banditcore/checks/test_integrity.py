@@ -3,8 +3,6 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
-from banditcore.checks.context import CheckContext
-from banditcore.checks.integrity.strays import stray_rewards
 from benchmarks.known_truth import Run, equal_split, steady
 
 RUN = equal_split(steady((6_000, [0.3, 0.25, 0.2])), seed=2)
@@ -164,7 +162,7 @@ def test_skipped_rows_that_fall_evenly_matter_only_when_many(told, every, severi
 
 @pytest.mark.parametrize(("arm", "undermines"), [("B", True), ("C", False)])
 def test_rows_lost_by_one_arm_matter_if_it_could_then_lead(told, arm, undermines):
-    result = told(unreadable(lambda e: (e.arm == arm) & (e.index % 20 == 0)))
+    result = told(unreadable(lambda e: (e.arm == arm) & (e.index % 20 == 0)), control="")
     (finding,) = result.findings
     assert finding.undermines_ranking is undermines
     assert (result.json["verdicts"][0]["action"] == "investigate") is undermines
@@ -199,7 +197,7 @@ def by_day(events):
 
 def outcome(table, **options):
     """Whether stray rewards were found, and what the first verdict says to do."""
-    analysis = bc.analyze(bc.read_log(table, **options))
+    analysis = bc.analyze(bc.read_log(table, **options), control="")
     found = any(each.kind == "stray-rewards" for each in analysis.findings)
     return found, analysis.to_dict()["verdicts"][0]["action"]
 
@@ -295,7 +293,7 @@ def test_arms_that_are_lost_at_random_stop_nothing(shape):
         table = trial(seed, (0.05, 0.075), 5_000, amounts=shape == "amounts")
         table = by_day(table) if shape == "counts" else table
         table.loc[some(table.arm != "", 0.03, seed), "arm"] = ""
-        assert not list(stray_rewards(CheckContext(bc.read_log(table), None)))
+        assert not outcome(table)[0]
 
 
 @pytest.mark.parametrize(("pulls", "ship"), [(5, "B"), (5_000, None)])

@@ -98,10 +98,11 @@ def test_a_constant_seed_stops_exploration(told):
 def test_an_inverted_reward_sends_traffic_to_the_worst_arm(told):
     events = inverted(RATES, 5_000, seed=1).events()
     (finding,) = told(events).findings
-    assert (finding.check, finding.severity) == ("starved", "problem")
+    assert (finding.check, finding.severity) == ("starved", "warning")
     assert finding.message.startswith("D is among the worst arms, at 1")
     assert "reward looks inverted" in finding.advice
     declared = told(events, served_by="thompson").findings
+    assert ("inverted", "problem") in [(f.kind, f.severity) for f in declared]
     assert ("allocation", "problem", "D") in [(f.check, f.severity, f.arm) for f in declared]
 
 

@@ -28,8 +28,8 @@ def test_each_group_gets_its_own_findings_worst_first(told):
     table = pd.concat(run.events().assign(group=name) for name, run in runs.items())
     findings = told(table).findings
     assert [(each.group, each.kind) for each in findings] == [
-        ("inverted", "inverted"),
         ("drifts", "change"),
+        ("inverted", "inverted"),
         *((name, "silent") for name in ("tiny", "inverted", "sound")),
     ]
     log = bc.read_log(table)

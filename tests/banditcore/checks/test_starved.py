@@ -51,7 +51,7 @@ def test_a_fixed_split_that_favours_the_loser_is_not_called_inverted(told):
 
 
 @pytest.mark.parametrize("opening", [0.05, 0.5])
-def test_a_ramp_to_the_loser_is_not_called_inverted(told, opening):
+def test_a_ramp_to_the_loser_is_pointed_out_and_stops_nothing(told, opening):
     share = np.repeat([opening, 0.95], 15)
     pulls = np.column_stack([1 - share, share]) * 10_000
     table = pd.DataFrame(
@@ -62,7 +62,9 @@ def test_a_ramp_to_the_loser_is_not_called_inverted(told, opening):
             "successes": (pulls * [0.06, 0.05]).round().ravel(),
         }
     )
-    assert told(table).findings == []
+    result = told(table)
+    assert result.kinds == [("inverted", "warning")]
+    assert result.json["verdicts"][0]["ship"] == "A"
 
 
 @pytest.mark.parametrize("trial", [100, 128])

@@ -25,7 +25,8 @@ def baskets(seed, size=4_000):
 def test_a_difference_in_revenue_is_split_into_buyers_and_order_size():
     history = DEMOS["discount"].history()
     verdict = bc.analyze(history).verdicts[0]
-    buyers = history.nonzero[history.last] / history.pulls[history.last]
+    rows = history.records
+    buyers = np.bincount(rows.arm, rows.successes > 0) / np.bincount(rows.arm)
     assert (verdict.ship, verdict.versus) == ("Full price", "20% off")
     assert verdict.buyers_lift == pytest.approx(buyers[0] / buyers[1] - 1)
     assert verdict.buyers_lift < 0 < verdict.size_lift

@@ -37,7 +37,7 @@ def test_arms_that_are_stamped_moments_apart_were_logged_together(seconds, cumul
     assert found.verdicts == clean.verdicts and found.verdicts[0].leader == "control"
 
 
-@pytest.mark.parametrize(("known", "expected"), [((0.3, 0.1), ["barren"]), ((0.2, 0.2), [])])
+@pytest.mark.parametrize(("known", "expected"), [((0.3, 0.1), ["uneven"]), ((0.2, 0.2), [])])
 def test_a_segment_that_converting_fills_in_stops_a_ship_if_it_is_uneven(known, expected):
     rng, rows = np.random.default_rng(0), 60_000
     is_b = rng.random(rows) < 0.5

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
-from banditcore.decision import confounding
-from banditcore.decision.leaderboard import rank_arms
+from banditcore.decision.ranking import rank_arms
 from banditcore.history.selection import select_dates
+from banditcore.verdict import confounding
 from banditscope.demos import DEMOS
 from benchmarks.worlds import DAYS, World, play
 
@@ -60,9 +60,10 @@ def test_a_steady_split_gives_the_answer_of_its_totals_however_the_baseline_move
     rows = days(0, 10, control=0.03, B=0.033) + days(10, 20, control=0.06, B=0.066)
     totals = pd.DataFrame({"arm": ["control", "B"], "pulls": 2e5, "successes": [9_000, 9_900]})
     columns = ["rate", "lift", "lift_low", "lift_high", "p_best", "expected_loss"]
-    plain = bc.analyze(bc.read_log(totals)).arms[columns]
+    # Both are at a planned end, since totals with no dates have another boundary until then.
+    plain = bc.analyze(bc.read_log(totals), ends="end").arms[columns]
     analysis = analysed(rows)
-    pd.testing.assert_frame_equal(analysis.arms[columns], plain)
+    pd.testing.assert_frame_equal(bc.analyze(analysis.history, ends="end").arms[columns], plain)
     assert (analysis.verdicts[0].ship, analysis.bandit().confounding) == ("B", None)
 
 
@@ -99,7 +100,7 @@ def test_arms_retired_long_ago_do_not_hold_up_a_later_test():
 
 
 def test_arms_whose_rows_are_stamped_seconds_apart_still_ran_together():
-    rows = days(0, 5, control=0.05, B=0.06)
+    rows = days(0, 7, control=0.05, B=0.06)
     rows = [(day + pd.Timedelta(seconds=int(arm == "B")), arm, *rest) for day, arm, *rest in rows]
     assert analysed(rows).verdicts[0].ship == "B"
 
@@ -119,7 +120,7 @@ def test_rewards_logged_on_arrival_are_set_against_the_pulls_that_earned_them():
 
 def test_an_arm_that_changed_is_not_taken_for_a_delay():
     board = bc.analyze(DEMOS["drift"].history()).bandit().leaderboard
-    assert not board.boards.batch.late.any()
+    assert not board.is_late
 
 
 def test_the_charts_over_time_end_at_the_leaderboard_and_start_at_the_first_look():
@@ -173,7 +174,9 @@ def test_the_first_rewards_after_a_silent_week_may_belong_to_either_split():
         log = bc.read_log(pd.DataFrame(rows, columns=["step", "arm", "pulls", "successes"]))
         verdict = bc.analyze(log).verdicts[0]
         assert verdict.ship is None
-        assert verdict.lift_low < 0 < (verdict.lift_high or np.inf)
+        assert verdict.action == "investigate" and "delay='7'" in verdict.advice
+        declared = bc.analyze(log, delay=7 if earned == pulls[0] else 0).verdicts[0]
+        assert declared.lift_low < 0 < (declared.lift_high or np.inf)
 
 
 def test_a_delay_does_not_hide_that_one_arm_got_the_good_days():
@@ -240,7 +243,7 @@ def test_a_change_that_late_rewards_could_explain_is_not_excused_if_the_leader_t
     log.loc[(log["arm"] == "B") & (log["date"] >= "2026-03-20"), "successes"] //= 1.5
     analysis = bc.analyze(bc.read_log(log, cumulative=False))
     assert analysis.verdicts[0].action == "investigate"
-    assert "logged when they arrive" in analysis.findings[0].message
+    assert "logged when they arrive" in analysis.findings[0].advice
 
 
 def test_a_short_delay_under_a_creeping_split_does_not_ship_the_loser():

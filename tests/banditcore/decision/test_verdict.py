@@ -6,16 +6,15 @@ import pytest
 
 import banditcore as bc
 from banditcore.checks import Checkup, Finding
-from banditcore.decision.verdict import judge
 from banditcore.text.durations import DAY, duration
+from banditcore.verdict.ruling import judge
 from banditscope.demos import DEMOS
 
 
 def counts(**arms):
     rows = [(arm, *record) for arm, record in arms.items()]
-    return bc.analyze(
-        bc.read_log(pd.DataFrame(rows, columns=["arm", "successes", "pulls"]))
-    ).bandit()
+    log = bc.read_log(pd.DataFrame(rows, columns=["arm", "successes", "pulls"]))
+    return bc.analyze(log, control=None if "control" in arms else "").bandit()
 
 
 def states(**arms):
@@ -31,7 +30,7 @@ def three_weeks(rates, daily):
         for arm, rate in rates.items()
     ]
     table = pd.DataFrame(rows, columns=["date", "arm", "pulls", "successes"])
-    return bc.analyze(bc.read_log(table, cumulative=False)).bandit()
+    return bc.analyze(bc.read_log(table, cumulative=False), control="").bandit()
 
 
 def finding(severity, undermines_ranking=False):
@@ -175,7 +174,7 @@ def test_a_problem_overrides_a_stop_and_a_warning_qualifies_it():
     warned = judged(finding("warning"))
     assert warned.headline.endswith("One warning.")
     assert "unless a warning" in warned.title
-    broken = judged(finding("problem"), finding("warning"), finding("warning"))
+    broken = judged(finding("problem", True), finding("warning"), finding("warning"))
     assert broken.headline.endswith("if the log can be trusted. One problem and two warnings.")
     assert (broken.action, broken.advice) == ("investigate", "It broke. Mend it.")
 

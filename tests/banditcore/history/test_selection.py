@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
+from banditcore.evidence.gather import evidence_of
 from banditcore.history.records import Decisions
 from banditcore.history.selection import select_dates
-from banditcore.history.strata import strata
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_propensities_and_segments_follow_and_an_absent_arm_goes(events):
     chosen = select_dates(history, since=11, until=20)
     assert chosen.arms == ("B", "C")
     assert chosen.decisions.propensity.tolist() == (step[10:20] / 100).tolist()
-    assert strata(chosen).pulls.sum(1).tolist() == [[0, 5], [5, 0]]
+    assert evidence_of(chosen).tables[0].traffic[0].sum(1).tolist() == [[0, 5], [5, 0]]
 
 
 @pytest.mark.parametrize(

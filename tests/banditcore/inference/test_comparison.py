@@ -1,10 +1,20 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import optimize, special
 
-from banditcore.inference.comparison import compare_within_strata
+from banditcore.evidence.totals import Totals
+from banditcore.inference import comparison as two_way
 from banditcore.inference.merging import merge_steady
 from banditcore.inference.posterior import pooled_beliefs
+
+
+def compare_within_strata(*moments):
+    """The comparison, with its adjusted totals."""
+    cells = Totals(*moments)
+    found = two_way.compare_within_strata(cells, 1, cells.sums.min() < 0)
+    return SimpleNamespace(**vars(found), totals=found.adjustment.of(cells.sum(-2)))
 
 
 def ragged_cells(strata, arms, seed=0):
@@ -46,6 +56,10 @@ def test_the_fit_and_its_errors_match_logistic_regression(shape):
     ratio = np.delete(variance + variance[leader], leader) / np.delete(exact, leader)
     assert ratio.min() > 0.99
     assert ratio.max() < 1.1
+    for arm in range(shape[1]):
+        between = covariance.diagonal() + covariance[arm, arm] - 2 * covariance[arm]
+        found = comparison.covariance.of_differences(np.array([arm]))
+        assert np.delete(found, arm) == pytest.approx(np.delete(between, arm), rel=0.02)
 
 
 @pytest.mark.parametrize("kind", ["rates", "positive", "signed"])
@@ -65,7 +79,9 @@ def test_a_steady_split_gives_the_plain_means(kind):
 def test_a_ramp_of_amounts_is_undone(means, link):
     pulls, means = np.array([[9e4, 1e4], [1e4, 9e4]]), np.array(means)
     comparison = compare_within_strata(pulls, pulls * means, pulls * (means**2 + 4))
-    assert comparison.adjustment.link == link
+    assert two_way.is_signed(Totals(pulls, pulls * means, pulls * (means**2 + 4))[None]) == (
+        link == "identity"
+    )
     assert comparison.totals.mean == pytest.approx(means.mean(0), rel=1e-3)
     assert pooled_beliefs(comparison.totals).mean.argmax() == 0
 
@@ -107,15 +123,15 @@ def test_a_split_that_goes_to_and_fro_is_not_merged():
     assert strata.max() > 5
 
 
-def test_segments_are_one_stratum_only_if_they_share_a_split():
+def test_no_two_segments_share_a_stratum():
     even, lopsided = served([[0.5, 0.5]] * 3), served([[0.8, 0.2]] * 3)
-    assert merge_steady(np.vstack([even, even])).max() == 0
+    assert merge_steady(np.vstack([even, even])).tolist() == [[0] * 3, [1] * 3]
     assert merge_steady(np.vstack([even, lopsided])).tolist() == [[0] * 3, [1] * 3]
 
 
 def test_arms_logged_in_turn_are_served_together_but_arms_in_sequence_are_not():
     in_turn, in_sequence = 1e3 * np.tile(np.eye(2), (4, 1)), 1e3 * np.eye(2).repeat(4, 0)
-    hurried = np.ones(8, bool)
-    assert merge_steady(in_turn[None], hurried).max() == 0
-    assert merge_steady(in_turn[None], ~hurried).max() == 7
-    assert merge_steady(in_sequence[None], hurried)[0].tolist() == [0] * 4 + [1] * 4
+    is_brief = np.ones(8, bool)
+    assert merge_steady(in_turn[None], is_brief).max() == 0
+    assert merge_steady(in_turn[None], ~is_brief).max() == 7
+    assert merge_steady(in_sequence[None], is_brief)[0].tolist() == [0] * 4 + [1] * 4

@@ -4,11 +4,16 @@ from scipy import integrate, stats
 
 from banditcore.families.beta.beliefs import BetaBeliefs
 from banditcore.families.gaussian import GaussianBeliefs
+from banditcore.inference import lift as lifts
 from banditcore.inference.best_arm import best_of
 from banditcore.inference.confidence_sequences import EFFECT_SIZES, anytime_z
-from banditcore.inference.lift import contrast
+from banditcore.inference.posterior import Posterior
 
 FIRST = np.array([0])
+
+
+def contrast(beliefs, reference, z):
+    return lifts.contrast(Posterior(beliefs, None, beliefs), reference, z)
 
 
 @pytest.mark.parametrize("pulls", [3, 500, 1e5, 1e9])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from banditcore.evidence.totals import Totals
 from banditcore.inference.play_forward import Futures
-from banditcore.inference.totals import Totals
 
 
 def test_a_batch_is_distributed_as_its_single_pulls():

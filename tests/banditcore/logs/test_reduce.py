@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
-from banditcore.history.strata import strata
+from banditcore.evidence.gather import evidence_of
 from banditcore.logs.reduce import reduce_log, spill
 
 
@@ -162,8 +162,9 @@ def test_segments_are_kept_so_that_a_reversal_gets_the_same_verdict():
         }
     )
     whole, reduced = bc.read_log(log), bc.read_log(reduce_log(log, "1d").table)
-    assert strata(reduced).segments == strata(whole).segments
-    np.testing.assert_array_equal(strata(reduced).successes, strata(whole).successes)
+    (found,), (expected,) = (evidence_of(each).tables for each in (reduced, whole))
+    assert found.segments.tolist() == expected.segments.tolist()
+    np.testing.assert_array_equal(found.main.sums, expected.main.sums)
     assert verdict(reduced) == verdict(whole)
 
 
@@ -184,8 +185,11 @@ def test_visitors_are_counted_as_the_verdict_counts_them(held, is_sticky):
     )
     reduction = reduce_log(log, "1d")
     whole, reduced = bc.read_log(log), bc.read_log(reduction.table)
-    for name in ("pulls", "successes"):
-        found, expected = (getattr(strata(each), name).sum((0, 1)) for each in (reduced, whole))
+    for name in ("pulls", "sums"):
+        found, expected = (
+            getattr(evidence_of(each).tables[0].main, name).sum((0, 1, 2))
+            for each in (reduced, whole)
+        )
         np.testing.assert_allclose(found, expected, rtol=1e-9 if is_sticky else 0.05)
     assert reduction.table.period_pulls.sum() < 0.7 * rows
     assert verdict(reduced) == verdict(whole)

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import banditcore as bc
-from banditcore.inference.confidence_sequences import anytime_z
+from banditcore.inference.boundary import OPEN_Z
 from banditcore.planning.days import UNDECIDED, play_block
 from banditcore.planning.setup import Setup
 
@@ -62,7 +62,7 @@ def test_an_even_split_has_the_textbook_power():
     score = np.diff(totals.mean)[:, 0] / np.sqrt((totals.variance / totals.pulls).sum(axis=1))
     assert np.mean(score > z) == pytest.approx(0.8, abs=0.02)
     # The rule's own threshold is higher, since it allows any number of looks.
-    power = stats.norm.sf(anytime_z(np.array(each / 2)) - z - stats.norm.ppf(0.8))
+    power = stats.norm.sf(OPEN_Z - z - stats.norm.ppf(0.8))
     assert runs.shown_win.mean() == pytest.approx(power, abs=0.025)
 
 
@@ -119,8 +119,12 @@ def verdict_on(log, days, arms):
     else:
         unbiased = cells.variance * cells.pulls / np.maximum(cells.pulls - 1, 1)
         frame["mean"], frame["variance"] = cells.mean.ravel(), unbiased.ravel()
-    history = bc.read_log(frame[frame.pulls > 0], cumulative=False)
-    return bc.analyze(history).bandit().verdict(detailed=False)
+    history = bc.read_log(frame[frame.pulls > 0], cumulative=False, goal="maximize")
+    return (
+        bc.analyze(history, control=None if "control" in arms else "")
+        .bandit()
+        .verdict(detailed=False)
+    )
 
 
 @pytest.mark.parametrize(

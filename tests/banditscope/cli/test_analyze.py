@@ -26,8 +26,10 @@ def test_it_prints_the_verdict_first_and_then_the_leaderboard(cli, log):
 
 def test_json_is_what_the_library_gives(cli, log):
     path = log(HEALTHY)
-    printed = json.loads(cli("analyze", path, "--json", "--tolerance", "0.00001").out)
-    assert printed == bc.analyze(bc.read_log(path), tolerance=1e-5).to_dict()
+    printed = json.loads(
+        cli("analyze", path, "--json", "--tolerance", "0.00001", "--control", "A").out
+    )
+    assert printed == bc.analyze(bc.read_log(path), tolerance=1e-5, control="A").to_dict()
     assert printed["verdicts"][0]["action"] == "continue"
 
 

@@ -46,7 +46,7 @@ def test_the_automatic_tolerance_stays_automatic_in_a_link(page):
 def test_the_control_reaches_the_page_and_the_report_for_its_group_alone(page):
     visitor = page("upload").upload(TWO).go("Overview").set("Group", 0).choose("Control", "B")
     analysis = bc.analyze(bc.read_log(TWO), control={"banner": "B"})
-    assert [verdict.control for verdict in analysis.verdicts] == ["B", None]
+    assert [verdict.control for verdict in analysis.verdicts] == ["B", "A"]
     for shown in (visitor, visitor.open(visitor.address)):
         assert analysis.verdicts[0].advice in shown.text
     assert visitor.app.session_state.visit.drawn.log.analysis.verdicts == analysis.verdicts

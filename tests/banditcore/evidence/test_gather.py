@@ -3,9 +3,15 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
+from banditcore.evidence.gather import evidence_of
 from banditcore.history import History
 from banditcore.history.provenance import Reading
-from banditcore.history.strata import strata
+
+
+def cells_of(history):
+    """Of its one group: (segments, periods, arms)."""
+    (table,) = evidence_of(history).tables
+    return table.main[0]
 
 
 def test_each_logged_day_of_each_group_is_a_period():
@@ -17,11 +23,10 @@ def test_each_logged_day_of_each_group_is_a_period():
         for arm in "AB"
     ]
     frame = pd.DataFrame(rows, columns=["experiment", "date", "arm", "pulls", "successes"])
-    cells = strata(bc.read_log(frame))
+    short, long = evidence_of(bc.read_log(frame)).tables
     logged = frame.successes.to_numpy().reshape(-1, 2)
-    assert np.array_equal(cells.successes[0, :, :2], logged[:400])
-    assert np.array_equal(cells.successes[0, :3, 2:], logged[400:])
-    assert not cells.pulls[0, 3:, 2:].any()
+    assert np.array_equal(long.main.sums[0, 0], logged[:400])
+    assert np.array_equal(short.main.sums[0, 0], logged[400:])
 
 
 @pytest.mark.parametrize(("minutes", "unit"), [(0.5, "h"), (5, "D")])
@@ -30,9 +35,11 @@ def test_single_pulls_are_cut_on_the_clock_within_segments(events, minutes, unit
     arm, segment = random.integers(2, size=(2, 12_000))
     amount = random.exponential(size=len(arm))
     history = events(arm, amount, minutes, squares=amount**2, segment=segment, segments="xy")
-    cells = strata(history)
+    cells = cells_of(history)
     time = pd.Timestamp("2026-03-02") + pd.to_timedelta(np.arange(len(arm)) * minutes, "min")
-    place = np.array([cells.segments.index(name) for name in "xy"])[segment]
+    place = np.array(
+        [evidence_of(history).tables[0].segments[0].tolist().index(name) for name in "xy"]
+    )[segment]
     expected = pd.Series(amount**2).groupby([place, time.floor(unit), arm]).sum()
     assert cells.squares.ravel() == pytest.approx(expected.to_numpy())
 
@@ -42,9 +49,9 @@ def test_the_order_of_rows_stands_for_time_unless_they_were_sorted(events, sorte
     random = np.random.default_rng(3)
     log = pd.DataFrame({"arm": random.integers(3, size=5000), "reward": random.random(5000) < 0.02})
     log = log.sort_values(sorted_by, kind="stable") if sorted_by else log
-    cells = strata(events(log.arm.to_numpy(), log.reward, order="file"))
+    cells = cells_of(events(log.arm.to_numpy(), log.reward, order="file"))
     assert (cells.pulls.shape[1] == 1) == bool(sorted_by)
-    assert cells.successes.sum((0, 1)).tolist() == log.groupby("arm").reward.sum().tolist()
+    assert cells.sums.sum((0, 1)).tolist() == log.groupby("arm").reward.sum().tolist()
 
 
 def test_a_state_file_keeps_the_evidence_that_its_first_rows_hold():
@@ -55,7 +62,7 @@ def test_a_state_file_keeps_the_evidence_that_its_first_rows_hold():
         ("A", 26, 226, 3),
         ("B", 7, 55, 3),
     ]
-    cells = strata(bc.read_log(pd.DataFrame(rows, columns=["arm", "alpha", "beta", "step"])))
+    cells = cells_of(bc.read_log(pd.DataFrame(rows, columns=["arm", "alpha", "beta", "step"])))
     assert cells.pulls[0].tolist() == [[100, 0], [100, 50], [50, 10]]
 
 
@@ -72,4 +79,4 @@ def test_running_totals_of_segments_are_added_up():
         reading=Reading("totals", ""),
     )
     assert history.pulls.tolist() == [0, 110, 180]
-    assert strata(history).pulls[..., 0].tolist() == [[100, 50], [10, 20]]
+    assert cells_of(history).pulls[..., 0].tolist() == [[100, 50], [10, 20]]

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from banditcore.arrays import Floats
 from banditcore.checks.finding import SEVERITIES, Finding
-from banditcore.decision.verdict import Verdict
 from banditcore.history.recency import as_time
 from banditcore.text.display import displayed
+from banditcore.verdict.ruling import Verdict
 
 Status = Literal["investigate", "warning", "silent", "stop", "continue", "none"]
 STATUSES: tuple[Status, ...] = get_args(Status)  # worst first

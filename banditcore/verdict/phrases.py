@@ -107,7 +107,7 @@ def luck_sentence(board: Leaderboard, expected: float | None) -> str:
 
 def prior_sentence(board: Leaderboard) -> str:
     """Which prior the ranking rests on."""
-    if board.is_amount:
+    if not board.belief.is_rate:
         if board.pooled:
             return "Each arm's spread is pooled with the others', until it has many rewards."
         return "Arms are ranked from the bandit's own beliefs."
@@ -171,7 +171,11 @@ def traffic_sentence(board: Leaderboard, traffic: RecentTraffic) -> str:
 def control_sentence(board: Leaderboard, traffic: RecentTraffic) -> str:
     """Empty unless a win over the control waits on a control that is seldom served."""
     recent = traffic.pulls
-    if board.standing.choice == board.leader or board.control is None or not recent.any():
+    if (
+        board.standing.choice == board.standing.candidate
+        or board.control is None
+        or not recent.any()
+    ):
         return ""
     if (share := recent[board.control] / recent.sum()) >= MIN_CONTROL_SHARE / 2:
         return ""

@@ -5,6 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers, sum_by
+from banditcore.history import History
 from banditcore.history.records import Records
 
 # Weights add noise, so a group gets them only if they move an arm's mean beyond chance.
@@ -46,10 +47,8 @@ def confounded_arms(
     return np.abs(sum_by(arm, shift, arms)) > critical[place] * error
 
 
-def effective_weights(trials: Records, weight: Floats) -> Floats:
-    """Scaled so that each arm adds up to its effective sample size, (Σw)² / Σw².
-
-    Scaling each cell on its own would bias the thin ones back toward the unweighted mean.
-    """
-    total, power = (sum_by(trials.arm, each * trials.pulls) for each in (weight, weight**2))
-    return weight * (total / np.maximum(power, 1e-300))[trials.arm]
+def has_every_propensity(history: History) -> bool:
+    """Whether the decisions are the log's pulls, row for row."""
+    pulls, records = history.decisions, history.records
+    rows = history.pulls[history.last].sum() if records is None else len(records.arm)
+    return pulls is not None and len(pulls.arm) == rows

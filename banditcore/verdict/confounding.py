@@ -6,14 +6,13 @@ from typing import Literal
 import numpy as np
 
 from banditcore.decision.leaderboard import Leaderboard
-from banditcore.decision.phrases import name
-from banditcore.history.strata import Strata
 from banditcore.inference.merging import merge_steady
 from banditcore.text.names import listed
 from banditcore.text.numbers import percent
 from banditcore.text.rewards import mean_text
+from banditcore.verdict.phrases import name
 
-Cause = Literal["delay", "visitors", "propensities", "segments", "periods"]
+Cause = Literal["delay", "visitors", "propensities", "adjusted", "segments", "periods"]
 
 # Plain averages are worth showing if they move a difference by a standard error, or by half of one
 # where that changes the leader. They mislead if chance cannot account for that: Hausman's test.
@@ -27,6 +26,7 @@ _REASONS: dict[Cause, str] = {
     "visitors": "they count a visitor at every visit, and the estimates allow for repeats",
     "propensities": "the arms were served to different kinds of visitor, which the estimates allow "
     "for by weighing each pull by its propensity",
+    "adjusted": "the estimates allow for the covariates or the cap",
     "segments": "the arms were served to different segments, and the estimates compare them within "
     "each",
     "periods": "the arms were served at different times while the baseline moved, and the "
@@ -45,7 +45,7 @@ class Confounding:
     cause: Cause | None
 
     def sentence(self, board: Leaderboard) -> str:
-        plain = board.logged.mean if board.pulls.any() else board.lifetime.belief.mean
+        plain = board.logged.mean if board.pulls.any() else board.estimate.lifetime.belief.mean
         first, second = (
             f"{mean_text(plain[arm], board.is_amount)} for {name(board, arm)}"
             for arm in (board.leader, self.other)
@@ -58,11 +58,11 @@ class Confounding:
         return f"Plain averages, of {first} and {second}, mislead: {_REASONS[self.cause]}."
 
 
-def confounding(board: Leaderboard, table: Strata, group: int) -> Confounding | None:
-    batch, leader = board.batch, board.leader
-    if not (batch.recounted[board.place] or batch.stratum[board.place].any()):
+def confounding(board: Leaderboard, has_repeats: bool) -> Confounding | None:
+    estimate, leader = board.estimate, board.leader
+    if not (estimate.stratum.any() or board.is_recounted):
         return None
-    plain, sd = board.lifetime.belief.mean, board.belief.sd
+    plain, sd = board.estimate.lifetime.belief.mean, board.belief.sd
     shift = (plain - plain[leader]) - (board.rate - board.rate[leader])
     size = np.abs(shift) / np.hypot(sd, sd[leader])
     other = int(np.where(board.prior_driven, -np.inf, board.sign * plain).argmax())
@@ -71,22 +71,23 @@ def confounding(board: Leaderboard, table: Strata, group: int) -> Confounding | 
         other = board.lead.rival
         if size[other] < MATERIAL_SHIFT:
             return None
-    if batch.late[board.place]:
+    if board.is_late:
         return Confounding(other, "delay")
-    if batch.recounted[board.place]:
-        recount = plain - batch.merged[board.place].sum(0).mean
+    if board.is_recounted:
+        recount = plain - estimate.merged.sum(0).mean
         if abs(recount[other] - recount[leader]) > abs(shift[other]) / 2:
-            repeats = table.visitors and table.visitors.count[group] < table.visitors.pulls[group]
-            return Confounding(other, "visitors" if repeats else "propensities")
-    added = sd**2 - board.lifetime.belief.sd**2
+            is_weighted = board.evidence.weighted is not None and board.evidence.weighted[0]
+            cause: Cause = "propensities" if is_weighted else "adjusted"
+            return Confounding(other, "visitors" if has_repeats else cause)
+    added = sd**2 - board.estimate.lifetime.belief.sd**2
     if shift[other] ** 2 < BEYOND_CHANCE**2 * (added[leader] + added[other]):
         return Confounding(other, None) if changes_leader else None
-    by_segment = batch.cells.pulls[board.place].sum(axis=1, keepdims=True)
+    by_segment = board.evidence.traffic[0].sum(axis=1)[None]
     return Confounding(other, "segments" if merge_steady(by_segment).any() else "periods")
 
 
 def noise_sentence(board: Leaderboard) -> str:
-    if (dispersion := board.batch.dispersion[board.place]) <= 1:
+    if (dispersion := board.estimate.dispersion) <= 1:
         return ""
     return (
         "The arms' differences swing from period to period by more than chance allows, so the "
@@ -101,7 +102,7 @@ def blocks_a_stop(board: Leaderboard) -> bool:
     """
     if not board.apart.any():
         return False
-    served = board.batch.cells.pulls[board.place].any(axis=0)
+    served = board.estimate.cells.pulls.sum(axis=0) > 0
     retired = not served[served[:, board.leader].argmax() :, board.apart].any()
     has_rivals = np.count_nonzero(~board.apart & ~board.prior_driven) > 1
     return not (retired and has_rivals) or (
@@ -124,7 +125,7 @@ def overlap_sentence(board: Leaderboard) -> str:
         )
     pair = [board.leader, board.lead.rival]
     variance = board.belief.sd[pair] ** 2
-    effect = board.batch.comparison.adjustment.design_effect[board.place, pair]
+    effect = board.estimate.comparison.adjustment.design_effect[pair]
     if (worth := (variance / effect).sum() / variance.sum()) >= THIN_OVERLAP:
         return ""
     return (

@@ -15,39 +15,23 @@ import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.compiled import kernel
-from banditcore.inference.comparison import two_way_least_squares
-from banditcore.inference.totals import Totals
+from banditcore.evidence.table import Evidence
+from banditcore.evidence.totals import Totals
+from banditcore.inference.comparison import is_signed, two_way_least_squares
+from banditcore.inference.estimate import split_moves
+from banditcore.interpreted import interpreted_up_to
 
-LAG_BINS = 32  # of growing width. In four weeks of days, each lag up to ten has its own
+LAG_BINS = 32  # of growing width. In four weeks of days, each lag has its own
 MAX_WORK = 2_000_000  # bins × cells: a larger table gets fewer bins
 TRIAL_ITERATIONS, MAX_ITERATIONS = 12, 300
 SETTLED = 0.002  # a gain in deviance, per iteration
-# A delay is believed once it lowers the deviance by this much, and by a half more for each bin,
-# which is what a share that cannot be negative gains by chance.
+# A delay is believed once it lowers the deviance by this much, and by a half more for each free
+# share, which is what a share that cannot be negative gains by chance.
 MIN_DEVIANCE = 12.0
 AMOUNT_CAUTION = 3  # times that for amounts, where one large reward in a thin cell looks late
 STRAY_REWARDS = 0.1  # expected in any cell, so that one lucky pull is no proof of a delay
 SHARE_SD = 0.1  # how far a bin's share may be wrong where the log cannot tell
-SLOW_START = 0.85  # of the later rate. A delay that holds back less than the rest biases little
-REFUTED = 36.0  # deviance. A true delay can lose by half of this, under a weekly cycle of 40%
 DECONVOLUTIONS = 40  # enough to recover a weekly cycle from behind a delay of some days
-
-
-class Delays(NamedTuple):
-    """`cells` count the pulls of `late` bandits when their rewards fall due. `doubt` is a factor
-    on each arm's variance, for the other readings that its log leaves open."""
-
-    cells: Totals
-    late: Flags
-    doubt: Floats
-
-
-class _Reading(NamedTuple):
-    """One bandit's. `due` is None without a delay, and `worth` is what is left of each pull."""
-
-    due: Floats | None
-    worth: Floats | float
-    doubt: Floats | float
 
 
 class _Fit(NamedTuple):
@@ -63,119 +47,95 @@ class _Fit(NamedTuple):
         return self.level.sum(axis=0)
 
 
-def allow_for_delay(cells: Totals, suspect: Flags) -> Delays:
-    """For cells of shape (bandits, segments, periods, arms). A bandit's segments share a delay."""
-    overall, pooled = cells.sum((1, 2, 3)), cells.sum(1)
-    dispersion = overall.variance / np.maximum(overall.mean, 1e-300)
-    due, late = np.array(cells.pulls), np.zeros(len(suspect), bool)
-    worth, doubt = np.ones((2, *pooled.pulls[:, 0].shape))
-    caution = 1 if cells.squares is None else AMOUNT_CAUTION
-    for bandit in np.flatnonzero(suspect & (dispersion > 0)):
-        periods = np.flatnonzero((pooled.pulls[bandit] + pooled.sums[bandit]).any(axis=1))[-1] + 1
-        outcomes = np.maximum(pooled.sums[bandit, :periods], 0, order="C") / dispersion[bandit]
-        moved, worth[bandit], doubt[bandit] = _read(due[bandit, :, :periods], outcomes, caution)
-        if moved is not None:
-            late[bandit], due[bandit, :, :periods] = True, moved
-    discounted = replace(cells, pulls=due).map(lambda values: values * worth[:, None, None])
-    return Delays(discounted, late, doubt)
+def allow_for_delay(evidence: Evidence, longest: Floats) -> Evidence:
+    """With each pull counted when its reward falls due, wherever rewards are late.
+
+    `longest` is each bandit's declared delay, in periods. Where that is NaN, a delay is used only
+    if the arms' differences clearly show it. Under a steady split, no delay favours any arm.
+    """
+    if not (evidence.may_be_late and (suspects := split_moves(evidence) & (longest != 0)).any()):
+        return evidence
+    tables, late = [], np.zeros(len(suspects), bool)
+    for cells in evidence.cells:
+        overall, pulls = cells.sum((1, 2, 3)), np.array(cells.pulls, float)
+        dispersion = overall.variance / np.maximum(overall.mean, 1e-300)
+        worth = np.ones(evidence.arms.shape)
+        for bandit in np.flatnonzero(suspects & (dispersion > 0) & ~is_signed(cells)).tolist():
+            if found := _due_pulls(cells[bandit], dispersion[bandit], longest[bandit]):
+                late[bandit], (pulls[bandit], worth[bandit]) = True, found
+        tables.append(_scaled(replace(cells, pulls=pulls), worth[:, None, None]))
+    return replace(evidence, cells=tuple(tables), late=late)
 
 
-def _read(by_segment: Floats, outcomes: Floats, caution: float) -> _Reading:
-    by_segment = np.maximum(by_segment, 0)
+def _scaled(cells: Totals, worth: Floats) -> Totals:
+    return cells.map(lambda values: values * worth)
+
+
+def _due_pulls(cells: Totals, dispersion: float, longest: float) -> tuple[Floats, Floats] | None:
+    """One bandit's, and what each arm's pulls are then worth. Its segments share one delay."""
+    by_segment = np.maximum(cells.pulls, 0)
     pulls = np.ascontiguousarray(by_segment.sum(axis=0))
-    prompt = _two_way_fit(np.ones(1), pulls, outcomes)
-    is_slow = _starts_slowly(pulls @ prompt.effects, outcomes.sum(axis=1), caution * MIN_DEVIANCE)
-    silent = int(outcomes.any(axis=1).argmax()) if is_slow else 0
-    lags = silent + _lag_edges(len(pulls) - silent, min(LAG_BINS, max(MAX_WORK // pulls.size, 4)))
-    earlier = _earlier_pulls(pulls, lags)
-    opening = prompt
-    if is_slow:  # period effects absorb a slow start, so the shares must come from its shape
-        share = _shares_from_the_opening(earlier.sum(axis=2), outcomes.sum(axis=1), lags)
-        opening = _two_way_fit(share, np.tensordot(share, earlier, 1), outcomes)
-    best, doubt = _choose(prompt, opening, earlier, outcomes, caution)
-    if best is prompt:
-        return _Reading(None, 1.0, doubt)
+    outcomes = np.maximum(cells.sums.sum(axis=0), 0, order="C") / dispersion
+    is_declared, periods = not math.isnan(longest), len(pulls)
+    reach = int(min(longest + 1, periods)) if is_declared else periods
+    # If nothing at all came in the first periods, no reward is that quick.
+    silent = int(outcomes.any(axis=1).argmax())
+    silent *= silent < reach and outcomes.sum() * pulls[:silent].sum() > MIN_DEVIANCE * pulls.sum()
+    lags = silent + _lag_edges(reach - silent, min(LAG_BINS, max(MAX_WORK // pulls.size, 4)))
+    earlier, prompt = _earlier_pulls(pulls, lags), _two_way_fit(np.ones(1), pulls, outcomes)
+    # A long tail and a trend look alike, so with no declared end only short lags are tried first.
+    is_short = is_declared | (3 * (lags[:-1] - silent) < periods - silent)
+    share = _opening_shares(earlier.sum(axis=2), outcomes.sum(axis=1), is_short)
+    to_beat = -math.inf if is_declared else prompt.fit
+    best = _Fit(*_fit_delay(earlier, outcomes, share + 0.05 / len(share), to_beat))
+    opening = _two_way_fit(share, np.tensordot(share, earlier, 1), outcomes)
+    caution = 1 if cells.squares is None else AMOUNT_CAUTION
+    if not is_declared:
+        gain = max(opening.fit, best.fit - caution * len(share) / 2) - prompt.fit
+        # An arm that changed can pass for a delay, but only with a baseline that bends to hide
+        # what that delay would do to the rewards of all arms together.
+        bends = _unevenness(best.due, outcomes) - _unevenness(pulls, outcomes)
+        # Nor is a delay assumed if the first period already earned far more than was due in it.
+        due_first = best.due[0].sum() * outcomes.sum() / best.due.sum()
+        is_too_early = outcomes[0].sum() > 2 * due_first + MIN_DEVIANCE
+        if gain < caution * MIN_DEVIANCE or bends >= best.fit - prompt.fit or is_too_early:
+            return None
+    if best.fit - opening.fit < caution * MIN_DEVIANCE:
+        best = opening
 
-    worth = 1 / _design_effect(earlier, best.due, best.due * best.level, outcomes)
-    by_lag = np.append(np.zeros(silent), np.repeat(best.share / np.diff(lags), np.diff(lags)))
+    variance = _design_effect(earlier, best.due, best.due * best.level, outcomes)
+    by_lag = np.repeat(best.share / np.diff(lags), np.diff(lags))
+    by_lag = np.pad(by_lag, (lags[0], periods - lags[-1]))
     # The baseline may go with the pull or with the reward, so the estimate lies halfway.
     half = _shift(best.effects, _effects_by_day_of_pull(pulls, by_lag, outcomes), outcomes) / 2
-    doubt = 1 + worth * (doubt - 1 + outcomes.sum(axis=0) * half**2)
     due = np.array([np.tensordot(best.share, _earlier_pulls(each, lags), 1) for each in by_segment])
     due /= np.exp(half)
-    return _Reading(due * (pulls.sum() / due.sum()), worth, doubt)
+    return due * (pulls.sum() / due.sum()), 1 / (variance + outcomes.sum(axis=0) * half**2)
 
 
-def _choose(
-    prompt: _Fit, opening: _Fit, earlier: Floats, outcomes: Floats, caution: float
-) -> tuple[_Fit, Floats]:
-    """No delay, the one that the `opening` shows, or the one that fits the differences best.
+def _opening_shares(earlier: Floats, outcomes: Floats, is_tried: Flags) -> Floats:
+    """The shares that explain how the rewards of all arms climb at first, if the baseline is a
+    straight line. The period effects hide that climb from the fit itself.
 
-    Also gives the doubt. After a start that is not slow, `opening` is `prompt`.
+    `earlier` has shape (bins, periods), and `outcomes` one value a period.
     """
-    start = np.full(len(earlier), 1 / len(earlier))
-    start[0] += 1
-    if opening is not prompt:
-        start = opening.share + start / 1000
-    free, doubt = (
-        _Fit(*_fit_delay(earlier, outcomes, start, prompt.fit)),
-        np.ones(outcomes.shape[1]),
-    )
-    best = opening if opening.fit > prompt.fit else prompt
-    # An arm that changed can pass for a delay, but only with a baseline that bends to hide what
-    # that delay would do to the rewards of all arms together.
-    bends = _unevenness(free.due, outcomes) - _unevenness(opening.due, outcomes)
-    is_clear = free.fit - best.fit >= caution * (MIN_DEVIANCE + len(earlier) / 2)
-    if is_clear and bends < free.fit - opening.fit:
-        return free, doubt
-    # A slow start may also be a soft launch, or rewards that went unrecorded.
-    if opening is not prompt and opening.fit - prompt.fit < caution * MIN_DEVIANCE:
-        rival = opening if opening.fit > prompt.fit - caution * REFUTED else free
-        if rival.fit > prompt.fit - caution * REFUTED:
-            doubt += outcomes.sum(axis=0) * _shift(prompt.effects, rival.effects, outcomes) ** 2
-    return best, doubt
-
-
-def _starts_slowly(expected: Floats, outcomes: Floats, least_deviance: float) -> bool:
-    """Whether the first periods earn clearly less than the rest, and than any as many later.
-
-    Both have a value a period. `expected` need only be in proportion to a steady baseline's.
-    """
-    due, earned = expected.cumsum(), outcomes.cumsum()
-    later = (earned[-1] - earned) / np.maximum(due[-1] - due, 1e-9)
-    # Five weekdays before a weekend have had no time to recur, but they do not halve a rate.
-    may_recur = 2 * np.arange(1, len(due) + 1) <= len(due)
-    least, seen = (
-        np.where(may_recur, SLOW_START, 0.5) * later * due + STRAY_REWARDS,
-        earned + STRAY_REWARDS,
-    )
-    deviance = 2 * (least - seen + seen * np.log(seen / least)) * (seen < least)
-    last = int(deviance.argmax())
-    gained, served = (each[2 * last + 1 :] - each[last : -last - 1] for each in (earned, due))
-    recurs = (SLOW_START**0.5 * gained * due[last] < earned[last] * served).any()
-    return bool(deviance[last] > least_deviance and not recurs)
-
-
-def _shares_from_the_opening(earlier: Floats, outcomes: Floats, lags: Integers) -> Floats:
-    """If the baseline is a straight line. `earlier` has shape (bins, periods), for all arms.
-
-    A long tail and a trend look alike, so only the first third of the lags is tried.
-    """
+    share = np.eye(len(earlier))[0]
+    if outcomes[0] + 3 * np.sqrt(outcomes[0] + 1) >= outcomes.mean():
+        return share
     from scipy.optimize import nnls  # here, since it is slow to import
 
-    is_short = 3 * (lags[:-1] - lags[0]) < lags[-1] - lags[0]
-    trend = earlier[0] * (np.arange(len(outcomes)) - lags[0]) / len(outcomes)
-    terms, weight = np.vstack([earlier[is_short], trend, -trend]), 1 / np.sqrt(outcomes + 1)
-    share = np.zeros(len(earlier))
-    share[is_short] = nnls((terms * weight).T, outcomes * weight, maxiter=50 * len(terms))[0][:-2]
-    share[0] += 1e-9
+    since_first = (np.arange(len(outcomes)) - (outcomes > 0).argmax()).clip(0)
+    trend, weight = earlier[0] * since_first / len(outcomes), 1 / np.sqrt(outcomes + 1)
+    terms = np.vstack([earlier[is_tried], trend, -trend]) * weight
+    share *= 1e-9
+    share[is_tried] += nnls(terms.T, outcomes * weight, maxiter=50 * len(terms))[0][:-2]
     return share / share.sum()
 
 
 def _two_way_fit(share: Floats, due: Floats, outcomes: Floats) -> _Fit:
     """Arms that never ran together keep the ratio of their plain averages."""
     level, plain = np.empty(due.size), outcomes.sum(axis=0) / np.maximum(due.sum(axis=0), 1e-9)
-    fit = _settle(due.ravel(), outcomes, plain, level, MAX_ITERATIONS)
+    fit = _settle_from_python(due.ravel(), outcomes, plain, level, MAX_ITERATIONS)
     return _Fit(share, due, level.reshape(due.shape), fit)
 
 
@@ -201,7 +161,7 @@ def _effects_by_day_of_pull(pulls: Floats, shares: Floats, outcomes: Floats) -> 
 
 @cache
 def _lag_edges(periods: int, bins: int) -> Integers:
-    edges = np.geomspace(1, max(periods, 2), bins).round()
+    edges = np.arange(periods + 1) if periods <= bins else np.geomspace(1, periods, bins).round()
     return np.unique(np.append(0, edges)).astype(np.int64)
 
 
@@ -235,6 +195,7 @@ def _design_effect(earlier: Floats, due: Floats, fitted: Floats, outcomes: Float
     return (1 + 2 * information * variance) * max(misfit, 1)
 
 
+@interpreted_up_to(8_000)
 @kernel(fastmath={"reassoc", "contract"})
 def _fit_delay(
     by_lag: Floats, rewards: Floats, share: Floats, to_beat: float
@@ -295,3 +256,6 @@ def _settle(due: Floats, rewards: Floats, effect: Floats, level: Floats, rounds:
         if fit - before < SETTLED:
             break
     return fit
+
+
+_settle_from_python = interpreted_up_to(3_000)(_settle)

@@ -3,15 +3,14 @@
 import numpy as np
 
 from banditcore.arrays import Flags
-from banditcore.decision import confounding
 from banditcore.decision.leaderboard import Leaderboard
-from banditcore.decision.stopping import Standing
 from banditcore.decision.traffic import RecentTraffic
 from banditcore.history import History
 from banditcore.history.exclusion import in_group
 from banditcore.text.names import MAX_LISTED, listed
 from banditcore.text.numbers import count, plural
 from banditcore.text.options import Message, Option
+from banditcore.verdict import confounding
 
 # Below this share of both its P(best) and an equal split, no forecast's traffic is near an arm's.
 SHORTFALL = 0.1
@@ -32,7 +31,7 @@ def holdup_sentence(
         unserved[arm] = False
         unserved[arm] = not (unserved.any() and _stops_without(board, unserved, tolerance))
     names = [board.arms[arm] for arm in suspects[unserved[suspects]]]
-    group = log.groups[board.batch.arms[board.place, 0]]
+    group = log.groups[board.evidence.arms[0, 0]]
     values = names if len(log.group_names) == 1 else [in_group(group, each) for each in names]
     it, holds = ("it", "holds") if len(names) == 1 else ("them", "hold")
     got = traffic.pulls[unserved].sum()
@@ -56,8 +55,8 @@ def _unserved(board: Leaderboard, traffic: RecentTraffic) -> Flags:
 
 
 def _stops_without(board: Leaderboard, gone: Flags, tolerance: float | None) -> bool:
-    if confounding.blocks_a_stop(board) and np.ptp(board.comparison.component[~gone]):
+    if np.count_nonzero(~gone) < 2:
         return False
-    control = np.asarray(board.standing.control - np.count_nonzero(gone[: board.control or 0]))
-    rest = Standing(board.posterior[~gone], control, board.sign, board.prior_driven[~gone])
-    return bool(rest.stops(tolerance))
+    if confounding.blocks_a_stop(board) and np.ptp(board.estimate.comparison.component[~gone]):
+        return False
+    return bool(board.standing.but(barred=board.standing.barred | gone).is_settled(tolerance))

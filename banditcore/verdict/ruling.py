@@ -7,10 +7,19 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from banditcore.arrays import Flags
 from banditcore.checks.finding import Checkup, Finding
-from banditcore.decision import confounding
+from banditcore.checks.guardrails import change_phrase
 from banditcore.decision.leaderboard import Leaderboard
-from banditcore.decision.phrases import (
+from banditcore.decision.stopping import MARGIN
+from banditcore.decision.traffic import RecentTraffic
+from banditcore.inference.posterior import TIE_TOL
+from banditcore.text.display import displayed
+from banditcore.text.numbers import plural
+from banditcore.text.options import Message, Option
+from banditcore.text.rewards import lift_span, mean_text
+from banditcore.verdict import confounding
+from banditcore.verdict.phrases import (
     best_on_evidence,
     estimate,
     lead_phrase,
@@ -21,12 +30,6 @@ from banditcore.decision.phrases import (
     record,
     risk_phrase,
 )
-from banditcore.decision.stopping import MARGIN
-from banditcore.decision.traffic import RecentTraffic
-from banditcore.inference.posterior import TIE_TOL
-from banditcore.text.display import displayed
-from banditcore.text.numbers import plural
-from banditcore.text.rewards import mean_text
 
 Action = Literal["stop", "continue", "investigate", "none"]
 
@@ -52,6 +55,7 @@ class Verdict:
     leader: str | None
     expected_loss: float | None
     tolerance: float
+    metric: str = "reward"
     control: str | None = None
     clear_winner: bool = False
     ship: str | None = None
@@ -88,7 +92,7 @@ def judge(
 ) -> Verdict:
     """Apply the stopping rule, if the data can be trusted. `traffic` only words the risk."""
     faults = checkup.faults
-    blocker = next((fault for fault in faults if fault.stops_a_ship), None)
+    blocker = next((fault for fault in faults if fault.undermines_ranking), None)
     unranked = _nothing_to_rank(board)
     doubt = unranked or _led_by_prior(board) or _no_overlap(board)
     if blocker:
@@ -97,7 +101,9 @@ def judge(
         title = "Fix the problem first." if is_problem else "Do not ship on these figures."
         ruling = _Ruling("investigate", headline, title, f"{blocker.title}. " + blocker.advice)
     else:
-        ruling = doubt or _by_risk(board, tolerance, traffic, warned=bool(faults))
+        ruling = doubt or _by_risk(
+            board, tolerance, traffic, warned=any(each.check != "guardrails" for each in faults)
+        )
     if stale := next((each for each in checkup.findings if each.check == "stale"), None):
         ruling = _without_more_data(ruling, stale)
     compared = not (unranked or board.apart[board.lead.rival])
@@ -111,6 +117,7 @@ def judge(
         leader=None if unranked else board.arms[board.leader],
         expected_loss=None if unranked else float(board.expected_loss[board.leader]),
         tolerance=float(tolerance or board.standing.default_tolerance),
+        metric=board.metric.name,
         control=None if board.control is None else board.arms[board.control],
         clear_winner=bool(board.standing.clear_winner) and not (doubt or blocker),
         ship=board.arms[board.standing.choice] if ruling.action == "stop" else None,
@@ -133,7 +140,7 @@ def _leads(board: Leaderboard) -> str:
 def _nothing_to_rank(board: Leaderboard) -> _Ruling | None:
     if board.standing.ranked:
         return None
-    overall = board.lifetime.totals.sum(-1)
+    overall = board.estimate.lifetime.totals.sum(-1)
     if overall.pulls <= 0 and (board.pooled or not board.is_amount):
         advice = "Any ranking would be the prior alone. Check that pulls are being logged."
         return _Ruling("none", "No arm has been pulled yet.", "Nothing to decide yet.", advice)
@@ -165,7 +172,7 @@ def _nothing_to_rank(board: Leaderboard) -> _Ruling | None:
 
 
 def _led_by_prior(board: Leaderboard) -> _Ruling | None:
-    if not board.prior_driven[leader := board.leader]:
+    if not board.prior_driven[leader := int(board.standing.candidate)]:
         return None
     return _Ruling(
         "continue",
@@ -200,6 +207,8 @@ def _by_risk(
         kept = risk_phrase(board, float(standing.risk), traffic)
         stake = f"That is no shown win. Keeping {name(board, choice)} risks {kept}"
     headline = f"{_leads(board)}, {lead_phrase(board)}. {stake}."
+    if trade := _trade(board, leader, board.boards.decision.harms[0]):
+        headline = trade
     gaps = np.abs(board.rate - board.rate[leader])
     level = np.flatnonzero((gaps <= TIE_TOL * abs(board.rate[leader])) & ~board.prior_driven)
     if len(level) > 1:
@@ -214,7 +223,21 @@ def _by_risk(
     caveats.append(confounding.noise_sentence(board))
     if traffic and traffic.by_visitor:
         caveats.append("Each visitor counts once, so estimates and risks are for visitors.")
+    if board.control is not None and board.control_is_assumed:
+        taken = f"{name(board, board.control, True)} is taken for the control, as the first of a "
+        caveats.append(
+            Message(taken + "fixed split. Name another, or none, with ", Option("control"), ".")
+        )
     accepted = float(tolerance or standing.default_tolerance)
+    if standing.is_settled(tolerance) and standing.days_to_wait > 0:
+        wait = plural(math.ceil(standing.days_to_wait), "more day")
+        advice: str = Message(
+            f"{chances} The evidence would be enough, but the test is too young: weekdays differ, "
+            f"and what is new wears off. Wait {wait}, or lower ",
+            Option("min_days"),
+            ".",
+        )
+        return _Ruling("continue", headline, "Keep running.", advice, tuple(caveats))
     if not standing.stops(tolerance):
         advice = f"{chances} {_what_is_missing(board, accepted, traffic)}"
         return _Ruling("continue", headline, "Keep running.", advice, tuple(caveats))
@@ -226,10 +249,23 @@ def _by_risk(
         title += ", unless a warning changes your mind"
     elif board.control is None and not standing.clear_winner:
         title += ", though it is no clear winner"
-    if board.batch.edges.shape[1] <= 2:
+    if board.evidence.edges.shape[1] <= 2:
         caveats.append(NO_HISTORY)
     advice = f"{_why_stop(board, accepted)} {chances}"
     return _Ruling("stop", headline, f"{title}.", advice, tuple(caveats))
+
+
+def _trade(board: Leaderboard, arm: int, faults: Flags) -> str:
+    """What the arm gains, and the guardrails that it fails by these `faults`. Empty with none."""
+    metrics = board.boards.evidence.metrics
+    failed = np.flatnonzero(faults[:, board.place, arm]).tolist()
+    losses = [change_phrase(board, at, arm) for at in failed if metrics[at].role == "guardrail"]
+    if not losses:
+        return ""
+    return (
+        f"{name(board, arm, True)} has {change_phrase(board, 0, arm)} than "
+        f"{name(board, board.reference)}, but {' and '.join(losses)}."
+    )
 
 
 def _without_more_data(ruling: _Ruling, stale: Finding) -> _Ruling:
@@ -245,7 +281,10 @@ def _without_more_data(ruling: _Ruling, stale: Finding) -> _Ruling:
 
 def _what_is_missing(board: Leaderboard, tolerance: float, traffic: RecentTraffic | None) -> str:
     standing, choice = board.standing, int(board.standing.choice)
-    if choice != board.leader:
+    if standing.held[choice]:
+        trade = _trade(board, choice, board.boards.decision.harms[1])
+        return f"{trade} That harm is not yet shown to be within what is allowed."
+    if choice != standing.candidate:
         return (
             f"It is not yet shown to beat {name(board, choice)}, nor is the difference known to be "
             "too small to matter."
@@ -257,6 +296,16 @@ def _what_is_missing(board: Leaderboard, tolerance: float, traffic: RecentTraffi
 
 def _why_stop(board: Leaderboard, tolerance: float) -> str:
     standing, rival = board.standing, board.lead.rival
+    if standing.barred[board.leader]:
+        best = name(board, int(standing.choice))
+        return f"An arm that harms a guardrail is not shipped. Of the rest, {best} is the choice."
+    if standing.clock.has_ended and not standing.lead_is_shown:
+        _, low, high = board.lead.lift
+        ruled_out = f" A lift outside {lift_span(low, high)} is ruled out." * math.isfinite(low)
+        return f"The test has reached its planned end with no significant difference.{ruled_out}"
+    if standing.lead_is_shown and standing.choice != board.leader:
+        trade = _trade(board, board.leader, board.boards.decision.harms[1])
+        return f"{trade} The test has ended, and that harm was not ruled out."
     if standing.lead_is_shown:
         is_challenger = rival == board.control or len(board.arms) == 2
         beaten = name(board, rival) if is_challenger else "every other arm"

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from banditcore.decision.leaderboard import Leaderboard
-from banditcore.decision.phrases import name
-from banditcore.families.beta.beliefs import BetaBeliefs
 from banditcore.history import History
+from banditcore.inference.estimate import estimate
 from banditcore.text.numbers import percent, plural, significant
 from banditcore.text.rewards import lift_text, mean_text
+from banditcore.verdict.phrases import name
 
 # Values are large if each holds this share of their arm's variance. Among a hundred normal
 # rewards, the largest holds about 7%.
@@ -39,28 +39,13 @@ class Orders:
         )
 
 
-def purchases(history: History) -> History | None:
-    """The same log with a reward of 1 for each amount above zero, where that is known."""
-    if history.nonzero is None:
+def orders(board: Leaderboard) -> Orders | None:
+    """None unless the rewards are single amounts that are mostly zero."""
+    if (bought := board.evidence.buyers) is None:
         return None
-    records, decisions = history.records, history.decisions
-    ones = np.ones(len(history.arms))
-    return replace(
-        history,
-        prior=BetaBeliefs(ones, ones),
-        belief=BetaBeliefs(1 + history.nonzero, 1 + np.maximum(history.pulls - history.nonzero, 0)),
-        successes=history.nonzero,
-        squares=None,
-        nonzero=None,
-        records=records and replace(records, successes=np.sign(records.successes), squares=None),
-        decisions=decisions and replace(decisions, reward=np.sign(decisions.reward)),
-    )
-
-
-def orders(board: Leaderboard, buying: Leaderboard) -> Orders | None:
-    """`buying` ranks the same arms on `purchases`, within the same strata."""
     pair = [board.leader, board.lead.rival]
-    buyers, means = buying.posterior.totals.mean[pair], board.posterior.totals.mean[pair]
+    buying = estimate(replace(board.evidence, cells=(bought,), logged=bought.sum((1, 2))))
+    buyers, means = buying.posterior.totals.mean[0, pair], board.posterior.totals.mean[pair]
     if buyers.min() <= 0 or means.min() <= 0:
         return None
     return Orders(tuple(buyers.tolist()), tuple((means / buyers).tolist()))
@@ -69,9 +54,9 @@ def orders(board: Leaderboard, buying: Leaderboard) -> Orders | None:
 def large_values_sentence(board: Leaderboard, log: History) -> str:
     """Empty unless a few large values are most of what separates the leader from its rival."""
     arm = board.leader if board.sign > 0 else board.lead.rival
-    if log.squares is None or log.logs_beliefs:
+    if log.squares is None or log.logs_beliefs or board.metric.cap:
         return ""
-    rows = log.rows(board.batch.arms[board.place, arm])
+    rows = log.rows(board.evidence.arms[0, arm])
     pulls, squares = np.diff(log.pulls[rows]), np.diff(log.squares[rows])
     if np.count_nonzero(pulls > 0) < 2:
         return ""

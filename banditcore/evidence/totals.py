@@ -32,6 +32,9 @@ class Totals:
             squares = self.squares + other.squares
         return Totals(self.pulls + other.pulls, self.sums + other.sums, squares)
 
+    def __sub__(self, other: Totals) -> Totals:
+        return self + other.map(np.negative)
+
     def where(self, chosen: Flags, other: Totals) -> Totals:
         squares = None
         if self.squares is not None and other.squares is not None:
@@ -55,6 +58,13 @@ class Totals:
         if self.squares is None:
             return np.maximum(mean * (1 - mean), 0)
         return np.maximum(self.squares / np.where(self.pulls > 0, self.pulls, np.inf) - mean**2, 0)
+
+    @property
+    def informative(self) -> Floats:
+        """What a mean rests on: the count of the rarer outcome, or about the buyers."""
+        if self.squares is None:
+            return np.minimum(*self.outcomes)
+        return self.sums**2 / np.maximum(self.squares, 1e-300)
 
     @property
     def varies(self) -> Flags:

@@ -1,0 +1,90 @@
+"""From evidence to a decision, with no prose. Checks rerun it on other versions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from banditcore.arrays import Flags, Floats, Integers
+from banditcore.decision.guardrails import harms
+from banditcore.decision.settings import Settings
+from banditcore.decision.stopping import NO_CONTROL, Standing
+from banditcore.evidence.table import Evidence
+from banditcore.inference.boundary import Clock
+from banditcore.inference.estimate import Estimate, estimate
+from banditcore.text.durations import DAY
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """For each bandit of the evidence. `control` has an arm for each, or `NO_CONTROL`."""
+
+    evidence: Evidence
+    control: Integers
+    clock: Clock
+
+    @cached_property
+    def estimates(self) -> tuple[Estimate, ...]:
+        """One a metric."""
+        return tuple(estimate(self.evidence, each) for each in range(len(self.evidence.metrics)))
+
+    @property
+    def sign(self) -> int:
+        return self.evidence.metrics[0].sign
+
+    @cached_property
+    def ranking(self) -> Integers:
+        """Each bandit's arms, best first. Of equals, the better tried comes first."""
+        main = self.estimates[0]
+        score = main.posterior.score(self.sign, main.prior_driven)
+        return np.lexsort((-main.posterior.totals.pulls, -score))
+
+    @cached_property
+    def reference(self) -> Integers:
+        """The arm that others are shown against: the control, or else the runner-up."""
+        runner_up = self.ranking[:, min(1, self.ranking.shape[1] - 1)]
+        return np.where(self.control == NO_CONTROL, runner_up, self.control)
+
+    @cached_property
+    def harms(self) -> tuple[Flags, Flags]:
+        """Shown, and not yet ruled out: (metrics, bandits, arms)."""
+        posteriors = [each.posterior for each in self.estimates]
+        return harms(self.evidence.metrics, posteriors, self.reference[:, None], self.clock)
+
+    @cached_property
+    def standing(self) -> Standing:
+        main, metrics = self.estimates[0], self.evidence.metrics
+        barred = held = np.zeros(main.prior_driven.shape, bool)
+        if (guards := np.array([each.role == "guardrail" for each in metrics])).any():
+            barred, held = (each[guards].any(axis=0) for each in self.harms)
+            # With no control there is no arm to fall back on, so the trade is the user's to make.
+            barred, held = barred & (self.control != NO_CONTROL)[:, None], held | barred
+        arms = main.prior_driven, self.clock, barred, held
+        return Standing(main.posterior, self.control, self.sign, *arms)
+
+
+def clock_of(evidence: Evidence, settings: Sequence[Settings]) -> Clock:
+    """A test has ended once its log reaches into the last planned day."""
+    ends = np.array([np.nan if each.ends is None else each.ends for each in settings])
+    now = evidence.seconds[:, -1]
+    left = np.where((now > ends) | np.isneginf(ends), 0, (ends + DAY - now) / DAY)
+    days = (evidence.seconds - evidence.seconds[:, :1]) / DAY
+    min_days = np.array([each.min_days for each in settings])
+    return Clock.of(evidence.traffic.sum(axis=1).clip(0), days, min_days, left)
+
+
+def until_the_end(evidence: Evidence, settings: Sequence[Settings]) -> Evidence:
+    """Without the periods that began after a planned end, since its verdict is final."""
+    last = [each.ends + DAY if each.ends and each.ends > -np.inf else np.inf for each in settings]
+    is_after = evidence.seconds[:, 1:] - np.diff(evidence.seconds) / 2 > np.array(last)[:, None]
+    if not is_after.any():
+        return evidence
+    return evidence.map(lambda values: values * ~is_after[:, None, :, None])
+
+
+def delay_in_periods(evidence: Evidence, settings: Sequence[Settings]) -> Floats:
+    """The longest declared, or NaN."""
+    delay = np.array([np.nan if each.delay is None else each.delay for each in settings])
+    edges = evidence.edges if np.isnan(evidence.seconds).all() else evidence.seconds
+    return np.ceil(delay / np.maximum(np.median(np.diff(edges), axis=1), 1e-9) - 1e-6)

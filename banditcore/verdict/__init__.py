@@ -1,0 +1,1 @@
+"""A decision in words: the action, its reason, and what qualifies it."""

@@ -164,8 +164,8 @@ class Bandit(Checked):
 
     def _explained(self, verdict: Verdict) -> Verdict:
         board = self.leaderboard
-        # While the figures are in doubt, the plain averages may be the ones that are right.
-        is_told = self.confounding and verdict.action != "investigate"
+        # While the segments are in doubt, the plain averages may be the ones that are right.
+        is_told = not any(f.check == "segments" and f.undermines_ranking for f in self.findings)
         remarks = [self.confounding.sentence(board) if self.confounding and is_told else ""]
         if verdict.action != "investigate" and verdict.versus is not None:
             verdict = replace(verdict, expected_lift=phrases.expected_lift(board))

@@ -25,6 +25,7 @@ METHODS = ("lifetime", "period-weighted", "within periods")
 
 _RAMP = World(arms=2, lift=-0.04, baseline="step", split="ramp")
 _CREEP = World(arms=2, lift=0.1, split="creep", filed="arrival")
+_DOUBLING = World(arms=2, daily=100_000, rate=0.3, lift=0.1, baseline="doubling")
 _REVENUE = World(rewards="revenue", spread=0.15, floor=0.01)
 WORLDS = {
     "steady": World(),
@@ -65,6 +66,8 @@ WORLDS = {
     "a fortnight's delay filed on arrival": World(delay="fortnight", filed="arrival"),
     "falling trend": World(baseline="fall"),
     "falling trend, two arms": World(arms=2, lift=0.1, baseline="fall"),
+    "30% to 60%, a lift that multiplies": _DOUBLING,
+    "30% to 60%, a lift that adds": replace(_DOUBLING, additive=True),
 }
 IDENTICAL = {
     "2 arms": World(arms=2, spread=0, split="even"),

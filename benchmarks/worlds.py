@@ -24,6 +24,7 @@ _HALFWAY = _DAY >= DAYS // 2
 BASELINES: dict[str, Callable[[Rng, int], Floats]] = {
     "steady": lambda rng, runs: np.ones(DAYS),
     "trend": lambda rng, runs: np.linspace(1, 1.3, DAYS),
+    "doubling": lambda rng, runs: np.linspace(1, 2, DAYS),
     "fall": lambda rng, runs: np.linspace(1, 0.7, DAYS),
     "weekly": lambda rng, runs: 1 + 0.25 * _WEEKEND,
     "noise": lambda rng, runs: rng.lognormal(0, 0.1, (runs, DAYS)),

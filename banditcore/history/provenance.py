@@ -145,7 +145,7 @@ class Reading:
     roles: dict[str, str] = field(default_factory=dict)  # role -> column
     stated: dict[str, Any] = field(default_factory=dict)  # the options that the user gave
     notes: tuple[str, ...] = ()
-    columns: tuple[Column, ...] = ()
+    columns: tuple[Column, ...] = field(default=(), repr=False)
     skipped: SkippedRows = field(default_factory=SkippedRows)
     anomalies: tuple[Anomaly, ...] = ()
     has_cohorts: bool = False  # each trial is a visitor, dated by their first pull

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from banditscope.figures.fisher import plot_curves as plot_curves
     from banditscope.figures.fisher import plot_distances as plot_distances
     from banditscope.figures.fisher import plot_paths as plot_paths
+    from banditscope.figures.main import plot_lifts as plot_lifts
     from banditscope.figures.main import plot_overview as plot_overview
     from banditscope.figures.main import plot_plan as plot_plan
     from banditscope.figures.main import plot_simulation as plot_simulation
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `--help` and the home page do not wait for numba and pandas.
 _HOMES = {
-    **dict.fromkeys(("plot_overview", "plot_what_if", "plot_simulation", "plot_plan"), "main"),
+    **dict.fromkeys(("plot_lifts", "plot_overview", "plot_what_if"), "main"),
+    **dict.fromkeys(("plot_simulation", "plot_plan"), "main"),
     **dict.fromkeys(("plot_paths", "plot_distances", "plot_curves"), "fisher"),
 }
 __all__ = list(_HOMES)

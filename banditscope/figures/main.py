@@ -15,6 +15,7 @@ from banditcore.simulation.scenario import Scenario
 from banditcore.simulation.sweep import Sweep
 from banditcore.whatif.study import DEFAULT_POLICIES, WhatIf, study
 from banditscope.figures import overview, plan, simulation, what_if
+from banditscope.figures.lifts import Lifts, lifts
 
 Source = History | Analysis | Bandit
 
@@ -24,6 +25,11 @@ def bandit_of(source: Source, group: str | None) -> Bandit:
         return source
     _expect(source, History | Analysis, "a log from read_log, or its analysis")
     return (analyze(source) if isinstance(source, History) else source).bandit(group)
+
+
+def plot_lifts(source: Source, *, group: str | None = None) -> Lifts:
+    """The picture under the verdict. It is HTML, which a notebook draws and `.html()` returns."""
+    return lifts(bandit_of(source, group))
 
 
 def plot_overview(source: Source, *, group: str | None = None) -> go.Figure:

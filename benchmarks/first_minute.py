@@ -3,7 +3,6 @@
 import tempfile
 import time
 from collections.abc import Iterator
-from statistics import median
 from urllib.parse import urlencode
 
 from playwright.sync_api import Browser
@@ -40,6 +39,6 @@ def wait_seconds(browser: Browser, link: str) -> float:
 
 def run() -> Iterator[Row]:
     with driving.chromium() as browser:
-        home = median(wait_seconds(browser, "/") for _ in range(3))
         for link in LINKS:
+            home = wait_seconds(browser, "/")  # just before each, so that both meet the same load
             yield ratio(link[:60], wait_seconds(browser, link), home, TIMES_HOME)

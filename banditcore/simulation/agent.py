@@ -5,8 +5,7 @@ alone on first use, and all of them cache on disk, which numba's first-class fun
 """
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import cache
 from threading import Lock
 from types import FunctionType, SimpleNamespace
@@ -19,6 +18,7 @@ from numba.extending import intrinsic, overload, register_jitable
 
 from banditcore.arrays import Floats
 from banditcore.compiled import kernel, source_stamp
+from banditcore.interpreted import source_of
 from banditcore.simulation import ziggurat
 from banditcore.simulation.policies import POLICIES, PolicySpec, own, rules
 from banditcore.simulation.policies.declaration import CALLBACK_MEMORY, PER_ARM, RULES, State
@@ -176,24 +176,24 @@ def new_agent(
     )
 
 
-def with_addresses(agent: Agent) -> Agent:
-    """The agent as the compiled general loops take it. This compiles its policy."""
-    return agent._replace(
+def by_address(loop: Any, agent: Agent, *arguments: Any) -> None:
+    """Runs one of the engine's general loops. This compiles the policy's functions."""
+    addressed = agent._replace(
         choose=_address(agent.choose, _CHOOSE),
         learn=_address(agent.learn, _LEARN),
         propensity=_address(agent.propensity, _PROPENSITY),
     )
+    loop(addressed, *arguments)
 
 
-def without_functions(agent: Agent) -> Agent:
-    """The agent for a loop that has its policy compiled in."""
-    return agent._replace(choose=0, learn=0, propensity=0)
+def compiled_in(loop: Any, agent: Agent, *arguments: Any) -> None:
+    """Runs a loop that has the policy's functions compiled into it."""
+    loop(agent._replace(choose=0, learn=0, propensity=0), *arguments)
 
 
-@contextmanager
-def with_plain_state(agent: Agent) -> Iterator[Agent]:
-    """The agent for one run in Python. Only one, as `words` cannot reset its plain numbers."""
+def in_python(loop: Any, agent: Agent, *arguments: Any) -> None:
+    """Runs a general loop's source. For one run only, as `words` cannot reset plain numbers."""
     state = plain_state(agent.state)
-    yield agent._replace(state=[state])
+    source_of(loop)(agent._replace(state=[state]), *arguments)
     for name, value in vars(state).items():
         agent.state[name] = value

@@ -8,19 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from banditcore.arrays import Floats, Integers
-from banditcore.interpreted import attempt_in_python, can_do_without, source_of
-from banditcore.simulation.agent import (
-    Agent,
-    new_agent,
-    with_addresses,
-    with_plain_state,
-    without_functions,
-)
+from banditcore.interpreted import attempt_in_python, can_do_without
+from banditcore.simulation.agent import Agent, by_address, compiled_in, in_python, new_agent
 from banditcore.simulation.engine import Pulls, Rngs, Totals, World, engine_for, play_queued
 from banditcore.simulation.own_policy import Callback, bad_arm
 from banditcore.simulation.policies import PolicySpec
@@ -32,7 +25,7 @@ CHECKPOINTS = 200
 _BLOCK_PULLS = 2**17
 _CHOICES, _REWARDS, _MEANS, _ORDERS = range(4)
 # What the slower ways to play get through in the time that the next one takes to compile.
-_PYTHON_ALLOWANCE = 300_000  # pulls × arms
+PYTHON_ALLOWANCE = 300_000  # pulls × arms
 _GENERAL_LOOP_ALLOWANCE = 100_000_000  # pulls
 
 Loop = Callable[[Agent, World, Rngs, Pulls, Totals, int], None]
@@ -79,24 +72,15 @@ def play_block(
     play = partial(_play_block, scenario, spec, means, runs, stop)
     policy, pulls = spec.policy, len(runs) * scenario.horizon
     suits_python = len(runs) == 1 and not spec.factory
-    if suits_python and can_do_without(play_queued, pulls * scenario.arm_count, _PYTHON_ALLOWANCE):
+    if suits_python and can_do_without(play_queued, pulls * scenario.arm_count, PYTHON_ALLOWANCE):
         with attempt_in_python():
-            return play(_in_python)
+            return play(partial(in_python, play_queued))
     if stop or scenario.delay or scenario.batch > 1 or policy.needs_propensity:
-        return play(_in_general_loop)
+        return play(partial(by_address, play_queued))
     own_loop = engine_for(policy.choose, policy.learn)
     if can_do_without(own_loop, pulls, _GENERAL_LOOP_ALLOWANCE):
-        return play(_in_general_loop)
-    return play(lambda agent, *rest: own_loop(without_functions(agent), *rest))
-
-
-def _in_python(agent: Agent, *rest: Any) -> None:
-    with with_plain_state(agent) as plain:
-        source_of(play_queued)(plain, *rest)
-
-
-def _in_general_loop(agent: Agent, *rest: Any) -> None:
-    play_queued(with_addresses(agent), *rest)
+        return play(partial(by_address, play_queued))
+    return play(partial(compiled_in, own_loop))
 
 
 def _play_block(

@@ -1,6 +1,8 @@
 """What a learning policy would have earned on a log, by rejection sampling."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +10,9 @@ from numpy.typing import ArrayLike
 from banditcore.arrays import Floats, Integers
 from banditcore.compiled import in_parallel
 from banditcore.errors import InputError
-from banditcore.simulation.agent import new_agent, with_addresses
-from banditcore.simulation.blocks import stream, supervised
+from banditcore.interpreted import attempt_in_python, can_do_without
+from banditcore.simulation.agent import by_address, in_python, new_agent
+from banditcore.simulation.blocks import PYTHON_ALLOWANCE, stream, supervised
 from banditcore.simulation.engine import play_log
 from banditcore.simulation.policies import PolicyLike, PolicySpec
 from banditcore.simulation.policies.declaration import MAX_ARMS
@@ -63,14 +66,22 @@ def replay(
             raise InputError(f"Every {name} must be from {lowest} to {highest}.")
     expected = max(arm_count, round(odds.sum() / arm_count))
 
-    def kept_in(run: int) -> Integers:
+    def play(run: int, loop: Callable[..., None]) -> Integers:
         kept = np.zeros(len(arms), bool)
         agent = new_agent(spec, arm_count, horizon or expected, noise=noise)
         rng = stream(seed, 0, run)
         with supervised(spec, agent, rng):
-            play_log(with_addresses(agent), rng, arms, rewards, odds, kept)
+            loop(agent, rng, arms, rewards, odds, kept)
         return np.flatnonzero(kept)[:horizon]
 
+    def kept_in(run: int) -> Integers:
+        if is_small:
+            with attempt_in_python():
+                return play(run, partial(in_python, play_log))
+        return play(run, partial(by_address, play_log))
+
+    work = runs * len(arms) * arm_count
+    is_small = not spec.factory and can_do_without(play_log, work, PYTHON_ALLOWANCE)
     events = tuple(map(kept_in, range(runs)) if spec.factory else in_parallel(kept_in, range(runs)))
     return Replay(
         events=events,

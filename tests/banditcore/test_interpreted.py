@@ -92,7 +92,9 @@ def test_every_policy_plays_the_same_run_in_python(world):
         assert plain.propensity == pytest.approx(run.propensity, rel=1e-12, nan_ok=True)
 
 
-@pytest.mark.parametrize("name", ["healthy", "drift", "starved", "propensities", "latency"])
+@pytest.mark.parametrize(
+    "name", ["healthy", "drift", "starved", "outage", "propensities", "latency"]
+)
 def test_a_demo_is_the_same_log_in_python(name):
     expected = DEMOS[name].history().to_frame()
     with in_python():

@@ -15,6 +15,7 @@ from banditcore.checks import AgeLimit, Checkup, Serving
 from banditcore.checks.context import CheckContext
 from banditcore.checks.registry import run_all
 from banditcore.decision.leaderboard import standings_table
+from banditcore.decision.next_split import NextSplit, next_splits
 from banditcore.decision.ranking import rank_arms
 from banditcore.decision.stopping import check_tolerance
 from banditcore.errors import InputError
@@ -77,7 +78,19 @@ class Analysis(Checked):
         names = {"group": pd.Series(history.groups, dtype=object), "arm": history.arms}
         own = pd.DataFrame(names | history.belief[history.last].columns()).iloc[standings.index]
         measures = {"entropy": paths.final_entropy, "path_length": paths.path_length}
-        return own.join([standings, pd.DataFrame(measures)]).reset_index(drop=True)
+        shares = np.empty(len(history.arms))
+        for bandit, found in zip(self.bandits, self.next_splits, strict=True):
+            board = bandit.leaderboard
+            shares[board.boards.evidence.arms[board.place]] = found.shares
+        added = pd.DataFrame(measures | {"next_share": shares})
+        return own.join([standings, added]).reset_index(drop=True)
+
+    @cached_property
+    def next_splits(self) -> list[NextSplit]:
+        """What each group should serve from now on."""
+        whole, doubts = self.bandits[0].whole, [bandit.is_in_doubt for bandit in self.bandits]
+        tolerances = [self.tolerance_of(group) for group in self.history.group_names]
+        return next_splits(whole.leaderboards, whole.designs, tolerances, doubts)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -111,6 +124,8 @@ class Analysis(Checked):
                     **verdict.to_dict(),
                     **statuses[bandit.group],
                     "gain": bandit.gain and bandit.gain.to_dict(),
+                    "design": self.next_splits[bandit.place].design,
+                    "share_basis": self.next_splits[bandit.place].basis,
                 }
                 for bandit, verdict in zip(self.bandits, self.verdicts, strict=True)
             ],
@@ -142,6 +157,7 @@ def analyze(
     history: History,
     *,
     served_by: str | None = None,
+    design: str | Mapping[str | None, str] | None = None,
     floor: float = 0.0,
     lag: float = 0.0,
     tolerance: Tolerance = None,
@@ -155,7 +171,9 @@ def analyze(
 ) -> Analysis:
     """Rank the arms of each group, run the checks, and say whether to stop.
 
-    `served_by`, with `floor` and `lag`, declares the serving policy for the traffic audit.
+    `served_by`, with `lag`, declares the serving policy for the traffic audit.
+    `floor` is each arm's least share: in that audit, in `next_share` and in the forecast.
+    `design` gives `next_share`. By default a fixed split is kept, and any other is "thompson".
     `tolerance` is the expected loss at which to stop; by default about 1% of the leader's mean.
     `control` is the arm that lifts are over: by default one named like "control", and "" for none.
     `min_days` is how long a dated test runs before a challenger can ship: a week by default.
@@ -172,8 +190,8 @@ def analyze(
         raise InputError(f"The log has no group {min(map(str, unknown))!r} to give a tolerance.")
     for each in by_group.values():
         check_tolerance(each, history.is_amount)
-    if served_by is None and (floor or lag):
-        raise InputError("A floor or a lag describes the serving policy, so name that too.")
+    if served_by is None and lag:
+        raise InputError("A lag describes the serving policy, so name that too.")
     serving = None if served_by is None else Serving(served_by, floor, lag)
     leaderboards = rank_arms(
         history,
@@ -182,6 +200,8 @@ def analyze(
         ends=ends,
         delay=delay,
         planned_split=planned_split,
+        design=design,
+        floor=floor,
     )
     age_limit = None if max_age is None else AgeLimit.of(max_age, now)
     context = CheckContext(history, leaderboards, serving, age_limit)

@@ -8,6 +8,7 @@ from banditcore.checks import Checkup, Finding, NotChecked
 from banditcore.decision.forecast import Forecast, Forecaster
 from banditcore.decision.gain import Gain, gain_over_equal_split
 from banditcore.decision.leaderboard import Leaderboard
+from banditcore.decision.next_split import Designs, NextSplit, next_splits
 from banditcore.decision.stopping import check_tolerance
 from banditcore.decision.timeline import Timeline, timeline
 from banditcore.decision.traffic import RecentTraffic, recent_traffic
@@ -16,8 +17,8 @@ from banditcore.history import History
 from banditcore.history.periods import Periods
 from banditcore.inference.segments import SegmentStandings
 from banditcore.text.display import displayed
-from banditcore.verdict import drivers, phrases
-from banditcore.verdict.confounding import Confounding, confounding
+from banditcore.verdict import drivers, outlook, phrases
+from banditcore.verdict.confounding import Confounding, blocks_a_stop, confounding
 from banditcore.verdict.ruling import Verdict, is_decided_by_risk, judge
 from banditcore.verdict.unserved import holdup_sentence
 
@@ -45,6 +46,10 @@ class WholeLog:
     history: History
     leaderboards: tuple[Leaderboard, ...]
     periods: Periods
+
+    @cached_property
+    def designs(self) -> Designs:
+        return Designs(self.history, self.leaderboards)
 
     @cached_property
     def forecaster(self) -> Forecaster:
@@ -129,6 +134,20 @@ class Bandit(Checked):
             return None
         return gain_over_equal_split(self.leaderboard, self.traffic)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a fault, or arms that never ran together, could change which is best."""
+        is_undermined = any(finding.undermines_ranking for finding in self.findings)
+        return is_undermined or blocks_a_stop(self.leaderboard)
+
+    def next_split(self, tolerance: float | None = None) -> NextSplit:
+        """Each arm's share of the traffic from now on."""
+        boards, designs = [self.leaderboard], self.whole.designs
+        return next_splits(boards, designs, [tolerance], [self.is_in_doubt])[0]
+
+    def next_split_sentence(self, tolerance: float | None = None) -> str:
+        return outlook.split_sentence(self.leaderboard, self.next_split(tolerance))
+
     def verdict(self, tolerance: float | None = None, *, detailed: bool = True) -> Verdict:
         """`tolerance` is the expected loss a pull that you accept, in the reward's own units.
 
@@ -184,11 +203,11 @@ class Bandit(Checked):
         if not board.pulls.any():
             return verdict
         if traffic.forgets:
-            return replace(verdict, advice=f"{verdict.advice} {phrases.FORGETFUL}")
-        outlook = phrases.forecast_sentence(
+            return replace(verdict, advice=f"{verdict.advice} {outlook.FORGETFUL}")
+        wait = outlook.forecast_sentence(
             board, self.forecast, tolerance, traffic, bool(self.large_values)
         )
-        parts = verdict.advice, phrases.control_sentence(board, traffic), outlook
+        parts = verdict.advice, outlook.control_sentence(board, traffic), wait
         verdict = replace(verdict, advice=" ".join(filter(None, parts)))
         if math.isinf(needed := self.forecast.pulls_needed(tolerance) * traffic.pulls_a_trial):
             return verdict

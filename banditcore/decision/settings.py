@@ -5,10 +5,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import date
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
+from banditcore.decision.design_names import DESIGNS
 from banditcore.errors import InputError
 from banditcore.text.durations import DAY
 from banditcore.text.options import Message, Option
@@ -25,7 +27,7 @@ class Settings:
 
     `delay` is in seconds, or in steps in a log without dates. `ends` is the start of the last
     planned day, in seconds since 1970, or minus infinity if the log has reached its end.
-    An empty `planned_split` is an even one.
+    An empty `planned_split` is an even one. `design` and `floor` split the traffic from now on.
     """
 
     control: str | None = None
@@ -33,6 +35,8 @@ class Settings:
     delay: float | None = None
     ends: float | None = None
     planned_split: Mapping[str, float] | None = None
+    design: str | None = None
+    floor: float = 0.0
 
     @classmethod
     def by_group(cls, groups: tuple[str | None, ...], has_dates: bool, **given: Any) -> list[Self]:
@@ -67,6 +71,8 @@ def _parsed(name: str, value: Any, has_dates: bool) -> dict[str, Any]:
         "delay": lambda span: _delay(span, has_dates),
         "ends": lambda day: _end(day, has_dates),
         "planned_split": _split,
+        "design": _design,
+        "floor": _floor,
     }[name]
     return {name: parse(value)}  # type: ignore[operator]
 
@@ -79,6 +85,18 @@ def _days(value: Any) -> float:
     if not _NUMBER.fullmatch(str(value).strip()):
         raise _refused("min_days", "a number of days, 0 or more", value)
     return float(value)
+
+
+def _design(name: Any) -> str:
+    if str(name) not in DESIGNS:
+        raise _refused("design", f"one of {', '.join(DESIGNS)}", name)
+    return str(name)
+
+
+def _floor(share: Any) -> float:
+    if not (isinstance(share, Real) and 0 <= float(share) <= 0.5):
+        raise _refused("floor", "each arm's least share of traffic, from 0 to 0.5", share)
+    return float(share)
 
 
 def _delay(span: Any, has_dates: bool) -> float:

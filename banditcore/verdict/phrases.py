@@ -1,23 +1,18 @@
-"""The sentences of a verdict: on the lead, the risk, the prior, the traffic and the wait."""
+"""The sentences of a verdict: on the lead, the risk, the prior and the traffic."""
 
 import math
 
 import numpy as np
 
-from banditcore.decision.forecast import Forecast
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.traffic import RecentTraffic
-from banditcore.text.durations import DAY, duration
 from banditcore.text.names import quoted
 from banditcore.text.numbers import chance, count, percent, plural, roughly, significant
 from banditcore.text.rewards import lift_span, lift_text, mean_text, signed_text
 
 MIN_PRIOR_SHARE = 0.25  # of P(best): under it, arms with little data are not worth a sentence
-LONG_WAIT = 10  # times the pulls so far
-MIN_CONTROL_SHARE = 0.2  # a split of 20 to 80 has two thirds of the power of an even one
 MONTH = 30  # days
 MAX_PULLS_QUOTED = 1e6
-FORGETFUL = "This bandit forgets old pulls, so waiting may never lower the risk much."
 
 
 def name(board: Leaderboard, arm: int, opening: bool = False) -> str:
@@ -165,47 +160,4 @@ def traffic_sentence(board: Leaderboard, traffic: RecentTraffic) -> str:
         f"{name(board, leader, True)} gets {percent(share[leader])} of recent traffic, while "
         f"{name(board, busiest)} gets {percent(share[busiest])} and is estimated at "
         f"{estimate(board, busiest)}."
-    )
-
-
-def control_sentence(board: Leaderboard, traffic: RecentTraffic) -> str:
-    """Empty unless a win over the control waits on a control that is seldom served."""
-    recent = traffic.pulls
-    if (
-        board.standing.choice == board.standing.candidate
-        or board.control is None
-        or not recent.any()
-    ):
-        return ""
-    if (share := recent[board.control] / recent.sum()) >= MIN_CONTROL_SHARE / 2:
-        return ""
-    return (
-        f"The control gets {percent(share)} of recent traffic, too little to show a win soon: give "
-        f"it a floor of {MIN_CONTROL_SHARE:.0%} or more."
-    )
-
-
-def forecast_sentence(
-    board: Leaderboard,
-    outlook: Forecast,
-    tolerance: float | None,
-    traffic: RecentTraffic,
-    is_fragile: bool,
-) -> str:
-    """A leader is not offered as the best bet if its lead `is_fragile`."""
-    typical, slow = (outlook.pulls_needed(tolerance, share) for share in (0.5, 0.8))
-    furthest = outlook.extra_pulls[:, -1].min()
-    typical, slow, furthest = (each * traffic.pulls_a_trial for each in (typical, slow, furthest))
-    best_bet = f" If you cannot wait, {name(board, board.leader)} is the best bet."
-    meanwhile = "" if is_fragile else best_bet
-    if math.isinf(typical):
-        return f"Getting there would probably take over {roughly(furthest)} more pulls.{meanwhile}"
-    daily = traffic.pulls_a_day
-    wait = f" ({duration(DAY * typical / daily)} at recent traffic)" if daily else ""
-    split = "stays evenly split" if outlook.even_split else "favours the likely winners"
-    unlucky = roughly(math.ceil(min(slow, furthest)))
-    tail = f"; one time in five, over {unlucky}" if slow > typical else ""
-    return (
-        f"If traffic {split}, getting there takes roughly {roughly(math.ceil(typical))} more "
-        f"pulls{wait}{tail}.{meanwhile if typical > LONG_WAIT * board.pulls.sum() else ''}"
     )

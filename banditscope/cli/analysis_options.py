@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from banditcore.checks.serving import AUDITED_POLICIES
+from banditcore.decision.design_names import DESIGNS
 from banditcore.text.spans import seconds_in
 from banditscope.cli import log_options
 
@@ -15,6 +16,7 @@ _NAMES = (
     "max_age",
     "tolerance",
     "served_by",
+    "design",
     "floor",
     "lag",
     "min_days",
@@ -69,7 +71,15 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_controls: bool = False
     )
     group.add_argument("--served-by", choices=AUDITED_POLICIES, help="the policy that served")
     group.add_argument(
-        "--floor", type=float, metavar="SHARE", help="each arm's least share, 0 to 0.5"
+        "--design",
+        choices=DESIGNS,
+        help="how next_share splits the traffic (default: a fixed split is kept, else thompson)",
+    )
+    group.add_argument(
+        "--floor",
+        type=float,
+        metavar="SHARE",
+        help="each arm's least share, 0 to 0.5: in next_share, the forecast and the audit",
     )
     group.add_argument(
         "--lag", type=float, metavar="STEPS", help="how old the belief in use may be"

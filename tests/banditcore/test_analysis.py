@@ -139,7 +139,7 @@ def test_extreme_logs_give_strict_json(shape):
 
 @pytest.mark.parametrize(
     "options",
-    [{"tolerance": 0}, {"tolerance": 5}, {"tolerance": np.nan}, {"floor": 0.1}, {"served_by": "x"}],
+    [{"tolerance": 0}, {"tolerance": 5}, {"tolerance": np.nan}, {"lag": 1}, {"served_by": "x"}],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(bc.InputError):

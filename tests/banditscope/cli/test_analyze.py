@@ -51,7 +51,7 @@ def test_names_cannot_steer_the_terminal(cli, log):
 
 @pytest.mark.parametrize(
     "options",
-    [["--tolerance", "2"], ["--floor", "0.1"], ["--served-by", "thompson", "--lag", "-1"]],
+    [["--tolerance", "2"], ["--floor", "0.6"], ["--served-by", "thompson", "--lag", "-1"]],
 )
 def test_unusable_options_give_status_2(cli, log, options):
     ran = cli("analyze", log(HEALTHY), *options)

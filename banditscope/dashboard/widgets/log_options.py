@@ -166,7 +166,7 @@ def corrections(upload: Upload, columns: list[Column]) -> None:
         st.subheader("Other settings", anchor=False)
         for title, names in sections.items():
             st.markdown(f"**{title}**")
-            with st.container(horizontal=True):
+            with st.container(horizontal=True, vertical_alignment="bottom"):
                 chosen |= {name: form.control(name) for name in names}
         if st.form_submit_button("Read again", type="primary", key="read-settings") or is_asked:
             upload.choose(_without_former_meaning(chosen, upload))

@@ -20,6 +20,7 @@ from banditcore.text.display import displayed
 from banditcore.verdict import drivers, outlook, phrases
 from banditcore.verdict.confounding import Confounding, blocks_a_stop, confounding
 from banditcore.verdict.ruling import Verdict, is_decided_by_risk, judge
+from banditcore.verdict.scope import scope_sentence
 from banditcore.verdict.unserved import holdup_sentence
 
 
@@ -157,6 +158,7 @@ class Bandit(Checked):
         board = self.leaderboard
         check_tolerance(tolerance, board.is_amount)
         verdict = judge(board, self.checkup, tolerance, self.traffic if detailed else None)
+        verdict = replace(verdict, scope=scope_sentence(self.log.reading, self.group))
         if not detailed:
             return verdict
         if by_risk := is_decided_by_risk(board):

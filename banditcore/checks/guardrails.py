@@ -6,14 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from banditcore.checks.builder import FindingBuilder
+from banditcore.checks.changes import Change
 from banditcore.checks.check import Check, Description, Fact, Known
 from banditcore.checks.context import CheckContext
-from banditcore.decision.leaderboard import Leaderboard
-from banditcore.inference.lift import anytime_contrast
-from banditcore.text.names import quoted, shortened
-from banditcore.text.numbers import percent, significant
+from banditcore.text.names import quoted
+from banditcore.text.numbers import percent
 from banditcore.text.options import Message, Option
-from banditcore.text.rewards import lift_span
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,13 +28,13 @@ class Harm(Fact):
         metric = board.evidence.metrics[self.metric]
         allowed = f", where {percent(metric.margin)} is allowed" if metric.margin else ""
         better = f"{metric.name}:{'higher' if metric.sign > 0 else 'lower'}"
-        lift = change(board, self.metric, arm)[0]
-        margin = f"{better}:{np.ceil(150 * abs(lift)):.0f}%" if np.isfinite(lift) else None
+        change = Change.of(board, arm, self.metric)
+        margin = f"{better}:{np.ceil(150 * abs(change.lift[0])):.0f}%" if change.has_lift else None
         return Description(
-            f"{builder.names(True)} {builder.one_or_many('harms', 'harm')} "
-            f"“{shortened(metric.name)}”",
-            f"{builder.name(builder.arm, True)} has {change_phrase(board, self.metric, arm, True)} "
-            f"than {quoted(board.arms[board.reference])}{allowed}.",
+            f"{builder.names(True)} {builder.one_or_many('does', 'do')} harm on "
+            f"{board.words.outcomes(metric)}",
+            f"{builder.name(builder.arm, True)} gets {change.phrase()} than "
+            f"{quoted(board.arms[board.reference])} (95% interval: {change.interval()}){allowed}.",
             Message(
                 "If that is a price worth paying, allow it with ",
                 Option("guardrail", margin and [margin]),
@@ -45,22 +43,6 @@ class Harm(Fact):
                 ".",
             ),
         )
-
-
-def change(board: Leaderboard, metric: int, arm: int) -> list[float]:
-    """An arm's lift over the reference with its bounds, and then the same as a difference."""
-    posterior = board.boards.decision.estimates[metric].posterior[board.place]
-    found = anytime_contrast(posterior, np.array([board.reference]), board.standing.clock)
-    return [float(each[arm]) for each in (*found.lift(), *found.difference())]
-
-
-def change_phrase(board: Leaderboard, metric: int, arm: int, interval: bool = False) -> str:
-    """Such as: 13% less “revenue”."""
-    lift, low, high, difference, *_ = change(board, metric, arm)
-    size = percent(abs(lift)) if np.isfinite(lift) else significant(abs(difference))
-    name = shortened(board.evidence.metrics[metric].name)
-    span = f" (95% interval: {lift_span(low, high)})" if interval and np.isfinite(low) else ""
-    return f"{size} {'more' if difference > 0 else 'less'} “{name}”{span}"
 
 
 def diagnose(context: CheckContext, _: Known) -> Iterator[Harm]:

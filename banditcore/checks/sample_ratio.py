@@ -44,11 +44,12 @@ class SampleRatio(Fact):
         served = self.served.sum(axis=0)
         shares = [f"{board.arms[a]}={served[a] / served.sum():.4g}" for a in np.flatnonzero(served)]
         meant = "an even split" if not board.settings.planned_split else "the planned split"
+        pulls = f"{board.words.trial}s"
         return Description(
-            "The split is not the one that was meant",
+            f"{builder.name(builder.arm, True)} has too few {pulls} for {meant}",
             f"{builder.name(builder.arm, True)} has {count(served[own])} of {count(served.sum())} "
-            f"visitors, or {percent(served[own] / served.sum(), 4)}, where {meant} gives it "
-            f"{percent(self.planned[own], 4)}. The gap is too large for chance, and visitors who "
+            f"{pulls}, or {percent(served[own] / served.sum(), 4)}, where {meant} gives it "
+            f"{percent(self.planned[own], 4)}. The gap is too large for chance, and those that "
             "go missing are seldom like the rest.",
             Message(
                 "Find where they are lost or added: a redirect, a crash, a slow page or a bot "

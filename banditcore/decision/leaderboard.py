@@ -26,6 +26,7 @@ from banditcore.inference.hierarchical import Hierarchy
 from banditcore.inference.lift import anytime_contrast
 from banditcore.inference.posterior import Posterior
 from banditcore.inference.segments import SegmentStandings, segment_standings
+from banditcore.logs.vocabulary import Vocabulary, vocabulary
 from banditcore.text.display import displayed
 
 CURVE_POINTS = 160
@@ -50,6 +51,7 @@ class Leaderboards:
     def __init__(self, history: History, decision: Decision) -> None:
         self.decision, self.evidence, self.standing = decision, decision.evidence, decision.standing
         self.estimate, self.is_amount = decision.estimates[0], history.is_amount
+        self.history = history
         self._names = np.array(history.arms, object)[self.evidence.arms]
         logged = Totals(history.pulls, history.successes, history.squares)
         self.logged = logged[history.last[self.evidence.arms]]
@@ -170,6 +172,10 @@ class Leaderboard:
     @property
     def metric(self) -> Metric:
         return self.boards.evidence.metrics[0]
+
+    @cached_property
+    def words(self) -> Vocabulary:
+        return vocabulary(self.boards.history, int(self.boards.evidence.groups[self.place]))
 
     @property
     def sign(self) -> int:

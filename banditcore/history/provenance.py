@@ -133,6 +133,16 @@ class Column:
         return {"name": self.name, "role": self.role, "note": self.note, "samples": [*self.samples]}
 
 
+@dataclass(frozen=True)
+class Cut:
+    """The dates or steps that the user chose, for these `groups` or else for all."""
+
+    since: str
+    until: str
+    exclude: tuple[str, ...]
+    groups: tuple[str | None, ...] | None
+
+
 @dataclass(frozen=True, eq=False)
 class Reading:
     """`sentence` and `notes` are plain text, and may quote names from the log."""
@@ -150,6 +160,7 @@ class Reading:
     anomalies: tuple[Anomaly, ...] = ()
     has_cohorts: bool = False  # each trial is a visitor, dated by their first pull
     left_out: tuple[str, ...] = ()  # spans that the user chose not to count, as FROM..TO
+    cuts: tuple[Cut, ...] = ()
     left_out_arms: tuple[str, ...] = ()
     join: JoinSummary | None = None
     # What its settings file says to `analyze`: for each group, and under None for all.

@@ -12,7 +12,7 @@ from banditcore.arrays import Flags, Floats, Integers, Times
 from banditcore.errors import InputError
 from banditcore.history import History
 from banditcore.history.exclusion import anomalies_of
-from banditcore.history.provenance import Anomaly
+from banditcore.history.provenance import Anomaly, Cut
 from banditcore.history.records import Decisions, Records
 from banditcore.history.traffic import gains, observed_traffic
 from banditcore.text.names import listed
@@ -167,11 +167,14 @@ def select_dates(
         each if spared and each.group not in (groups or ()) else _recounted(each, keeps)
         for each in history.reading.anomalies
     )
+    holes = tuple(text for text in exclude if text not in idle)
+    cut = Cut(since, until, holes, None if groups is None else tuple(groups))
     reading = replace(
         chosen.reading,
         notes=(*history.reading.notes, note),
         anomalies=anomalies_of(chosen, anomalies),
         left_out=(*history.reading.left_out, *left_out),
+        cuts=(*history.reading.cuts, cut),
     )
     whole = history.whole or history
     return replace(chosen, reading=reading, decisions=decisions, records=records, whole=whole)

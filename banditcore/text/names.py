@@ -85,6 +85,8 @@ def quoted(arm: str, opening: bool = False) -> str:
     arm = shortened(arm)
     if arm.isdecimal():
         return f"{'Arm' if opening else 'arm'} {arm}"
+    if arm in ("control", "Control"):
+        return "Control" if opening else arm
     return arm if _LABEL.fullmatch(arm) else f"“{arm}”"
 
 

@@ -21,16 +21,14 @@ BEYOND_CHANCE = 2.58
 THIN_OVERLAP = 0.1  # of what the same pulls would tell under a steady split
 
 _REASONS: dict[Cause, str] = {
-    "delay": "rewards arrive late while the split moves, and the estimates count a pull when its "
-    "reward falls due",
-    "visitors": "they count a visitor at every visit, and the estimates allow for repeats",
-    "propensities": "the arms were served to different kinds of visitor, which the estimates allow "
-    "for by weighing each pull by its propensity",
+    "delay": "rewards arrive late while the split moves. The estimates allow for that",
+    "visitors": "they count a visitor at every visit. The estimates allow for repeats",
+    "propensities": "the {arms} went to different kinds of visitor. The estimates allow for that, "
+    "from the logged propensities",
     "adjusted": "the estimates allow for the covariates or the cap",
-    "segments": "the arms were served to different segments, and the estimates compare them within "
-    "each",
-    "periods": "the arms were served at different times while the baseline moved, and the "
-    "estimates compare them over the same periods",
+    "segments": "the {arms} went to different segments. The estimates compare them within each",
+    "periods": "the {arms} ran at different times, while the baseline moved. The estimates "
+    "compare them over the same periods",
 }
 
 
@@ -55,7 +53,8 @@ class Confounding:
                 f"Plain averages are {first} and {second}, but come from different traffic: the "
                 "estimates compare like with like."
             )
-        return f"Plain averages, of {first} and {second}, mislead: {_REASONS[self.cause]}."
+        reason = _REASONS[self.cause].format(arms=board.words.arms)
+        return f"Plain averages, of {first} and {second}, mislead: {reason}."
 
 
 def confounding(board: Leaderboard, has_repeats: bool) -> Confounding | None:
@@ -90,7 +89,7 @@ def noise_sentence(board: Leaderboard) -> str:
     if (dispersion := board.estimate.dispersion) <= 1:
         return ""
     return (
-        "The arms' differences swing from period to period by more than chance allows, so the "
+        "The differences swing from period to period by more than chance allows, so the "
         f"intervals are {dispersion**0.5:.1f} times as wide."
     )
 
@@ -120,8 +119,8 @@ def overlap_sentence(board: Leaderboard) -> str:
     leader = name(board, board.leader, True)
     if board.apart.any():
         return (
-            f"{leader} was {no_overlap_phrase(board)}, so that comparison takes the baseline to "
-            "have held still."
+            f"{leader} was {no_overlap_phrase(board)}, so that comparison assumes that nothing "
+            "else changed."
         )
     pair = [board.leader, board.lead.rival]
     variance = board.belief.sd[pair] ** 2
@@ -129,6 +128,6 @@ def overlap_sentence(board: Leaderboard) -> str:
     if (worth := (variance / effect).sum() / variance.sum()) >= THIN_OVERLAP:
         return ""
     return (
-        f"{leader} and {name(board, pair[1])} were seldom served together, so their pulls tell "
-        f"{percent(worth, 1)} of what they would side by side."
+        f"{leader} and {name(board, pair[1])} were seldom served together, so their data tells "
+        f"{percent(worth, 1)} of what it would side by side."
     )

@@ -6,9 +6,10 @@ import numpy as np
 
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.traffic import RecentTraffic
+from banditcore.logs.vocabulary import outcome_nouns, plain_nouns
 from banditcore.text.names import quoted
 from banditcore.text.numbers import chance, count, percent, plural, roughly, significant
-from banditcore.text.rewards import lift_span, lift_text, mean_text, signed_text
+from banditcore.text.rewards import lift_text, mean_text
 
 MIN_PRIOR_SHARE = 0.25  # of P(best): under it, arms with little data are not worth a sentence
 MONTH = 30  # days
@@ -24,57 +25,42 @@ def estimate(board: Leaderboard, arm: int) -> str:
 
 
 def record(board: Leaderboard, arm: int) -> str:
-    pulls, successes = board.pulls[arm], board.logged.sums[arm]
+    """12 conversions in 300 visitors."""
+    words, pulls, successes = board.words, board.pulls[arm], board.logged.sums[arm]
     if pulls <= 0:
-        return "no pulls" if board.pulls.any() or not board.is_amount else "little evidence"
+        return f"no {words.pulls}" if board.pulls.any() or not board.is_amount else "little data"
     if board.is_amount:
-        return plural(pulls, "pull")
-    nouns = outcome_nouns(board)
-    wins = plural(successes, *nouns) if successes > 0 else f"no {nouns[1]}"
-    return f"{wins} in {plural(pulls, 'pull')}"
+        return words.counted(pulls)
+    wins = plural(successes, *nouns(board)) if successes > 0 else f"no {nouns(board)[1]}"
+    return f"{wins} in {words.counted(pulls)}"
 
 
-def outcome_nouns(board: Leaderboard) -> tuple[str, str]:
-    """What a reward of 1 is called: no success, where fewer are better."""
-    return ("success", "successes") if board.sign > 0 else ("event", "events")
+def nouns(board: Leaderboard) -> tuple[str, str]:
+    """What a reward of 1 is called, singular and plural."""
+    return outcome_nouns(board.metric) or plain_nouns(board.metric)
 
 
 def odds(board: Leaderboard, arm: int) -> str:
     return chance(board.p_best[arm]).replace(">", "over ").replace("<", "under ")
 
 
-def lead_phrase(board: Leaderboard) -> str:
-    """A lift of +8.5% over the rival, with its interval; a difference where that has no bound."""
-    lead, rival = board.lead, name(board, board.lead.rival)
-    if all(map(math.isfinite, lead.lift[:2])):
-        middle, span = lift_text(lead.lift[0]), lift_span(*lead.lift[1:])
-        what = f"a lift of {middle} over" if board.sign > 0 else f"a change of {middle} from"
-    else:
-        scale, unit = (1, "") if board.is_amount else (100, " points")
-        middle, low, high = (signed_text(scale * each, 3) for each in lead.difference)
-        what, span = f"a difference of {middle}{unit} from", f"{low} to {high}"
-    return f"{what} {rival} (95% interval: {span})"
-
-
 def risk_phrase(board: Leaderboard, loss: float, traffic: RecentTraffic | None) -> str:
     """A loss a pull in terms that can be weighed: by the month, or else by a round number."""
-    daily = traffic.trials_a_day if traffic else None
+    daily, words = traffic.trials_a_day if traffic else None, board.words
     if board.is_amount:
         if loss < 1e-3 * board.standing.default_tolerance:
             return "next to nothing"
+        what = words.outcomes(board.metric)
         if daily and board.sign > 0:
-            return f"about {_amount(loss * daily * MONTH)} of reward a month"
-        trial = "visitor" if traffic and traffic.by_visitor else "pull"
-        mean = abs(board.rate[board.leader])
-        share = f", or {percent(loss / mean)} of the leader's mean" if loss < mean else ""
-        return f"about {_amount(loss)} a {trial}{share}"
-    one, many = outcome_nouns(board)
+            return f"about {_amount(loss * daily * MONTH)} in {what} a month"
+        return f"about {_amount(loss)} in {what} per {words.trial}"
+    one, many = nouns(board)
     more = "" if board.sign > 0 else "more "
     if daily:
         size, period = daily * MONTH, "a month"
     else:
         size = min(10.0 ** max(math.ceil(-math.log10(max(loss, 1e-300))), 3), MAX_PULLS_QUOTED)
-        period = f"in {roughly(size)} {'visitors' if traffic and traffic.by_visitor else 'pulls'}"
+        period = f"in {roughly(size)} {words.trial}s"
     if loss * size < 0.95:
         return f"less than one {more}{one} {period}"
     shown = roughly(loss * size)
@@ -97,7 +83,7 @@ def luck_sentence(board: Leaderboard, expected: float | None) -> str:
     """Empty unless luck accounts for a tenth of the lift."""
     if expected is None or abs(expected) > 0.9 * abs(board.lead.lift[0]):
         return ""
-    return f"A leader has had some luck, so expect nearer {lift_text(expected)} from now on."
+    return f"A winner has usually had some luck: expect nearer {lift_text(expected)} from now on."
 
 
 def prior_sentence(board: Leaderboard) -> str:
@@ -123,12 +109,12 @@ def prior_share(board: Leaderboard) -> str:
         return ""
     if len(thin) == 1:
         return (
-            f"The prior is doing the talking for {name(board, thin[0])}: its {chance(share)} "
-            f"chance of being best rests on {record(board, thin[0])}."
+            f"{name(board, thin[0], True)} has too little data to judge: its {chance(share)} "
+            f"chance to be best rests on {record(board, thin[0])}."
         )
     return (
-        f"The prior is doing the talking for {len(thin):,} arms with little data, whose chances "
-        f"of being best add up to {chance(share)}."
+        f"{plural(len(thin), board.words.arm)} have too little data to judge, and their chances "
+        f"to be best add up to {chance(share)}."
     )
 
 
@@ -136,11 +122,11 @@ def best_on_evidence(board: Leaderboard) -> str:
     has_data = ~board.prior_driven & (board.is_amount or board.sign < 0 or board.logged.sums > 0)
     tried = board.ranking[has_data[board.ranking]]
     if len(tried) == 0:
-        return "No arm has enough data yet to outweigh its prior."
+        return f"No {board.words.arm} has enough data yet."
     best = int(tried[0])
     return (
-        f"Of the arms with enough data, {name(board, best)} leads at {estimate(board, best)}, "
-        f"with {record(board, best)}."
+        f"Of the {board.words.arms} with enough data, {name(board, best)} leads at "
+        f"{estimate(board, best)}, with {record(board, best)}."
     )
 
 

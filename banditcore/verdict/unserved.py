@@ -8,7 +8,7 @@ from banditcore.decision.traffic import RecentTraffic
 from banditcore.history import History
 from banditcore.history.exclusion import in_group
 from banditcore.text.names import MAX_LISTED, listed
-from banditcore.text.numbers import count, plural
+from banditcore.text.numbers import count
 from banditcore.text.options import Message, Option
 from banditcore.verdict import confounding
 
@@ -37,7 +37,7 @@ def holdup_sentence(
     got = traffic.pulls[unserved].sum()
     return Message(
         f"Only {listed(names)}, with {count(got) if got else 'none'} of the last "
-        f"{plural(traffic.pulls.sum(), 'pull')}, {holds} up a stop, so waiting "
+        f"{board.words.counted(traffic.pulls.sum())}, {holds} up a decision, so waiting "
         f"{'may take long' if got else 'will not settle this'}. "
         f"Give {it} traffic or, if you would not ship {it}, leave {it} out with ",
         Option("exclude_arm", values if len(values) <= MAX_NAMED else None),

@@ -13,7 +13,7 @@ from banditcore.bandit import Bandit
 from banditcore.checks import Finding
 from banditcore.text.numbers import chance, count, significant
 from banditcore.text.rewards import decimals_of, lift_span, lift_text
-from banditcore.verdict.phrases import MONTH, outcome_nouns
+from banditcore.verdict.phrases import MONTH, nouns
 
 ACTION_TONES: dict[str, Literal["good", "note", "problem"]] = {
     "stop": "good",
@@ -72,7 +72,7 @@ def leaderboard_columns(bandit: Bandit, arms: Integers) -> dict[str, Column]:
     if board.pulls.any() or not board.is_amount:
         columns["Pulls"] = column(board.pulls, count)
     if not board.is_amount:
-        columns[outcome_nouns(board)[1].capitalize()] = column(board.logged.sums, count)
+        columns[nouns(board)[1].capitalize()] = column(board.logged.sums, count)
     if bandit.confounding:
         columns["Plain average"] = column(board["mean"], mean)
     columns["Estimate"] = column(board.rate, mean)

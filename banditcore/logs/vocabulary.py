@@ -36,6 +36,7 @@ _OUTCOMES = {
 }
 _OUTCOME_OF = {name: noun for noun, rest in _OUTCOMES.items() for name in (noun, *rest.split())}
 _BANDIT_NAMES = ("", "reward", "success", "successe", "periodsuccesse", "payoff", "qvalue", "value")
+_MASS_NOUNS = ("reward", "revenue", "profit", "spend", "cost", "gmv", "regret")
 # What one row is, in a log that only names its outcome.
 _PULL_BEHIND = {"click": "impression", "open": "send", "error": "request", "timeout": "request"}
 _PULL_BEHIND |= dict.fromkeys(("conversion", "sign-up", "purchase", "order", "revenue"), "visitor")
@@ -118,11 +119,8 @@ def is_added_up(metric: Metric) -> bool:
     """Whether there is more or less of it, as of clicks or revenue. Latency is higher or lower."""
     if outcome_nouns(metric):
         return True
-    is_mean = not {"mean", "avg", "average", "per", "aov", "arpu"}.isdisjoint(
-        names.words(metric.name)
-    )
-    is_total = names.is_amount(metric.name) or _stem(metric.name) in _BANDIT_NAMES
-    return metric.is_amount and is_total and not (is_mean or names.is_duration(metric.name))
+    is_mean = not {"mean", "avg", "average", "per"}.isdisjoint(names.words(metric.name))
+    return metric.is_amount and not is_mean and _stem(metric.name) in _MASS_NOUNS
 
 
 def _column(metric: Metric) -> str:

@@ -16,7 +16,7 @@ from banditcore.inference.posterior import TIE_TOL
 from banditcore.text.numbers import percent, plural
 from banditcore.text.options import Message, Option
 from banditcore.verdict import confounding
-from banditcore.verdict.phrases import estimate, name, odds, prior_share, risk_phrase
+from banditcore.verdict.phrases import estimate, name, odds, prior_share, record, risk_phrase
 
 Action = Literal["stop", "continue", "investigate", "none"]
 
@@ -145,7 +145,10 @@ class Comparing:
             advice = f"The other {board.words.arms} may still beat {name(board, board.reference)}."
             title = f"{KEEP_RUNNING}, but do not ship {name(board, self.challenger)}"
             return Ruling("continue", KEEP_RUNNING, self.trade(), advice, title=title)
-        if standing.lead_is_shown:
+        if thin := [arm for arm in (self.challenger, board.reference) if board.prior_driven[arm]]:
+            lacking = f"{name(board, thin[0], True)} has {record(board, thin[0])}"
+            headline = f"It is too early to tell. {lacking}, too little to judge {self._metric}."
+        elif standing.lead_is_shown:
             headline = f"{self._reason()} The risk is still more than you accept."
         else:
             chance = "" if self._is_level else " so far, but that could be chance"

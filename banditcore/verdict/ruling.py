@@ -77,8 +77,8 @@ class Verdict:
         """For a table: Ship B, Keep control, Wait 6 days or Check the split."""
         if self.action != "continue" or not self.days_needed:
             return self._decision
-        days = math.ceil(self.days_needed)
-        return f"Wait {plural(days, 'day') if days < 2 else duration(days * DAY)}"
+        days = self.days_needed
+        return f"Wait {plural(math.ceil(days), 'day') if days < 2 else duration(days * DAY)}"
 
     def sentence(self) -> str:
         return f"{self.title} {self.headline} {self.scope}".rstrip()
@@ -160,8 +160,8 @@ def _with_warnings(ruling: Ruling, warnings: list[Finding]) -> Ruling:
     if not warnings:
         return ruling
     them = "the warning" if len(warnings) == 1 else f"the {len(warnings):,} warnings"
-    read = f", but read {them} first" if ruling.action == "stop" else f". Read {them} too"
-    return ruling._replace(title=(ruling.title or ruling.decision) + read)
+    read = f"but read {them} first" if ruling.action == "stop" else f"and read {them}"
+    return ruling._replace(title=f"{ruling.decision}, {read}")
 
 
 def _without_more_data(ruling: Ruling, stale: Finding) -> Ruling:

@@ -112,7 +112,7 @@ def test_the_table_says_which_arm_to_serve_and_over_which_the_lift_is():
     table = tables.summary_table(bc.analyze(log), 2).set_index("Group")
     assert table[["Leader", "Lift", "Over", "Note"]].T.to_dict("list") == {
         "win": ["B", "+20%", "control", "Ship B"],
-        "tie": ["B", "+0.02%", "control", "Keep “control”"],
+        "tie": ["B", "+0.02%", "control", "Keep control"],
     }
 
 
@@ -172,7 +172,7 @@ def test_a_served_logs_card_has_its_overviews_headline(serve, page, tmp_path):
     (tmp_path / "log.csv").write_text("date,arm,pulls,successes\n" + "".join(rows))
     serve(tmp_path / "log.csv")
     headline = bc.analyze(bc.read_log(tmp_path / "log.csv")).verdicts[0].headline
-    assert "a month" in headline and headline in page("/").text
+    assert "too early" in headline and headline in page("/").text
 
 
 def test_a_served_log_that_looks_cut_says_so_beside_its_verdict(serve, page, tmp_path):

@@ -29,7 +29,7 @@ def _show_status(log: served.ServedLog) -> None:
         return display.notice("problem", error.message, "Cannot be read.")
     worst = summary.groups[0]
     if len(summary.groups) == 1:
-        text = f"{worst.fault.title}." if worst.fault else analysis.verdicts[0].headline
+        text = f"{worst.fault.title}." if worst.fault else analysis.verdicts[0].sentence()
         display.notice(TONES[worst.status], text, f"{LABELS[worst.status]}.")
     else:
         is_fine = worst.status != "investigate"

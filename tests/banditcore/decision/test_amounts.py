@@ -67,7 +67,7 @@ def test_a_control_with_a_negative_mean_has_a_difference_and_no_lift():
     board, verdict = bandit.leaderboard, bandit.verdict()
     assert board["difference_low"][board.leader] < 1.5 < board["difference_high"][board.leader]
     assert (verdict.lift, verdict.ship) == (None, "B")
-    assert "a difference of +1." in verdict.headline
+    assert "B gets 1.5 higher amount than control" in verdict.headline
 
 
 def test_the_units_of_an_amount_change_nothing():
@@ -81,11 +81,11 @@ def test_the_units_of_an_amount_change_nothing():
 @pytest.mark.parametrize(
     ("arms", "headline"),
     [
-        ({"A": [2.5] * 9, "B": [2.5] * 9}, "Every reward in 18 pulls has been 2.50."),
-        ({"A": [0.0] * 9, "B": [0.0] * 9}, "Every reward in 18 pulls has been 0."),
-        ({"A": [7.0], "B": [3.0]}, "A ranks first"),
+        ({"A": [2.5] * 9, "B": [2.5] * 9}, "In 18 pulls, amount has always been 2.50."),
+        ({"A": [0.0] * 9, "B": [0.0] * 9}, "In 18 pulls, amount has always been 0."),
+        ({"A": [7.0], "B": [3.0]}, "It is too early to tell. A ranks first"),
         ({"A": [7.0, 9.0, 8.0]}, "A is the only arm"),
-        ({"A": [2.0] * 50, "B": [3.0] * 50}, "B leads at 3.00"),
+        ({"A": [2.0] * 50, "B": [3.0] * 50}, "B gets 50% higher amount"),
     ],
 )
 def test_awkward_amounts(arms, headline):
@@ -96,7 +96,7 @@ def test_awkward_amounts(arms, headline):
 
 def test_a_gaussian_belief_that_never_moved_is_put_down_to_the_prior():
     table = pd.DataFrame({"arm": ["A", "B", "new"], "mu": [-2.1, -1.5, 0], "sigma": [0.1, 0.1, 5]})
-    assert "prior is doing the talking" in bc.analyze(bc.read_log(table)).verdicts[0].headline
+    assert "ranks first, but on little data" in bc.analyze(bc.read_log(table)).verdicts[0].headline
 
 
 def test_there_is_no_lift_over_a_control_that_is_barely_above_zero():

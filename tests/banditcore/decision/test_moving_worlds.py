@@ -35,9 +35,7 @@ def test_a_ramp_to_a_worse_arm_does_not_ship_it():
     assert verdict.leader == "control"
     assert challenger["mean"] == pytest.approx(14_680 / 280_000)
     assert challenger.lift == pytest.approx(-0.03, abs=5e-4)
-    assert verdict.caveats[0].startswith(
-        "Plain averages, of 5.0% for “control” and 5.2% for B, mis"
-    )
+    assert verdict.caveats[0].startswith("Plain averages, of 5.0% for control and 5.2% for B, mis")
 
 
 def test_the_same_ramp_as_running_totals_beliefs_or_failures_gives_the_same_lift():
@@ -70,7 +68,7 @@ def test_a_steady_split_gives_the_answer_of_its_totals_however_the_baseline_move
 def test_arms_that_never_ran_together_are_not_shipped_on_their_averages():
     analysis = analysed(days(0, 10, control=0.05) + days(10, 20, B=0.06))
     verdict = analysis.verdicts[0]
-    assert "never served alongside “control”" in verdict.headline
+    assert "never served alongside control" in verdict.headline
     assert (verdict.title, verdict.action) == ("Serve them side by side.", "continue")
     assert (verdict.clear_winner, verdict.lift, verdict.pulls_needed) == (False, None, None)
     assert np.isnan(analysis.arms.lift[0])
@@ -83,7 +81,7 @@ def test_arms_with_segments_of_their_own_cannot_be_told_from_them():
     table["device"] = table.arm.map({"control": "desktop", "B": "mobile"})
     verdict = bc.analyze(bc.read_log(table, cumulative=False, segment="device")).verdicts[0]
     assert (verdict.action, verdict.lift) == ("investigate", None)
-    assert "cannot be told from the segments" in verdict.advice
+    assert "cannot be told from the segments" in verdict.headline
 
 
 def test_arms_that_ran_with_a_third_are_compared_through_it():

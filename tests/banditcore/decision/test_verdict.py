@@ -43,15 +43,16 @@ def judged(*findings):
     return judge(board, Checkup(findings, ()))
 
 
-def test_the_headline_gives_the_leader_its_lift_and_the_risk():
+def test_the_action_comes_with_its_reason_and_the_risk():
     verdict = counts(A=(470, 10_000), B=(510, 10_000)).verdict(0.0005)
-    assert verdict.headline == (
-        "B leads at 5.1%, a lift of +8.5% over A (95% interval: -11.7% to +33%). "
-        "Shipping it now risks about 1.4 successes in 10,000 pulls. No warnings."
+    assert verdict.sentence() == (
+        "Ship B, though it is no clear winner. B gets 8.5% more successes per pull than A: 5.1% "
+        "against 4.7%. That could be chance, but little is at risk."
     )
-    assert verdict.title == "You can stop and ship B, though it is no clear winner."
+    assert "95% interval of -11.7% to +33%" in verdict.advice
+    assert "Shipping it now risks about 1.4 successes in 10,000 pulls." in verdict.advice
     assert (verdict.action, verdict.ship, verdict.versus) == ("stop", "B", "A")
-    assert "held still" in verdict.caveats[-1]
+    assert "nothing changed" in verdict.caveats[-1]
 
 
 def test_by_default_a_rival_that_may_be_3_percent_better_holds_the_stop():
@@ -64,12 +65,12 @@ def test_by_default_a_rival_that_may_be_3_percent_better_holds_the_stop():
 def test_the_risk_is_given_by_the_month_where_the_log_has_dates():
     verdict = three_weeks({"A": 0.05, "B": 0.05}, 1_000).verdict()
     monthly = verdict.expected_loss * 30 * 2_000
-    assert f"risks about {float(f'{monthly:.2g}'):g} successes a month" in verdict.headline
+    assert f"risks about {float(f'{monthly:.2g}'):g} successes a month" in verdict.advice
 
 
 def test_a_challenger_is_shipped_only_on_a_shown_win():
     shown = counts(control=(5_000, 1e5), B=(5_600, 1e5)).verdict()
-    assert (shown.title, shown.clear_winner) == ("You can stop and ship B.", True)
+    assert (shown.title, shown.clear_winner) == ("Ship B.", True)
     assert shown.lift_low > 0
     likely = counts(control=(5_000, 1e5), B=(5_250, 1e5)).verdict(0.0005)
     assert likely.lift_low < 0 < likely.lift
@@ -79,8 +80,8 @@ def test_a_challenger_is_shipped_only_on_a_shown_win():
 def test_with_no_detectable_difference_the_control_is_kept():
     verdict = counts(control=(500_000, 1e7), B=(500_300, 1e7)).verdict()
     assert (verdict.action, verdict.leader, verdict.ship) == ("stop", "B", "control")
-    assert verdict.title == "You can stop and keep “control”."
-    assert "no detectable difference" in verdict.advice
+    assert verdict.title == "Keep control."
+    assert "no detectable improvement" in verdict.headline
 
 
 def test_a_starved_control_is_given_as_the_reason_to_wait():
@@ -108,7 +109,7 @@ def test_the_tolerance_decides_between_stopping_and_going_on():
 def test_after_three_weeks_of_near_equal_arms_the_operator_may_stop_without_a_sure_winner():
     verdict = three_weeks({"A": 0.05, "B": 0.05}, 100_000).verdict()
     assert (verdict.action, verdict.clear_winner) == ("stop", False)
-    assert "either will do" in verdict.advice
+    assert "Either will do" in verdict.headline
 
 
 def test_after_three_weeks_of_thin_traffic_the_operator_is_told_how_long_to_wait():
@@ -124,7 +125,8 @@ def test_an_arm_likely_to_win_without_a_conversion_is_put_down_to_the_prior():
     bandit = states(new=(1, 7), old=(251, 4751))
     assert bandit.leaderboard.p_best[0] == pytest.approx(0.7, abs=0.01)
     verdict = bandit.verdict(tolerance=0.5)
-    assert "“new” ranks first at 12.5%, but the prior is doing the talking" in verdict.headline
+    assert "too early to tell. “new” ranks first" in verdict.headline
+    assert "12.5% (successes per pull) is mostly the prior" in verdict.advice
     assert "no successes in 6 pulls" in verdict.headline
     assert verdict.action == "continue"
     assert "“old” leads at 5.0%" in verdict.caveats[0]
@@ -137,7 +139,7 @@ def test_a_barely_tried_rival_of_a_huge_arm_needs_few_pulls():
 def test_the_same_arm_as_counts_is_not_ranked_first():
     bandit = counts(new=(0, 6), old=(250, 5000))
     assert bandit.verdict().leader == "old"
-    assert "prior is doing the talking for “new”" in " ".join(bandit.verdict().caveats)
+    assert "“new” has too little data to judge" in " ".join(bandit.verdict().caveats)
     assert bandit.prior_sentence.count("Beta(") == 1
 
 
@@ -148,19 +150,19 @@ def test_an_arm_beaten_without_a_success_is_not_put_down_to_the_prior():
 @pytest.mark.parametrize(
     ("arms", "action", "headline"),
     [
-        ({"A": (5, 100)}, "none", "A is the only arm, at 5.0%."),
-        ({"A": (0, 0), "B": (0, 0)}, "none", "No arm has been pulled yet."),
-        ({"A": (0, 20), "B": (0, 9)}, "continue", "No arm has had a success in 29 pulls."),
-        ({"A": (50, 1000), "B": (50, 1000)}, "continue", "A and B are level at 5.0%."),
-        (dict.fromkeys("ABC", (5e7, 1e9)), "stop", "A and 2 other arms are level at 5.0%."),
-        ({"A": (3, 3), "B": (2, 2)}, "continue", "No arm has had a failure in 5 pulls."),
-        ({"A": (5000, 1e5), "B": (0, 0)}, "continue", "A leads at 5.0%,"),
+        ({"A": (5, 100)}, "none", "A is the only arm, at 5.0% (successes per pull)."),
+        ({"A": (0, 0), "B": (0, 0)}, "none", "The log has no pulls yet."),
+        ({"A": (0, 20), "B": (0, 9)}, "continue", "There have been no successes in 29 pulls."),
+        ({"A": (50, 1000), "B": (50, 1000)}, "continue", "A and B are level on successes per pull"),
+        (dict.fromkeys("ABC", (5e7, 1e9)), "stop", "A and B are level on successes per pull"),
+        ({"A": (3, 3), "B": (2, 2)}, "continue", "There have been only successes in 5 pulls."),
+        ({"A": (5000, 1e5), "B": (0, 0)}, "continue", "B has no pulls, too little to judge"),
     ],
 )
 def test_awkward_logs(arms, action, headline):
     verdict = counts(**arms).verdict()
     assert verdict.action == action
-    assert verdict.headline.startswith(headline)
+    assert headline in verdict.headline
 
 
 def test_without_a_success_there_is_no_leader_at_any_tolerance():
@@ -170,20 +172,19 @@ def test_without_a_success_there_is_no_leader_at_any_tolerance():
 
 
 def test_a_problem_overrides_a_stop_and_a_warning_qualifies_it():
-    assert judged(finding("note")).title == "You can stop and ship B."
+    assert judged(finding("note")).title == "Ship B."
     warned = judged(finding("warning"))
-    assert warned.headline.endswith("One warning.")
-    assert "unless a warning" in warned.title
+    assert warned.title == "Ship B, but read the warning first."
     broken = judged(finding("problem", True), finding("warning"), finding("warning"))
-    assert broken.headline.endswith("if the log can be trusted. One problem and two warnings.")
-    assert (broken.action, broken.advice) == ("investigate", "It broke. Mend it.")
+    assert broken.headline.startswith("It broke. That puts the result in doubt: B seems to get")
+    assert (broken.action, broken.advice) == ("investigate", "Mend it.")
 
 
 def test_a_warning_that_undermines_the_ranking_holds_the_stop():
     assert judged(finding("note")).clear_winner
     verdict = judged(finding("warning", undermines_ranking=True))
     assert (verdict.action, verdict.ship, verdict.clear_winner) == ("investigate", None, False)
-    assert verdict.title == "Do not ship on these figures."
+    assert verdict.title == "Check the log before you decide."
 
 
 def test_a_dead_leader_is_not_shipped():
@@ -195,7 +196,7 @@ def test_a_dead_leader_is_not_shipped():
 
 def test_item_17_leads_the_zozo_log(shared_logs):
     verdict = bc.analyze(bc.read_log(shared_logs / "zozo" / "bts_men.csv")).bandit().verdict()
-    assert verdict.headline.startswith("Arm 17 leads at 1.")
+    assert "Arm 17 gets 61% more clicks per impression" in verdict.headline
     assert verdict.title == "Keep running."
     assert "If you cannot wait, arm 17 is the best bet." in verdict.advice
     assert "of recent traffic" in " ".join(verdict.caveats)
@@ -205,4 +206,6 @@ def test_a_control_that_leads_is_kept_and_is_no_win():
     counts = pd.DataFrame({"arm": ["control", "B"], "pulls": 50_000, "successes": [3000, 2500]})
     (verdict,) = bc.analyze(bc.read_log(counts)).verdicts
     assert (verdict.ship, verdict.clear_winner) == ("control", False)
-    assert "shown to beat B" in verdict.advice
+    assert verdict.headline.startswith("B gets 17% fewer successes per pull than control")
+    assert verdict.lift == pytest.approx(0.2, abs=0.001)
+    assert verdict.challenger_lift == pytest.approx(-1 / 6, abs=0.001)

@@ -42,7 +42,7 @@ def test_each_fate_is_named(six_fates):
     found = learning(six_fates)
     assert sentences.curves_answer(found) == (
         "“frozen” is frozen, since step 800. “reset” was reset at step 1,200. “stalled” is no "
-        "longer served, since step 597. “blue”, “control” and “late” are still learning."
+        "longer served, since step 597. “blue”, control and “late” are still learning."
     )
     assert sentences.unsaid_findings(found) == []
     table = found.table().set_index("arm")

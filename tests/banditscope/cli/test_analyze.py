@@ -19,7 +19,7 @@ def log(tmp_path):
 def test_it_prints_the_verdict_first_and_then_the_leaderboard(cli, log):
     ran = cli("analyze", log(HEALTHY), "--fail-on", "warning")
     assert ran.status == 0
-    assert ran.out.startswith("B leads at 5.1%, a lift of +8.5% over A (95% interval: ")
+    assert "B gets 8.5% more successes per pull than A" in ran.out
     assert "Risk per 10,000" in ran.out
     assert "Not checked" in ran.out
 

@@ -18,6 +18,7 @@ NAMES = (
     "stale",
     "frozen",
     "guardrails",
+    "spare-columns",
     "sample-ratio",
     "propensities",
     "visitors",

@@ -46,7 +46,7 @@ def evidence_of(history: History) -> LogEvidence:
     """Worked out once for a history, since no setting of the analysis changes it."""
     periods = Periods(with_implied_pulls(history))
     records = periods.history.records or _weighted_pulls(periods.history)
-    segment, names = _segments(records, periods)
+    segment, names = segments_of(records, periods)
     segments = np.count_nonzero(pd.notna(names), axis=1)
     edges, by_moment = period_edges(periods, segments)
     shapes = np.column_stack([segments, [len(each) - 1 for each in edges], periods.sizes])
@@ -88,19 +88,19 @@ def evidence_of(history: History) -> LogEvidence:
 def _weighted_pulls(history: History) -> Records | None:
     """The pulls as records, where their propensities may call for weights."""
     pulls = history.decisions
-    if pulls is None or _weights(history) is None:
+    if pulls is None or propensity_weights(history) is None:
         return None
     return Records(pulls.arm, pulls.step, np.ones(len(pulls.arm)), pulls.reward, None)
 
 
-def _weights(history: History) -> Floats | None:
+def propensity_weights(history: History) -> Floats | None:
     pulls = history.decisions
     if pulls is None or not has_every_propensity(history) or np.ptp(pulls.propensity) == 0:
         return None
     return 1 / pulls.propensity
 
 
-def _segments(records: Records | None, periods: Periods) -> tuple[Integers | int, np.ndarray]:
+def segments_of(records: Records | None, periods: Periods) -> tuple[Integers | int, np.ndarray]:
     """Each row's segment within its group, and each group's names, which end in None.
 
     The most served come first, and any past the limit are one.
@@ -139,7 +139,7 @@ class _Tally:
             group,
             stratum,
             cell,
-            _rows_are_units(periods, records),
+            rows_are_units(periods, records),
             history.has_single_pulls,
         )
         if visitors := find_visitors(records, group, stratum):
@@ -148,7 +148,7 @@ class _Tally:
             trials = replace(trials, visitors=visitors, once=once, dropped=dropped)
         main = Outcome(history.metric, records.successes, squares=records.squares)
         self.weighted: Flags | None = None
-        if (weight := _weights(history)) is not None:
+        if (weight := propensity_weights(history)) is not None:
             rows = trials.rows(main, history.is_amount)
             counted = replace(records, pulls=rows.pulls, successes=rows.sums)
             sizes, segments = periods.sizes[periods.group], np.broadcast_to(segment, group.shape)
@@ -196,7 +196,7 @@ class _Tally:
         }
 
 
-def _rows_are_units(periods: Periods, records: Records) -> bool:
+def rows_are_units(periods: Periods, records: Records) -> bool:
     """Rows of counts with no id are visitors too, if they are many and not laid out by period."""
     history = periods.history
     if history.has_single_pulls or records.unit is not None:

@@ -15,7 +15,6 @@ from banditcore.arrays import Floats
 from banditcore.decision.ranking import rank_arms
 from banditcore.decision.stopping import NO_CONTROL, Standing
 from banditcore.history import History
-from banditcore.history.selection import select_dates
 from benchmarks.harness import Row
 from benchmarks.worlds import DAYS, Runs, World, play, returning_visitors
 
@@ -80,12 +79,21 @@ IDENTICAL = {
 # The method that the error is measured against, and the most that it may be of that.
 ERROR_TARGETS = {"steady": (0, 1.15), "thin": (1, 0.5)}
 
+# As a team would declare them. benchmarks/calibration_faults.py has delays that nobody declared.
+DECLARED = {
+    "exponential": "14d",
+    "lognormal": "14d",
+    "week": "7d",
+    "fortnight": "14d",
+    "trial": "14d",
+}
+
 Outcomes = defaultdict[str, list[float]]
 
 
-def watch(history: History, truth: Floats, found: Outcomes) -> Floats:
+def watch(history: History, truth: Floats, found: Outcomes, delay: str | None = None) -> Floats:
     """Scores runs whose groups are their looks, and gives the estimates: (runs, looks, arms)."""
-    boards = rank_arms(history)
+    boards = rank_arms(history, delay=delay)
     batches = list(dict.fromkeys(board.boards for board in boards))
     order = np.argsort(np.concatenate([each.evidence.groups for each in batches]))
 
@@ -127,11 +135,16 @@ def _without_control(named: Standing) -> Standing:
 def measure(world: World, runs: int, seed: int, checked: int = 0) -> Outcomes:
     """The first `checked` runs also go through the checks, at their last look."""
     rng, found = np.random.default_rng(seed), Outcomes(list)
+    delay = (
+        DECLARED.get(world.delay or "")
+        if world.filed == "arrival" or world.delay == "week"
+        else None
+    )
     at_once = max(ARMS_AT_ONCE // (DAYS * world.arms), 1)
     for done in range(0, runs, at_once):
         played = play(world, min(at_once, runs - done), rng)
         every, truth = np.arange(len(played.pulls)), played.truth()
-        ours = watch(played.history(every, np.arange(DAYS)), truth, found)[:, -1]
+        ours = watch(played.history(every, np.arange(DAYS)), truth, found, delay)[:, -1]
         true = truth[:, -1]
         scale = np.abs(true[:, :1]) if true.min() > 0 else 1.0
         for method, means in zip(METHODS, (*plain_methods(played), ours), strict=True):
@@ -144,9 +157,7 @@ def measure(world: World, runs: int, seed: int, checked: int = 0) -> Outcomes:
             found[f"{method} misled"].extend(behind > BAD * np.abs(lead))
         for run in every[: max(checked - done, 0)]:
             log = played.history(run[None], np.array([DAYS - 1]))
-            found["blocked"].append(is_blocked(log))
-            if world.delay == "week" and world.filed == "pull":
-                found["blocked, until end-7d"].append(is_blocked(select_dates(log, until="end-7d")))
+            found["blocked"].append(is_blocked(log, delay))
     return found
 
 
@@ -158,8 +169,8 @@ def plain_methods(played: Runs) -> tuple[Floats, Floats]:
     return sums.sum(1) / np.maximum(pulls.sum(1), 1), by_period
 
 
-def is_blocked(history: History) -> bool:
-    return bc.analyze(history).bandit().verdict(detailed=False).action == "investigate"
+def is_blocked(history: History, delay: str | None = None) -> bool:
+    return bc.analyze(history, delay=delay).bandit().verdict(detailed=False).action == "investigate"
 
 
 def measure_visitors(sticky: bool, runs: int, seed: int, checked: int = 0) -> Outcomes:
@@ -191,9 +202,8 @@ def _rows(name: str, found: Outcomes) -> Iterator[Row]:
     yield Row(
         "  a lift's interval misses at some look", 100 * np.mean(found["missed"]), "%", None, 5
     )
-    for key in ("blocked", "blocked, until end-7d"):
-        if blocked := found[key]:
-            yield Row(f"  {key}", 100 * np.mean(blocked), "%", None, 5, f"of {len(blocked)}")
+    if blocked := found["blocked"]:
+        yield Row("  blocked", 100 * np.mean(blocked), "%", None, 5, f"of {len(blocked)}")
 
 
 def run() -> Iterator[Row]:

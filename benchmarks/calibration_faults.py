@@ -121,6 +121,15 @@ def late_rewards(rng: Rng, share: np.ndarray) -> pd.DataFrame:
     return table.assign(conversions=table.conversions.shift(10, fill_value=0))
 
 
+def scattered_rewards(rng: Rng, share: np.ndarray) -> pd.DataFrame:
+    """Logged on arrival after a lognormal delay, and not declared."""
+    table = counts(rng, share)
+    chances = np.exp(-(np.log((_DAY + 0.5) / 2) ** 2) / 2) / (_DAY + 0.5)
+    by_lag = rng.multinomial(table.conversions.to_numpy(), chances / chances.sum())
+    arrived = sum(pd.Series(by_lag[:, lag]).shift(2 * lag, fill_value=0) for lag in _DAY)
+    return table.assign(conversions=arrived)
+
+
 FAULTS = {
     "the control's rate falls to 45%": control_falls_to(0.45),
     "the control's rate falls to 55%": control_falls_to(0.55),
@@ -137,6 +146,7 @@ FAULTS = {
     "signing in draws the arm again": crossed_visitors,
     "a segment is filled in at checkout": filled_in_at_checkout,
     "rewards are logged five days late": late_rewards,
+    "rewards are logged after a scattered delay": scattered_rewards,
 }
 
 

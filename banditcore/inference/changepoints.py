@@ -20,7 +20,7 @@ EXCURSION_PENALTY = 7.0
 # Noise may come a period, a day or a week at a time, so it is measured in this many blocks.
 EACH_PERIOD = np.array([np.inf])
 ALL_SCALES = np.array([np.inf, 48.0, 14.0])
-OVERDISPERSED = 2.33  # the normal deviate of a one-sided test at 1%
+OVERDISPERSED = 3.1  # standard deviations: one sound log in a thousand
 
 
 @dataclass(frozen=True, eq=False)

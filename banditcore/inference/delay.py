@@ -29,6 +29,7 @@ SETTLED = 0.002  # a gain in deviance, per iteration
 # share, which is what a share that cannot be negative gains by chance.
 MIN_DEVIANCE = 12.0
 AMOUNT_CAUTION = 3  # times that for amounts, where one large reward in a thin cell looks late
+TOO_EARLY = 1.4  # times what was due: more than a first day differs from the rest
 STRAY_REWARDS = 0.1  # expected in any cell, so that one lucky pull is no proof of a delay
 SHARE_SD = 0.1  # how far a bin's share may be wrong where the log cannot tell
 DECONVOLUTIONS = 40  # enough to recover a weekly cycle from behind a delay of some days
@@ -97,7 +98,7 @@ def _due_pulls(cells: Totals, dispersion: float, longest: float) -> tuple[Floats
         bends = _unevenness(best.due, outcomes) - _unevenness(pulls, outcomes)
         # Nor is a delay assumed if the first period already earned far more than was due in it.
         due_first = best.due[0].sum() * outcomes.sum() / best.due.sum()
-        is_too_early = outcomes[0].sum() > 2 * due_first + MIN_DEVIANCE
+        is_too_early = outcomes[0].sum() > TOO_EARLY * due_first + 3 * np.sqrt(due_first + 1)
         if gain < caution * MIN_DEVIANCE or bends >= best.fit - prompt.fit or is_too_early:
             return None
     if best.fit - opening.fit < caution * MIN_DEVIANCE:

@@ -10,7 +10,13 @@ from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.cells import Cells
 from banditcore.checks.drift.facts import ArmChange, Change
 from banditcore.checks.drift.late_rewards import as_compared
-from banditcore.checks.drift.moves import MIN_MISSING, is_collapse, is_material, measure
+from banditcore.checks.drift.moves import (
+    CLEARLY_FITS,
+    MIN_MISSING,
+    is_collapse,
+    is_material,
+    measure,
+)
 
 # Set by simulation, as the least that keeps false alarms under 5% over daily looks.
 INTERACTION_MARGIN = 2.0  # added to the χ² that an arm needs against its own past
@@ -68,7 +74,11 @@ def _suspects(cells: Cells, threshold: Floats) -> _Suspects:
     apart = (against.z(past.inside) * np.sign(own.z(past.inside))).clip(0)
     apart = against.allowing_for_noise(apart**2, past.inside)
     broke &= (apart >= CONFIRMED**2) & (np.abs(cells.others.z(past.inside)) < STEADY)
-    inside = np.where(broke[:, None], past.inside, found.inside)
+    # A moving baseline can pull that window away from where the differences changed.
+    fits_as_well = against.z(past.inside) ** 2 >= against.z(found.inside) ** 2 - CLEARLY_FITS
+    inside = np.where(
+        (broke & (fits_as_well | (chi_square == 0)))[:, None], past.inside, found.inside
+    )
     return _Suspects(inside, np.maximum(chi_square, apart * broke))
 
 

@@ -26,6 +26,9 @@ OR_LATE = Message(
     Option("delay"),
     ".",
 )
+LONG_SHARE = (
+    0.25  # of its pulls: so long an excursion may be the true level, and the rest the fault
+)
 FAVOURED_SHARE, FAVOURED_RATIO = 0.3, 1.2  # of recent traffic, and to an equal share; conventions
 BY_ROW = " This takes the order of the rows for the order of time."
 
@@ -105,6 +108,9 @@ class ArmChange(Fact):
         elif move.until is not None:
             spans = [each.span for each in self.moves]
             yield Version(evidence.without(spans, own), "Without those pulls")
+            if move.pulls >= LONG_SHARE * board.pulls[own].sum() and not move.has_stopped:
+                after = evidence.without([(np.nextafter(move.until, np.inf), np.inf)], own)
+                yield Version(after, f"Up to {builder.when(move.until)}")
         else:
             helps = (board.sign * self.change.level > 0) == own[favourite(board.standing)]
             before = Version(evidence.without([move.span], own), f"Before {when}")

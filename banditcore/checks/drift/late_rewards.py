@@ -10,6 +10,7 @@ from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.cells import Cells
 from banditcore.checks.drift.moves import COLLAPSE, MIN_MISSING
+from banditcore.decision.decide import delay_in_periods
 from banditcore.decision.doubt import Version
 from banditcore.inference.delay import allow_for_delay
 from banditcore.inference.estimate import split_moves
@@ -23,24 +24,25 @@ MAX_DELAY_DAYS = 14  # a usual window of attribution; half the log, where it has
 class MaybeLate(Fact):
     """The first period earned next to nothing, while the split moves and no delay is declared."""
 
-    periods: int
-    speaks_only_in_doubt: bool = True
+    delay: float  # the longest that is usual, in seconds or steps
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
-        delayed = allow_for_delay(builder.board.evidence, np.array([self.periods]))
+        evidence, settings = (
+            builder.board.evidence,
+            replace(builder.board.settings, delay=self.delay),
+        )
+        delayed = allow_for_delay(evidence, delay_in_periods(evidence, [settings]))
         yield Version(delayed, "If they are late")
 
     def describe(self, builder: FindingBuilder) -> Description:
-        evidence = builder.board.evidence
-        days = np.ptp(evidence.seconds[0, : self.periods + 1]) / DAY
-        steps = np.ptp(evidence.edges[0, : self.periods + 1])
+        delay = f"{self.delay:.0f}" if builder.history.time is None else f"{self.delay / DAY:.0f}d"
         return Description(
             "Rewards may be arriving late",
             "The log opens with under half of its later rewards, as it does when they are logged "
             "on arrival. While the split moves, that flatters the arm that is losing traffic.",
             Message(
                 "Say how long a reward can take, with ",
-                Option("delay", f"{steps:.0f}" if np.isnan(days) else f"{np.ceil(days):.0f}d"),
+                Option("delay", delay),
                 ", or that rewards come at once, with ",
                 Option("delay", "0"),
                 ".",
@@ -60,13 +62,15 @@ def maybe_late(context: CheckContext) -> Iterator[MaybeLate]:
         for place in np.flatnonzero(is_slow & (expected >= MIN_MISSING) & split_moves(evidence)):
             board = context.boards[group := evidence.groups[place]]
             if board.settings.delay is None and not board.is_late:
-                silent = int((cells.sums[place] > 0).argmax())
+                clock, usual = evidence.seconds[place], MAX_DELAY_DAYS * DAY
+                if np.isnan(clock).any():
+                    clock, usual = evidence.edges[place], np.ptp(evidence.edges[place]) / 2
                 yield MaybeLate(
                     arms=context.arms_of(group),
                     kind="maybe-late",
                     severity="warning",
                     scope="group",
-                    periods=max(silent, periods // 2),
+                    delay=max(clock[(cells.sums[place] > 0).argmax()] - clock[0], usual),
                 )
 
 

@@ -14,6 +14,7 @@ from banditcore.checks.drift.facts import ArmChange, Change, SharedMove, YoungDa
 from banditcore.checks.drift.late_rewards import are_conversions, as_compared, longest_delay
 from banditcore.checks.drift.moves import (
     CLEAR,
+    CLEARLY_FITS,
     COLLAPSE,
     MIN_MISSING,
     NO_REWARDS,
@@ -25,7 +26,6 @@ from banditcore.checks.drift.moves import (
 from banditcore.inference.changepoints import EACH_PERIOD
 
 MAX_COLLAPSES = 2  # a third makes a rhythm, such as weekends
-CLEARLY_FITS = 4.0  # a difference of χ² between two shapes, which is two standard errors
 BEYOND_NOISE = 10  # times the threshold: no noise leaves this many expected rewards missing
 DOMINANT_SHARE = 0.75  # of what the bandit's pulls say about a change; a convention
 ORDINARY_SWING = 0.3  # of the mean: baselines move this much with weekends and seasons

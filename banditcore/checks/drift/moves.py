@@ -14,6 +14,7 @@ COLLAPSE = 2.0  # times worse
 NO_REWARDS = 0.01  # of the usual mean
 MIN_MISSING = 50  # outcomes: if none of so many came, under a tenth of the usual are coming
 LIKELY, CLEAR = 1.0, 2.0  # standard errors
+CLEARLY_FITS = 4.0  # a difference of χ² between two shapes, which is two standard errors
 ONSET_TRIALS = 64
 
 

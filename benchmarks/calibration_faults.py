@@ -96,11 +96,11 @@ def lost_failures(rng: Rng, share: np.ndarray) -> pd.DataFrame:
 
 
 def crossed_visitors(rng: Rng, share: np.ndarray) -> pd.DataFrame:
-    """One in eight signs in, draws an arm again, and converts five times as often."""
+    """One in eight signs in, draws an arm again at even odds, and converts five times as often."""
     table = events(rng, share).assign(user_id=lambda rows: rows.index)
     again = table[rng.random(len(table)) < 1 / 8].copy()
     table.loc[again.index, "converted"] = 0
-    is_b = rng.random(len(again)) < share[(again.date - DATES[0]).dt.days]
+    is_b = rng.random(len(again)) < 0.5
     again["variant"] = np.where(is_b, "B", "control")
     again["converted"] = 1.0 * (rng.random(len(again)) < np.where(is_b, 0.48, 0.5))
     table["variant"] = table.variant.astype(str)

@@ -107,11 +107,12 @@ def _due_pulls(cells: Totals, dispersion: float, longest: float) -> tuple[Floats
     variance = _design_effect(earlier, best.due, best.due * best.level, outcomes)
     by_lag = np.repeat(best.share / np.diff(lags), np.diff(lags))
     by_lag = np.pad(by_lag, (lags[0], periods - lags[-1]))
-    # The baseline may go with the pull or with the reward, so the estimate lies halfway.
+    # The baseline may go with the pull or with the reward, so the estimate lies halfway,
+    # and its variance covers the whole gap.
     half = _shift(best.effects, _effects_by_day_of_pull(pulls, by_lag, outcomes), outcomes) / 2
     due = np.array([np.tensordot(best.share, _earlier_pulls(each, lags), 1) for each in by_segment])
     due /= np.exp(half)
-    return due * (pulls.sum() / due.sum()), 1 / (variance + outcomes.sum(axis=0) * half**2)
+    return due * (pulls.sum() / due.sum()), 1 / (variance + outcomes.sum(axis=0) * (2 * half) ** 2)
 
 
 def _opening_shares(earlier: Floats, outcomes: Floats, is_tried: Flags) -> Floats:

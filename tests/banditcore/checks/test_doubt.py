@@ -1,0 +1,163 @@
+"""A fault stops a ship only where another version of the evidence changes the arm to serve."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import banditcore as bc
+from banditcore.text.options import Option
+from benchmarks import calibration_faults as faults
+from benchmarks.calibration_faults import FAULTS, SPLITS, counts
+
+DAY = np.arange(28)
+
+
+def analysed(table, settings=None, **options):
+    options |= {"cumulative": False} if "visitors" in table else {}
+    return bc.analyze(bc.read_log(table, **options), **settings or {})
+
+
+def drawn(split="steady", seed=0, **rates):
+    return counts(np.random.default_rng(seed), SPLITS[split], **rates)
+
+
+def suggested(finding):
+    return [part for part in finding.advice.parts if isinstance(part, Option)]
+
+
+@pytest.mark.parametrize("split", SPLITS)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_no_fault_ships_the_worse_arm(fault, split):
+    assert not faults.ships_the_worse_arm(fault, split, seed=1)
+
+
+def test_a_ramp_under_a_rising_baseline_ships_a_clear_win():
+    assert sum(faults.ships_a_clear_win("ramp", seed) for seed in range(40)) >= 38
+
+
+def test_equal_ratios_of_a_row_a_visitor_have_no_winner():
+    assert not any(faults.ratio_has_a_winner(seed, seed % 2) for seed in range(30))
+
+
+@pytest.mark.parametrize("left", [0.45, 0.49, 0.51, 0.55])
+def test_no_verdict_turns_on_which_side_of_a_half_a_fall_lands(left):
+    falls = np.where(DAY >= 14, left, 1)
+    doubtful, clear = (analysed(drawn(of_control=falls, of_b=of_b)) for of_b in (0.96, 1.3))
+    assert (doubtful.verdicts[0].action, clear.verdicts[0].ship) == ("investigate", "B")
+    assert analysed(drawn(of_control=falls, of_b=1.3 * falls)).verdicts[0].ship == "B"
+    assert [each.arm for each in clear.faults] == ["control"]
+
+
+def test_the_finding_gives_both_answers_and_each_setting_gives_its_own():
+    table = drawn(of_control=np.where(DAY >= 14, 0.55, 1), of_b=0.85)
+    (finding,) = analysed(table).faults
+    assert "the answer is to ship B. Before 16 Mar 2026, it is to keep “control”" in finding.message
+    ships = {
+        name: analysed(table, **{name: value}).verdicts[0].ship
+        for name, value in suggested(finding)
+    }
+    assert ships == {"since": "B", "until": "control"}
+
+
+@pytest.mark.parametrize("days", [[9], [9, 22], [3, 9, 10, 16, 22, 25]])
+def test_dead_days_are_one_finding_about_their_own_arm_however_many(days):
+    table = drawn(of_b=1.15 * ~np.isin(DAY, days))
+    (finding,) = analysed(table).faults
+    ((name, spans),) = suggested(finding)
+    assert (finding.arm, name) == ("B", "exclude")
+    cleared = analysed(table, exclude=spans)
+    assert (cleared.faults, cleared.verdicts[0].ship) == ([], "B")
+    assert cleared.arms.pulls.sum() == 12_000 * (28 - len(days))
+
+
+def test_one_arms_dips_are_not_called_everybodys():
+    for seed in range(10):
+        table = drawn(seed=seed, of_b=np.where(np.isin(DAY, [8, 20]), 0.45, 1))
+        dips = [each for each in analysed(table).findings if each.until is not None]
+        assert all(each.arm == "B" for each in dips)
+
+
+@pytest.mark.parametrize(
+    ("delay", "action"), [(None, "investigate"), (0, "investigate"), ("7d", "stop")]
+)
+def test_a_declared_delay_settles_young_days_against_an_outage(delay, action):
+    arrived = DAY < 21
+    table = drawn(of_control=arrived, of_b=1.3 * arrived)
+    assert analysed(table, {"delay": delay}).verdicts[0].action == action
+    assert analysed(table, {"delay": "2d"}).verdicts[0].action == "investigate"
+
+
+def test_a_log_that_opens_as_late_rewards_do_asks_for_their_delay():
+    table = faults.scattered_rewards(np.random.default_rng(0), SPLITS["creep"])[:20]
+    (finding,) = analysed(table).faults
+    assert suggested(finding) == [Option("delay", "14d"), Option("delay", "0")]
+    declared = analysed(table, {"delay": "14d"})
+    arm = declared.arms.set_index("arm").loc["B"]
+    assert not declared.faults and arm.lift_low < -0.04 < arm.lift_high
+
+
+def totals(visitors, conversions):
+    return pd.DataFrame(
+        {"variant": ["control", "B"], "visitors": visitors, "conversions": conversions}
+    )
+
+
+@pytest.mark.parametrize(
+    ("visitors", "conversions", "planned", "warns", "ship"),
+    [
+        ([140_002, 126_600], [5_600, 5_600], None, True, None),
+        ([140_002, 126_600], [5_600, 5_600], "control=0.525,B=0.475", False, "B"),
+        ([140_002, 126_600], [5_600, 8_000], None, True, "B"),
+        ([140_002, 139_500], [5_600, 6_200], None, False, "B"),
+        ([180_000, 20_000], [7_200, 1_000], None, False, "B"),
+        ([180_000, 20_000], [7_200, 1_000], "even", True, None),
+        ([180_000, 16_000], [7_200, 800], {"control": 90, "B": 10}, True, None),
+    ],
+)
+def test_missing_visitors_hold_a_ship_if_they_could_explain_it(
+    visitors, conversions, planned, warns, ship
+):
+    analysis = analysed(totals(visitors, conversions), {"planned_split": planned})
+    assert [each.check for each in analysis.faults] == ["sample-ratio"] * warns
+    assert analysis.verdicts[0].ship == ship
+
+
+def test_the_split_that_the_finding_suggests_settles_it():
+    table = totals([1_400_020, 1_266_000], [56_000, 56_000])
+    ((name, value),) = suggested(analysed(table).faults[0])
+    assert not analysed(table, {name: value}).faults
+
+
+def test_page_views_that_scatter_from_day_to_day_are_no_mismatch():
+    rng, alarms = np.random.default_rng(0), 0
+    for seed in range(30):
+        table = drawn(seed=seed, daily=200_000)
+        scale = rng.normal(1, 0.02, len(table))
+        table[["visitors", "conversions"]] = (
+            table[["visitors", "conversions"]].mul(scale, axis=0).round()
+        )
+        alarms += any(each.check == "sample-ratio" for each in analysed(table).findings)
+    assert alarms == 0
+
+
+def test_visitors_in_both_arms_are_found_and_the_user_says_how_they_count():
+    table = faults.crossed_visitors(np.random.default_rng(0), np.full(28, 0.1))
+    analysis = analysed(table)
+    assert [each.kind for each in analysis.faults] == ["crossed"]
+    assert analysis.verdicts[0].action == "investigate"
+    stayed = table[~table.user_id.duplicated(keep=False)].groupby("variant").converted.mean()
+    dropped = analysed(table, crossed="drop")
+    assert dropped.arms.set_index("arm").rate.to_dict() == pytest.approx(stayed.to_dict(), rel=0.01)
+    assert not dropped.faults
+
+
+def test_clicks_that_rank_the_arms_differently_by_visitor_and_by_view_are_asked_about():
+    rng = np.random.default_rng(0)
+    visitor = np.arange(4_000).repeat(np.where(np.arange(4_000) % 2, 12, 4))
+    table = pd.DataFrame({"user_id": visitor, "variant": np.where(visitor % 2, "B", "control")})
+    table["clicked"] = 1 * (rng.random(len(table)) < np.where(visitor % 2, 0.15, 0.2))
+    (finding,) = analysed(table).faults
+    ships = {
+        value: analysed(table, combine=value).verdicts[0].ship for _, value in suggested(finding)
+    }
+    assert ships == {"max": "B", "mean": "control"}

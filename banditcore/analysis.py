@@ -67,7 +67,8 @@ class Analysis(Checked):
 
     def _summary_of(self, verdicts: Sequence[Verdict]) -> Summary:
         by_group = dict(zip(self.history.group_names, verdicts, strict=True))
-        return summarize(by_group, self.findings, last_data(self.history))
+        noun = self.bandits[0].leaderboard.words.group
+        return summarize(by_group, self.findings, last_data(self.history), noun)
 
     @cached_property
     def arms(self) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import banditcore as bc
-from banditscope.tables.summary import summary_frame
+from banditscope.tables.summary import SummaryTable
 from benchmarks.harness import Row, seconds
 
 GROUPS, DAYS, ARMS = 5_000, 14, ("control", "B", "C")
@@ -38,7 +38,7 @@ def run() -> Iterator[Row]:
     analysis = made[0]
     views = {
         "Every group's status": lambda: analysis.summary,
-        "The Overview's table, with its forecasts": lambda: summary_frame(analysis),
+        "The Overview's table, with its forecasts": lambda: SummaryTable(analysis).frame,
         "Every status again, after one tolerance moved": lambda: (
             replace(analysis, tolerance={"0": 0.01}).summary
         ),

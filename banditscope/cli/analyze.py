@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from banditcore.analysis import Analysis
     from banditcore.bandit import Bandit
     from banditcore.checks import Finding
+    from banditscope.figures.lifts import Lifts
+    from banditscope.tables.summary import SummaryTable
 
 MAX_ARMS = 10
 MAX_GROUPS_IN_FULL = 3
@@ -43,58 +45,100 @@ def run(args: argparse.Namespace) -> int:
         show(json.dumps(spell_all(analysis.to_dict(), as_flag), allow_nan=False))
     else:
         body = _in_full(analysis, chosen) if chosen else _groups(analysis, args.all_groups)
-        show("\n\n".join([*body, *_about_the_log(analysis)]))
+        show("\n\n".join(filter(None, [*body, *_about_the_log(analysis)])))
     findings = (chosen or analysis).findings
     return 1 if args.fail_on and any(each.reaches(args.fail_on) for each in findings) else 0
 
 
 def _groups(analysis: "Analysis", all_in_full: bool) -> Iterator[str]:
-    from banditscope.tables.summary import WORD_COLUMNS, summary_table
+    from banditcore.verdict.summary import needs_attention
+    from banditscope.tables.summary import SummaryTable
 
-    groups = analysis.summary.groups
+    summary, groups = analysis.summary, analysis.summary.groups
     if len(groups) > 1:
-        yield printable(analysis.summary.sentence)
-        table = summary_table(analysis, len(groups) if all_in_full else MAX_GROUPS_LISTED)
-        yield terminal_table(table, WORD_COLUMNS)
-        if len(table) < len(groups):
-            yield f"The worst {len(table)} of {len(groups):,} groups."
+        table = SummaryTable(analysis, None if all_in_full else MAX_GROUPS_LISTED)
+        yield _lines(summary.sentence, table.caption, table.scope)
+        yield _summary_text(table)
+        if len(table.lines) < len(groups):
+            yield f"The worst {len(table.lines)} of {plural(len(groups), summary.noun)}."
     if all_in_full or len(groups) <= MAX_GROUPS_IN_FULL:
         for each in groups:
             yield from _in_full(analysis, analysis.bandits[each.place])
         return
-    faults = analysis.faults
+    faults = list(filter(needs_attention, analysis.findings))
     yield from _findings(faults[:MAX_FAULTS], with_group=True)
     more = (
         f"{plural(len(faults) - MAX_FAULTS, 'more finding')}. " if len(faults) > MAX_FAULTS else ""
     )
-    yield f"{more}For verdicts, leaderboards and notes, add --only-group NAME or --all-groups."
+    yield f"{more}For the reasons and the figures, add --only-group NAME or --all-groups."
+
+
+def _summary_text(table: "SummaryTable") -> str:
+    from banditscope.intervals import interval_text, text_heading
+
+    texts = table.texts()
+    if "95% interval" in texts:
+        bars = map(interval_text, (line.interval for line in table.lines), table.reaches)
+        place = list(texts.columns).index("95% interval")
+        texts.insert(place, text_heading(table.sides), list(bars))
+    return terminal_table(texts, set(texts.columns).difference(["Lift", "Difference"]))
 
 
 def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
+    """In the order of the page and the report: the decision, its picture, and then the detail."""
+    from banditcore.verdict.summary import needs_attention
+    from banditscope.figures.lifts import lifts
     from banditscope.tables.leaderboard import leaderboard_table
     from banditscope.tables.segments import segment_table
 
-    verdict = bandit.verdict(analysis.tolerance_of(bandit.group))
+    tolerance = analysis.tolerance_of(bandit.group)
+    verdict, board = bandit.verdict(tolerance), bandit.leaderboard
     if bandit.group is not None:
-        yield printable(f"== Group {bandit.group} ==")
-    yield printable(verdict.headline)
-    yield "\n".join(map(printable, [f"{verdict.title} " + verdict.advice, *verdict.caveats]))
-    yield from _findings(bandit.findings)
+        yield printable(f"== {board.words.group.capitalize()} {bandit.group} ==")
+    yield _lines(f"{verdict.title} " + verdict.headline, verdict.scope)
+    yield from _picture(lifts(bandit))
+    yield _lines(verdict.advice, *verdict.caveats)
+    yield from _findings(list(filter(needs_attention, bandit.findings)), said=verdict.blocker)
+    yield _lines(bandit.next_split_sentence(tolerance))
     yield terminal_table(leaderboard_table(bandit, MAX_ARMS))
-    hidden = len(bandit.leaderboard.arms) - MAX_ARMS
-    more = f"{hidden:,} more in --json. " if hidden > 0 else ""
-    yield printable(more + bandit.prior_sentence)
+    if (hidden := len(board.arms) - MAX_ARMS) > 0:
+        yield f"{hidden:,} more in --json."
+    yield from _picture(lifts(bandit, others=True))
     if (segments := segment_table(bandit)) is not None:
         yield terminal_table(segments)
-    if bandit.gain:
-        yield printable(bandit.gain.sentence())
+    yield from _findings([each for each in bandit.findings if not needs_attention(each)])
+    yield _lines(bandit.gain.sentence() if bandit.gain else "", bandit.prior_sentence)
 
 
-def _findings(findings: Sequence["Finding"], with_group: bool = False) -> Iterator[str]:
+def _picture(picture: "Lifts") -> Iterator[str]:
+    import pandas as pd
+
+    from banditscope.intervals import interval_text, text_heading
+
+    for panel in picture.panels:
+        bar, change = text_heading(panel.sides), "Lift" if panel.is_lift else "Difference"
+        rows = [
+            (*row[:2], interval_text(row.interval, panel.reach), row.change, row.span, row.outcome)
+            for row in panel.rows
+        ]
+        table = pd.DataFrame(rows, columns=["", "Estimate", bar, change, "95% interval", " "])
+        title = printable(f"{panel.title} · {panel.remark}")
+        yield f"{title}\n{terminal_table(table, [bar, '95% interval', ' '])}"
+
+
+def _lines(*sentences: str) -> str:
+    return "\n".join(map(printable, filter(None, sentences)))
+
+
+def _findings(
+    findings: Sequence["Finding"], with_group: bool = False, said: str | None = None
+) -> Iterator[str]:
+    """`said` is the id of the finding whose advice the verdict has already given."""
     for finding in findings:
         where = f" in {finding.group}" if with_group and finding.group is not None else ""
         title = f"{finding.severity.upper()} ({finding.check}){where}: {finding.title}"
-        yield "\n  ".join(map(printable, [title, finding.message, finding.advice]))
+        advice = "" if finding.id == said else finding.advice
+        yield _lines(title, finding.message, advice).replace("\n", "\n  ")
 
 
 def _about_the_log(analysis: "Analysis") -> Iterator[str]:

@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     log_options.add_arguments(parser)
     analysis_options.add_arguments(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.html")
+    parser.add_argument("--only-group", metavar="NAME", help="report on this group alone")
     outputs.add_force(parser)
 
 
@@ -21,7 +22,8 @@ def run(args: argparse.Namespace) -> int:
     logs = [Path(log) for log in args.logs]
     outputs.check(args.output, "report", _is_report, args.force, [*logs, args.join])
     title = logs[0].name + (f" and {len(logs) - 1} more" if len(logs) > 1 else "")
-    report = report_html(analysis_options.read_and_analyze(args), printable(title))
+    analysis = analysis_options.read_and_analyze(args)
+    report = report_html(analysis, printable(title), only_group=args.only_group)
     with outputs.writing(args.output) as file:
         file.write(report.encode())
     tell(f"Wrote {args.output}")

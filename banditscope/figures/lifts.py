@@ -16,11 +16,12 @@ import numpy as np
 from banditcore.bandit import Bandit
 from banditcore.decision.leaderboard import DIFFERENCES, LIFTS, over_control
 from banditcore.history.metrics import Metric
-from banditcore.text.names import short_names, shortened
+from banditcore.text.names import short_names
 from banditcore.text.numbers import plural, significant
-from banditcore.text.rewards import lift_span, lift_text, mean_text, signed_text
-from banditscope.figures.intervals import Interval, Tone, interval_image, reach_of
+from banditcore.text.rewards import mean_text
+from banditscope.figures.intervals import interval_image
 from banditscope.figures.style import LONGEST_LABEL
+from banditscope.intervals import Interval, Tone, change_texts, reach_of, shown_by, sides_of
 
 SHOWN = 5  # of the best arms, besides the reference and the arm to ship
 SHOWN_FOR_GUARDRAILS = 3
@@ -48,6 +49,10 @@ class Panel(NamedTuple):
     is_lift: bool
     reach: float
     limit: float | None
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        return sides_of(self.metric)
 
 
 @dataclass(frozen=True)
@@ -86,21 +91,17 @@ def lifts(bandit: Bandit, *, others: bool = False) -> Lifts:
     metrics = enumerate(board.boards.evidence.metrics)
     panels = [_panel(bandit, at) for at, metric in metrics if (metric.role == "other") == others]
     caption = "Each dot is the best estimate, and its bar is the 95% interval."
-    if _is_in_doubt(bandit):
+    if bandit.is_in_doubt:
         caption += " All are grey, since the data is in doubt."
     if panels and (hidden := len(board.arms) - len(_arms_shown(bandit, SHOWN))) and not others:
-        caption += f" Not shown: {plural(hidden, 'arm')} further behind."
+        caption += f" Not shown: {plural(hidden, board.words.arm)} further behind."
     return Lifts(panels, caption)
-
-
-def _is_in_doubt(bandit: Bandit) -> bool:
-    return any(finding.undermines_ranking for finding in bandit.faults)
 
 
 def _arms_shown(bandit: Bandit, best: int) -> list[int]:
     """The control first, and the rest by rank."""
     board = bandit.leaderboard
-    wanted = [*board.ranking[:best], board.reference, board.standing.candidate]
+    wanted = [*board.ranking[:best].tolist(), board.reference, int(board.standing.candidate)]
     ranked = board.ranking[np.isin(board.ranking, wanted)].tolist()
     return sorted(ranked, key=lambda arm: arm != board.control)
 
@@ -142,7 +143,11 @@ def _panel(bandit: Bandit, place: int) -> Panel:
         remarks.append(
             f"may {way} by {100 * metric.margin:g}%" if metric.margin else f"must not {way}"
         )
-    title = ("Guardrail: " if metric.role == "guardrail" else "") + shortened(metric.name)
+    title = board.words.metric(metric)
+    if metric.role == "guardrail":
+        title = f"Guardrail: {title}"
+    elif title.split()[0].replace("-", "").isalpha():  # a word, and no column's own spelling
+        title = title[0].upper() + title[1:]
     intervals = [each.interval for each in rows]
     reach = reach_of(intervals, 1.2 * abs(limit or 0), WIDEST_LIFT if is_lift else math.inf)
     return Panel(metric, title, " · ".join(remarks), rows, is_lift, reach, limit)
@@ -154,7 +159,7 @@ def _outcome(bandit: Bandit, place: int, arm: int, interval: Interval) -> tuple[
     metric = board.boards.evidence.metrics[place]
     if math.isnan(interval.estimate):
         return "unsure", "never ran alongside" if board.pulls[arm] else "no data"
-    if _is_in_doubt(bandit):
+    if bandit.is_in_doubt:
         return "unsure", "in doubt"
     if board.prior_driven[arm]:
         return "unsure", "too little data"
@@ -171,36 +176,13 @@ def _outcome(bandit: Bandit, place: int, arm: int, interval: Interval) -> tuple[
     return "unsure", "within the limit" if metric.margin else "no harm shown"
 
 
-def shown_by(interval: Interval, metric: Metric) -> tuple[Tone, str]:
-    """Only an interval that is clear of zero gets a colour."""
-    side = (interval.low > 0) - (interval.high < 0)
-    if not side:
-        return "unsure", "no clear difference"
-    if metric.goal is None:
-        return "note", "higher" if side > 0 else "lower"
-    return ("good", "better") if side == metric.sign else ("problem", "worse")
-
-
-def change_texts(interval: Interval, is_lift: bool, is_amount: bool) -> tuple[str, str]:
-    """The estimate and its interval: as lifts, or as differences in the metric's own units."""
-    estimate, low, high, _ = interval
-    if math.isnan(estimate):
-        return "", ""
-    if is_lift:
-        return lift_text(estimate), lift_span(low, high)
-    scale, unit = (1, "") if is_amount else (100, " points")
-    estimate_text, low_text, high_text = (signed_text(scale * x) for x in (estimate, low, high))
-    return estimate_text + unit, f"{low_text} to {high_text}"
-
-
 def _panel_html(panel: Panel) -> str:
     metric = panel.metric
     scale, unit = (100, "%") if panel.is_lift else (1, "") if metric.is_amount else (100, " points")
     end = significant(scale * panel.reach).removesuffix(".0") + unit
-    sides = ("lower", "higher") if metric.goal is None else ("worse", "better")[:: metric.sign]
     # No rate falls by more than all of it.
     start = "" if panel.is_lift and panel.reach > 1 and not metric.is_amount else f"-{end}"
-    axis = (start, f"← {sides[0]}", f"{sides[1]} →", f"+{end}")
+    axis = (start, f"← {panel.sides[0]}", f"{panel.sides[1]} →", f"+{end}")
     rows = "".join(
         f'<div class="lift-row"><span class="lift-arm"><b>{escape(row.arm)}</b> '
         f"<small>{row.mean}</small></span>"

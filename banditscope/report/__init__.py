@@ -1,8 +1,9 @@
 """An analysis as one HTML file that needs no network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -15,103 +16,146 @@ from plotly.offline import get_plotlyjs
 from banditcore.analysis import Analysis
 from banditcore.bandit import Bandit
 from banditcore.text.numbers import plural
-from banditcore.text.options import as_flag, spell
-from banditcore.verdict.summary import GroupStatus
-from banditcore.whatif.study import DEFAULT_POLICIES, WhatIf, study
+from banditcore.text.options import Option, as_flag, spell
+from banditcore.verdict.summary import GroupStatus, needs_attention
+from banditcore.whatif.study import WhatIf, study
 from banditscope.escaping import html_table
 from banditscope.figures.evidence import evidence_figure
-from banditscope.report.sections import chart_sections, charted_parts
+from banditscope.figures.intervals import interval_image
+from banditscope.figures.lifts import lifts
+from banditscope.report.focus import Focus as Focus
+from banditscope.report.sections import charted_parts, course_section, fisher_sections
 from banditscope.tables import leaderboard as tables
-from banditscope.tables import summary as summary_tables
 from banditscope.tables.segments import segment_table
+from banditscope.tables.summary import MAX_FORECASTS, SummaryTable, last_row_sentence, tone_of
 
 MAX_BYTES = 7_800_000
-MAX_GROUPS = summary_tables.MAX_FORECASTS
+MAX_GROUPS = MAX_FORECASTS
 MAX_GROUPS_DRAWN = 8
 MAX_GROUPS_STUDIED = 3  # a what-if takes about a second
 MAX_ROWS = 100
+ROWS_UNFOLDED = 8
 MAX_FINDINGS = 20
 MAX_TEXT = 2_000
 
 
 def report_html(
-    analysis: Analysis, title: str = "Bandit log", what_ifs: Sequence[WhatIf] = ()
+    analysis: Analysis,
+    title: str = "Bandit log",
+    what_ifs: Sequence[WhatIf] = (),
+    *,
+    only_group: str | None = None,
+    focus: Focus | None = None,
 ) -> str:
     """Groups come worst first. Those that do not fit lose their charts, then their section.
 
-    A group with a study in `what_ifs` comes before the others, and shows that study.
+    A group with a study in `what_ifs` comes before the others, and shows that study unfolded.
+    `only_group` leaves the others out. `focus` is what a visitor of the dashboard had on show.
     """
-    studies = {each.group: each for each in what_ifs}
-    groups = sorted(analysis.summary.groups, key=lambda each: each.group not in studies)
+    focus, studies = focus or Focus(), {each.group: each for each in what_ifs}
+    groups = sorted(
+        analysis.summary.groups,
+        key=lambda each: each.place != focus.place and each.group not in studies,
+    )
+    if only_group is not None:
+        place = analysis.bandit(only_group).place
+        groups = [each for each in groups if each.place == place]
+
+    def what_if(bandit: Bandit, rank: int) -> WhatIf | None:
+        is_studied = rank < MAX_GROUPS_STUDIED and len(bandit.leaderboard.arms) > 1
+        if bandit.group in studies or not is_studied:
+            return studies.get(bandit.group)
+        return study(bandit, focus.policies)
+
     # The studies run in compiled code, and so can go on while Python draws the charts.
     with ThreadPoolExecutor(1) as background:
-        pending = {
-            each.place: background.submit(_what_if, analysis.bandits[each.place], studies, rank)
+        pending = [
+            background.submit(what_if, analysis.bandits[each.place], rank)
             for rank, each in enumerate(groups[:MAX_GROUPS])
-        }
-        return _page(analysis, title, groups, pending)
+        ]
+        frame = _frame(analysis, title, len(groups), focus)
+        room = MAX_BYTES - len(_render("page.html", sections={}, **frame).encode())
+        sections: dict[int, Markup] = {}
+        for rank, (each, studied) in enumerate(zip(groups, pending, strict=False)):
+            own = focus if each.place == focus.place else Focus()
+            draw = partial(_group, analysis, each, own, studied, each.group in studies, len(groups))
+            section = draw(drawn=rank < MAX_GROUPS_DRAWN)
+            if rank < MAX_GROUPS_DRAWN and len(section.encode()) > room:
+                section = draw(drawn=False)
+            if (room := room - len(section.encode())) < 0:
+                break
+            sections[each.place] = section
+    return str(_render("page.html", sections=sections, **frame))
 
 
-def _what_if(bandit: Bandit, given: Mapping[str | None, WhatIf], rank: int) -> WhatIf | None:
-    if bandit.group in given or rank >= MAX_GROUPS_STUDIED or len(bandit.leaderboard.arms) < 2:
-        return given.get(bandit.group)
-    return study(bandit, DEFAULT_POLICIES)
-
-
-def _page(
-    analysis: Analysis,
-    title: str,
-    groups: Sequence[GroupStatus],
-    what_ifs: Mapping[int, Future[WhatIf | None]],
-) -> str:
-    now = datetime.now(UTC)
-    reading = analysis.history.reading
-    frame = {
+def _frame(analysis: Analysis, title: str, groups: int, focus: Focus) -> dict[str, Any]:
+    """What the page holds besides its groups' sections."""
+    now, reading = datetime.now(UTC), analysis.history.reading
+    return {
         "title": title,
-        "style": Markup((files("banditscope") / "assets" / "text.css").read_text("utf-8")),
-        "touch": Markup((files("banditscope") / "assets" / "touch.js").read_text("utf-8")),
+        "style": _assets("text.css", "lifts.css", "report.css"),
         "plotly": Markup(get_plotlyjs()),
+        "scripts": _assets("touch.js", "fit_charts.js", "report.js"),
         "summary": analysis.summary,
-        "rows": summary_tables.summary_table(analysis, MAX_GROUPS) if len(groups) > 1 else None,
-        "age": summary_tables.last_row_sentence(analysis.history, now.timestamp()),
+        "count": groups,
+        "overview": SummaryTable(analysis, MAX_GROUPS) if groups > 1 else None,
+        "on_show": None if focus.place is None else analysis.bandits[focus.place],
+        "age": last_row_sentence(analysis.history, now.timestamp()),
         "written": f"{now:%H:%M} UTC on {now.day} {now:%b %Y}",
         "reading": reading,
         "skipped": pd.DataFrame(reading.skipped.examples()).rename(columns=str.capitalize),
     }
-    room = MAX_BYTES - len(_render("page.html", sections={}, **frame).encode())
-    sections: dict[int, Markup] = {}
-    for rank, each in enumerate(groups[:MAX_GROUPS]):
-        what_if, drawn = what_ifs[each.place], rank < MAX_GROUPS_DRAWN
-        section = _group(analysis, each, what_if, drawn)
-        if drawn and len(section.encode()) > room:
-            section = _group(analysis, each, what_if, drawn=False)
-        if (room := room - len(section.encode())) < 0:
-            break
-        sections[each.place] = section
-    return str(_render("page.html", sections=sections, **frame))
+
+
+def _assets(*names: str) -> Markup:
+    folder = files("banditscope") / "assets"
+    return Markup("".join((folder / name).read_text("utf-8") for name in names))
 
 
 def _group(
-    analysis: Analysis, group: GroupStatus, pending: Future[WhatIf | None], drawn: bool
+    analysis: Analysis,
+    status: GroupStatus,
+    focus: Focus,
+    pending: Future[WhatIf | None],
+    is_asked_for: bool,
+    groups: int,
+    *,
+    drawn: bool,
 ) -> Markup:
-    bandit = analysis.bandits[group.place]
+    """`is_asked_for` is of its what-if study, and `groups` is how many the report has."""
+    bandit, tolerance = analysis.bandits[status.place], analysis.tolerance_of(status.group)
+    verdict = bandit.verdict(tolerance)
     findings = [
         (each, evidence_figure(each, bandit.history) if drawn and each.evidence else None)
         for each in bandit.findings[:MAX_FINDINGS]
     ]
-    sections = list(chart_sections(bandit)) if drawn else []
+    # A fault of the whole log stands once, above the table of all groups.
+    unfolded = list(filter(needs_attention, bandit.findings if groups == 1 else status.faults))
+    course = course_section(bandit, focus.arms) if drawn else None
+    fisher = list(fisher_sections(bandit, focus.arms)) if drawn else []
     what_if = pending.result()
+    is_state_file = bandit.log.logs_beliefs
     return _render(
         "group.html",
         bandit=bandit,
-        place=group.place,
-        verdict=bandit.verdict(analysis.tolerance_of(bandit.group)),
+        is_alone=groups == 1,
+        alone=as_flag(Option("only_group", bandit.group)),
+        focus=focus,
+        verdict=verdict,
+        tone=tone_of(status),
+        picture=Markup(lifts(bandit).html(styled=False)),
+        other_metrics=Markup(lifts(bandit, others=True).html(styled=False)),
+        faults=[pair for pair in findings if pair[0] in unfolded],
+        notes=[pair for pair in findings if pair[0] not in unfolded],
+        serving=bandit.next_split_sentence(tolerance),
+        leaderboard=tables.leaderboard_table(bandit, MAX_ROWS),
+        segments=segment_table(bandit),
+        course=course,
+        fisher=fisher,
         what_if=what_if,
         what_if_parts=list(charted_parts(what_if, drawn)) if what_if else [],
-        segments=segment_table(bandit),
-        leaderboard=tables.leaderboard_table(bandit, MAX_ROWS),
-        findings=findings,
-        sections=sections,
+        is_state_file=is_state_file,
+        opens_what_if=is_state_file or is_asked_for,
     )
 
 
@@ -142,5 +186,9 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.policies.update({"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}})
 _TEMPLATES.filters.update(plural=plural, table=_table, thousands="{:,}".format)
 _TEMPLATES.globals.update(
-    tables=tables, summary_tables=summary_tables, MAX_ROWS=MAX_ROWS, MAX_FINDINGS=MAX_FINDINGS
+    tables=tables,
+    interval_image=interval_image,
+    MAX_ROWS=MAX_ROWS,
+    ROWS_UNFOLDED=ROWS_UNFOLDED,
+    MAX_FINDINGS=MAX_FINDINGS,
 )

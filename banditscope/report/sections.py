@@ -26,28 +26,35 @@ class Section(NamedTuple):
     table: pd.DataFrame | None = None
 
 
-def chart_sections(bandit: Bandit) -> Iterator[Section]:
+def course_section(bandit: Bandit, chosen: tuple[int, ...]) -> Section:
+    """`chosen` are the arms to draw. With none, those that matter most are."""
+    arms = chosen or by_attention(bandit)[: overview.SHOWN]
+    charts = [(chart.title, chart.draw(arms)) for chart in overview.charts(bandit)]
+    return Section("", bandit.gain.sentence() if bandit.gain else "", arms, charts)
+
+
+def fisher_sections(bandit: Bandit, chosen: tuple[int, ...]) -> Iterator[Section]:
     by_interest = by_attention(bandit)
-    yield _course(bandit, by_interest[: overview.SHOWN])
     history, measured = bandit.history, marked_paths(bandit)
-    learning = Learning(bandit, measured)
+    learning = Learning(bandit, measured, chosen=chosen)
     sentence, named = sentences.paths_answer(learning)
     sentence = f"{sentence} {sentences.unfair_comparison(bandit)}".rstrip()
-    arms = flagged_first(measured, [named, *by_interest], paths.DEFAULT_ARMS)
+    arms = chosen or flagged_first(measured, [named, *by_interest], paths.DEFAULT_ARMS)
+    lengths = measured.table()
     yield Section(
         "Belief paths",
         f"{sentence} Colour is the Fisher distance that one update moved a belief: how well data "
         "could tell the two states apart.",
         arms,
         [("", paths.paths_figure(measured, arms))],
-        _path_lengths(measured.table().head(len(arms))),
+        _path_lengths(lengths[lengths.index.isin(chosen)] if chosen else lengths.head(len(arms))),
     )
-    if len(by_interest) > 1:
-        arms = flagged_first(measured, by_interest, comparison.DEFAULT_ARMS)
+    if len(chosen or by_interest) > 1:
+        arms = chosen or flagged_first(measured, by_interest, comparison.DEFAULT_ARMS)
         compared = comparison.compare_arms(history, arms)
         text, heatmap = sentences.distances_answer(compared), distances.heatmap_figure(compared)
         yield Section("Distances between arms", text, arms, [("", heatmap)])
-    arms = flagged_first(measured, by_interest, curves.DEFAULT_ARMS)
+    arms = chosen or flagged_first(measured, by_interest, curves.DEFAULT_ARMS)
     if history.has_path:
         text = f"{sentences.curves_answer(learning)} Dotted lines show a steady arm."
         draws = curves.entropy_figure, curves.speed_figure
@@ -66,11 +73,6 @@ def charted_parts(result: WhatIf, drawn: bool) -> Iterator[tuple[Part, go.Figure
     }
     for part in what_if_parts(result):
         yield part, figures[part.name](result) if drawn and part.table is not None else None
-
-
-def _course(bandit: Bandit, arms: tuple[int, ...]) -> Section:
-    charts = [(chart.title, chart.draw(arms)) for chart in overview.charts(bandit)]
-    return Section("How it got here", bandit.gain.sentence() if bandit.gain else "", arms, charts)
 
 
 def _path_lengths(ranking: pd.DataFrame) -> pd.DataFrame:

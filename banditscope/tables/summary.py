@@ -2,25 +2,31 @@
 
 import math
 import time
-from collections.abc import Mapping
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from banditcore.analysis import Analysis
+from banditcore.bandit import Bandit
+from banditcore.decision.leaderboard import DIFFERENCES, LIFTS
 from banditcore.history import History, recency
 from banditcore.text.durations import DAY, duration
-from banditcore.text.names import quoted, short_names
+from banditcore.text.names import short_names, shortened
 from banditcore.text.numbers import roughly
-from banditcore.text.rewards import lift_span, lift_text
 from banditcore.verdict.ruling import Verdict
 from banditcore.verdict.summary import GroupStatus, Status
+from banditscope.intervals import Interval, change_texts, reach_of, shown_by, sides_of
 
 # A forecast takes milliseconds, so a longer table gets the rest only when asked.
 MAX_FORECASTS = 300
 MAX_NAME = 40
+# The axis holds this share of the intervals whole, so that a few wide ones squeeze no others.
+HELD_WHOLE = 0.8
 
+Tone = Literal["good", "note", "warning", "problem"]
 LABELS: dict[Status, str] = {
     "investigate": "Investigate",
     "warning": "Warning",
@@ -29,7 +35,7 @@ LABELS: dict[Status, str] = {
     "continue": "Keep running",
     "none": "Nothing to decide",
 }
-TONES: dict[Status, Literal["good", "note", "warning", "problem"]] = {
+TONES: dict[Status, Tone] = {
     "investigate": "problem",
     "warning": "warning",
     "silent": "warning",
@@ -37,76 +43,189 @@ TONES: dict[Status, Literal["good", "note", "warning", "problem"]] = {
     "continue": "note",
     "none": "note",
 }
-WORD_COLUMNS = ("Group", "Status", "Leader", "Over", "95% interval", "Note")
-COLUMN_HELP = {
-    "Lift": "The leader's over the control or, where that leads or is absent, over the runner-up. "
-    "Where lower is better, a lead is negative.",
-    "95% interval": "For the lift. It stays valid however often you look.",
-    "Days left": "Until it can stop, at recent traffic: the median of a rough forecast.",
-    "Pulls left": "Until it can stop: the median of a rough forecast.",
-    "Last data": "When it last had a pull, in UTC.",
-}
 
 
-def summary_frame(
-    analysis: Analysis, rows: int | None = None, forecasts: int | None = MAX_FORECASTS
-) -> pd.DataFrame:
-    """The worst `rows` groups, as values that sort, indexed by each group's place in the log.
-
-    Of those that must keep running, the first `forecasts` say for how long.
-    """
-    shown = analysis.summary.groups[:rows]
-    running = [each for each in shown if each.verdict.action == "continue"][:forecasts]
-    verdicts = {
-        each.place: analysis.bandits[each.place].verdict(analysis.tolerance_of(each.group))
-        for each in running
-    }
-    has_times = analysis.history.time is not None
-    left = {
-        place: _days_left(verdict) if has_times else verdict.pulls_needed
-        for place, verdict in verdicts.items()
-    }
-    # Figures that the verdict distrusts are not quoted without it.
-    compared = [
-        None if each.status == "investigate" or each.verdict.lift is None else each.verdict
-        for each in shown
-    ]
-    columns = {
-        "Group": [each.group or "" for each in shown],
-        "Status": [LABELS[each.status] for each in shown],
-        "Leader": [each.verdict.leader or "" for each in shown],
-        "Lift": np.array([each and each.lift for each in compared], float),
-        "Over": [each.versus if each else "" for each in compared],
-        "95% interval": [_interval(each) if each else "" for each in compared],
-        "Days left" if has_times else "Pulls left": np.array(
-            [left.get(each.place) for each in shown], float
-        ),
-        "Last data": pd.to_datetime([each.last_data for each in shown], unit="s").to_numpy(),
-        "Note": [_note(each, left) for each in shown],
-    }
-    frame = pd.DataFrame(columns, index=[each.place for each in shown])
-    is_empty = (frame.isna() | frame.eq("")).all()
-    return frame.drop(columns=is_empty.index[is_empty])
+def tone_of(group: GroupStatus) -> Tone | Literal["unsure"]:
+    """Of its decision. Only a new arm that can ship is green."""
+    if group.status in ("continue", "none"):
+        return "unsure"
+    return "note" if group.keeps_control else TONES[group.status]
 
 
-def summary_table(analysis: Analysis, rows: int) -> pd.DataFrame:
-    """`summary_frame` as ready-formatted text."""
-    frame = summary_frame(analysis, rows)
-    by_day = recency.is_dated_by_day(analysis.history)
-    formats = {
-        "Lift": lift_text,
-        "Days left": lambda days: roughly(math.ceil(days)),
-        "Pulls left": roughly,
-        "Last data": lambda moment: f"{moment:%Y-%m-%d}" if by_day else f"{moment:%Y-%m-%d %H:%M}",
-    }
-    for name in frame.columns.intersection(list(formats)):
-        frame[name] = ["" if pd.isna(value) else formats[name](value) for value in frame[name]]
-    for name in frame.columns.intersection(["Group", "Leader", "Over"]):
-        distinct = list(frame[name].unique())
-        frame[name] = frame[name].map(
-            dict(zip(distinct, short_names(distinct, MAX_NAME), strict=True))
+class Line(NamedTuple):
+    """One group's row. Its `interval` is the challenger's lift, or else its difference."""
+
+    status: GroupStatus
+    verdict: Verdict
+    interval: Interval
+    is_lift: bool
+    pulls: str  # the log's word for them
+
+    @property
+    def decision(self) -> str:
+        """One that stands beside a fault is marked, for readers who do not see its colour."""
+        is_marked = self.status.status in ("warning", "silent")
+        return shortened(self.verdict.decision, MAX_NAME) + (" (!)" if is_marked else "")
+
+    @property
+    def tone(self) -> Tone | Literal["unsure"]:
+        return tone_of(self.status)
+
+    @property
+    def note(self) -> str:
+        """What is wrong, or else what the decision leaves unsaid."""
+        verdict, faults = self.verdict, self.status.faults
+        if faults:
+            harms = [each for each in faults[1:] if each.kind == "harm"]
+            return ". ".join(each.title for each in [faults[0], *harms[:1]])
+        if verdict.action == "stop":
+            is_shown = verdict.clear_winner or self.interval.tone == "problem"
+            return "" if is_shown else "No clear difference"
+        if verdict.pulls_needed and not verdict.days_needed:
+            return f"Needs about {roughly(verdict.pulls_needed)} more {self.pulls}"
+        ahead = {"good": "Ahead, but too early to ship", "warning": "Harm is not yet ruled out"}
+        return ahead.get(self.interval.tone, "")
+
+
+@dataclass(frozen=True, eq=False)
+class SummaryTable:
+    """The worst `rows` groups. Of those that must keep running, the first `forecasts` say for how
+    long."""
+
+    analysis: Analysis
+    rows: int | None = None
+    forecasts: int | None = MAX_FORECASTS
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        analysis, shown = self.analysis, self.analysis.summary.groups[: self.rows]
+        running = [each for each in shown if each.verdict.action == "continue"][: self.forecasts]
+        detailed = {
+            each.place: analysis.bandits[each.place].verdict(analysis.tolerance_of(each.group))
+            for each in running
+        }
+        return [
+            Line(
+                each,
+                detailed.get(each.place, each.verdict),
+                *_change(analysis.bandits[each.place], each),
+                analysis.bandits[each.place].leaderboard.words.pulls,
+            )
+            for each in shown
+        ]
+
+    @property
+    def heading(self) -> str:
+        """Of the column of names."""
+        return self.analysis.summary.noun.capitalize()
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        return sides_of(self.analysis.history.metric)
+
+    @property
+    def caption(self) -> str:
+        """Names the metric, and what each lift is over."""
+        board = self.analysis.bandits[0].leaderboard
+        controlled = {line.verdict.control is not None for line in self.lines}
+        whose = {
+            True: "the challenger's over the control",
+            False: "the leader's over the runner-up",
+        }
+        over = ", or with no control ".join(whose[each] for each in whose if each in controlled)
+        lower = ", where lower is better" if board.sign < 0 else ""
+        return (
+            f"The metric is {board.words.metric(board.metric)}{lower}. Each lift is {over}, and "
+            "its bar is the 95% interval."
         )
-    return frame
+
+    @property
+    def scope(self) -> str:
+        """What the user left out, if that is the same for all. Otherwise each note says it."""
+        scopes = {line.verdict.scope for line in self.lines}
+        return scopes.pop() if len(scopes) == 1 else ""
+
+    @cached_property
+    def reaches(self) -> list[float]:
+        """Each line's axis. Lifts share one, and differences another."""
+
+        def shared(is_lift: bool) -> float:
+            bounds = [line.interval[:3] for line in self.lines if line.is_lift == is_lift]
+            sizes = np.abs(np.reshape(bounds, (-1, 3)))
+            widest = np.where(np.isfinite(sizes), sizes, 0).max(axis=1)
+            widest = widest[widest > 0]
+            return reach_of([], np.quantile(widest, HELD_WHOLE) if len(widest) else 0)
+
+        by_kind = {is_lift: shared(is_lift) for is_lift in (True, False)}
+        return [by_kind[line.is_lift] for line in self.lines]
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """Values that sort, indexed by each group's place in the log, with no empty column."""
+        lines, history, scope = self.lines, self.analysis.history, self.scope
+        verdicts = [line.verdict for line in lines]
+        estimates = np.array([line.interval.estimate for line in lines])
+        is_lift = np.array([line.is_lift for line in lines])
+        columns = {
+            "Decision": [line.decision for line in lines],
+            "Group": [line.status.group or "" for line in lines],
+            "Compared": [_compared(line) for line in lines],
+            "Lift": np.where(is_lift, estimates, np.nan),
+            "Difference": np.where(is_lift, np.nan, estimates),
+            "95% interval": [self._texts(line)[1] for line in lines],
+            "Note": [
+                ". ".join(filter(None, [line.note, "" if scope else line.verdict.scope]))
+                for line in lines
+            ],
+            "Days left": np.ceil(np.array([each.days_needed for each in verdicts], float)),
+            "Last data": pd.to_datetime([line.status.last_data for line in lines], unit="s"),
+        }
+        if history.time is None:
+            columns["Pulls left"] = np.array([each.pulls_needed for each in verdicts], float)
+        frame = pd.DataFrame(columns).set_axis([line.status.place for line in lines])
+        is_empty = (frame.isna() | frame.eq("")).all()
+        return frame.drop(columns=is_empty.index[is_empty.to_numpy()].difference(["Group"]))
+
+    def texts(self) -> pd.DataFrame:
+        """Ready-formatted, without the columns that the decision or the log's age already gives."""
+        frame = self.frame
+        texts = frame.filter(["Decision", "Group", "Compared", "95% interval", "Note"])
+        texts = texts.assign(Group=short_names(frame["Group"].tolist(), MAX_NAME))
+        if any(changes := [self._texts(line)[0] for line in self.lines]):
+            name = "Lift" if "Lift" in frame else "Difference"
+            texts.insert(list(texts.columns).index("Compared") + 1, name, changes)
+        if "Last data" in frame and frame["Last data"].dt.date.nunique() > 1:
+            texts["Last data"] = frame["Last data"].dt.strftime("%Y-%m-%d").fillna("")
+        return texts.rename(columns={"Group": self.heading})
+
+    def _texts(self, line: Line) -> tuple[str, str]:
+        return change_texts(line.interval, line.is_lift, self.analysis.history.is_amount)
+
+
+def _change(bandit: Bandit, status: GroupStatus) -> tuple[Interval, bool]:
+    """Figures that the verdict distrusts are not quoted without it."""
+    board, challenger = bandit.leaderboard, status.verdict.challenger
+    if challenger is None or status.status == "investigate":
+        return Interval(math.nan, math.nan, math.nan), True
+    arm, is_lift = board.arms.index(challenger), board.has_lifts
+    if board.control is None:
+        interval = Interval(*(board.lead.lift if is_lift else board.lead.difference))
+    else:
+        changes, names = board.boards.metrics[0], LIFTS if is_lift else DIFFERENCES
+        estimate, low, high = (float(changes[name][board.place, arm]) for name in names)
+        interval = Interval(estimate, low, high)
+    tone = "unsure" if board.prior_driven[arm] else shown_by(interval, board.metric)[0]
+    # A gain that a guardrail holds back must not look like a win.
+    is_held = tone == "good" and board.standing.held[arm]
+    return interval._replace(tone="warning" if is_held else tone), is_lift
+
+
+def _compared(line: Line) -> str:
+    verdict = line.verdict
+    if math.isnan(line.interval.estimate):
+        return ""
+    arms = [verdict.challenger or "", verdict.control or verdict.versus or ""]
+    return " vs ".join(short_names(arms, MAX_NAME // 2))
 
 
 def picker_labels(analysis: Analysis) -> list[str]:
@@ -115,32 +234,9 @@ def picker_labels(analysis: Analysis) -> list[str]:
     return [f"{each.group or ''} · {LABELS[each.status]}" for each in in_order]
 
 
-def _days_left(verdict: Verdict) -> int | None:
-    return math.ceil(verdict.days_needed) if verdict.days_needed else None
-
-
-def _interval(verdict: Verdict) -> str:
-    low, high = verdict.lift_low, verdict.lift_high
-    return lift_span(-math.inf if low is None else low, math.inf if high is None else high)
-
-
-def _note(each: GroupStatus, left: Mapping[int, int | None]) -> str:
-    """What is wrong, or else what the status leaves unsaid."""
-    verdict = each.verdict
-    if each.fault:
-        return each.fault.title
-    if verdict.action == "stop" and verdict.ship is not None:
-        if verdict.ship == verdict.control:
-            return f"Keep {quoted(verdict.ship)}"
-        return f"Ship {quoted(verdict.ship)}{'' if verdict.clear_winner else ': little to lose'}"
-    if verdict.action == "continue" and verdict.leader is not None:
-        return "No end in sight" if left.get(each.place, 0) is None else ""
-    return verdict.title.removesuffix(".")
-
-
 def last_row_sentence(history: History, now: float | None = None) -> str:
-    """How old the log is, or "" where neither its rows nor its file can tell."""
-    now = time.time() if now is None else now
+    """How old the whole log is, whichever dates count, or "" where nothing can tell."""
+    history, now = history.whole or history, time.time() if now is None else now
     if (last := recency.last_row(history, now)) is None:
         return ""
     moment = pd.Timestamp(recency.as_time(last))

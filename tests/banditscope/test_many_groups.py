@@ -15,7 +15,7 @@ from banditscope.dashboard.runtime import served, served_settings
 from banditscope.tables import summary as tables
 
 TWELVE = Path(__file__).parent / "fixtures" / "twelve-experiments.csv"
-OPENING = "1 of 12 needs attention, "
+OPENING = "1 of 12 experiments needs attention, "
 
 
 @pytest.fixture
@@ -45,11 +45,12 @@ def close_races(path, groups, last_day="2026-03-10"):
 def test_the_command_starts_with_the_table_worst_first(cli):
     lines = cli("analyze", TWELVE).out.splitlines()
     assert lines[0].startswith(OPENING)
-    assert lines[2].split()[:3] == ["Group", "Status", "Leader"]
-    assert lines[3].split()[:2] == ["pricing", "Investigate"]
-    assert "%" not in lines[3] and "%" in lines[4]
+    assert lines[1].startswith("The metric is clicks per impression.")
+    assert lines[3].split()[:4] == ["Decision", "Experiment", "Compared", "Lift"]
+    assert re.match(r"Check [\w ]+  pricing ", lines[4])
+    assert "%" not in lines[4] and re.match(r"Ship .* \+[\d.]+% +\| *-*o", lines[5])
     assert len(lines) < 35
-    assert cli("analyze", TWELVE, "--all-groups").out.count("== Group") == 12
+    assert cli("analyze", TWELVE, "--all-groups").out.count("== Experiment") == 12
 
 
 def test_one_group_can_be_printed_and_watched_alone(cli):
@@ -58,13 +59,13 @@ def test_one_group_can_be_printed_and_watched_alone(cli):
         for name in ("pricing", "banner", "nonesuch")
     ]
     assert [result.status for result in results] == [1, 0, 2]
-    assert re.findall("== Group (.*) ==", results[1].out) == ["banner"]
+    assert re.findall("== Experiment (.*) ==", results[1].out) == ["banner"]
 
 
-def test_page_report_and_json_give_each_group_one_status(cli, page, monkeypatch):
+def test_page_report_and_json_give_each_group_one_decision(cli, page, monkeypatch):
     monkeypatch.setattr("banditcore.whatif.model.MAX_RUNS", 3)  # no status rests on a what-if
     printed = json.loads(cli("analyze", TWELVE, "--json").out)
-    statuses = {each["group"]: tables.LABELS[each["status"]] for each in printed["verdicts"]}
+    decisions = {each["group"]: each["decision"] for each in printed["verdicts"]}
     assert {each["last_data"][10:] for each in printed["verdicts"]} == {"T00:00:00Z"}
 
     tab = page("/upload").upload(TWELVE).go("Overview")
@@ -72,13 +73,15 @@ def test_page_report_and_json_give_each_group_one_status(cli, page, monkeypatch)
     grid = tab.tables[0]
     assert grid["Group"].iloc[0] == "pricing"
     printout = cli("analyze", TWELVE).out
-    assert all(f" {days:,.0f} " in printout for days in grid["Days left"].dropna())
-    assert {row.Group: row.Status[0] for row in grid.itertuples()} == statuses
+    assert all(re.search(f"^{said} +{name} ", printout, re.M) for name, said in decisions.items())
+    assert {row.Group: row.Decision[0] for row in grid.itertuples()} == decisions
 
     report = tab.download("Download the report").decode()
-    rows = re.findall(r'<a href="#([\w-]+)">(\w+)</a></td>\s*<td><span[^>]*>([^<]*)', report)
-    assert {group: status for _, group, status in rows} == statuses
-    assert all(f'id="{anchor}">Group {group}<' in report for anchor, group, _ in rows)
+    rows = re.findall(r'<span[^>]*>([^<]*)</span></td>\s*<td><a href="#([\w-]+)">(\w+)<', report)
+    assert {group: html.unescape(said) for said, _, group in rows} == decisions
+    assert all(
+        re.search(f'id="{anchor}">\\s*<[^>]*>\\s*<h2>{name}<', report) for _, anchor, name in rows
+    )
 
 
 def test_a_group_opens_under_its_name_and_leads_back(serve, page):
@@ -87,7 +90,7 @@ def test_a_group_opens_under_its_name_and_leads_back(serve, page):
     assert "\npricing\n" in tab.text
     assert tab.query["group"] == "pricing"
     assert "What to do:" in tab.text
-    assert "group" not in tab.click("All 12 groups").query
+    assert "group" not in tab.click("All 12 experiments").query
     assert len(tab.tables[0]) == 12
 
 
@@ -96,24 +99,52 @@ def test_every_one_of_many_groups_is_forecast(cli, tmp_path):
     analysis = bc.analyze(bc.read_log(log))
     verdicts = json.loads(cli("analyze", log, "--json").out)["verdicts"]
     assert all(each["action"] == "continue" and each["pulls_needed"] for each in verdicts)
-    frame = tables.summary_frame(analysis).sort_index()
+    frame = tables.SummaryTable(analysis).frame.sort_index()
     days = [each["pulls_needed"] / 400 for each in verdicts]
     assert frame["Days left"].tolist() == pytest.approx(days, abs=1)
-    assert tables.summary_frame(analysis, forecasts=5)["Days left"].count() == 5
+    assert tables.SummaryTable(analysis, forecasts=5).frame["Days left"].count() == 5
 
 
-def test_the_table_says_which_arm_to_serve_and_over_which_the_lift_is():
+def analysis_of(visitors=10**5, read=None, **groups):
+    """Each group's counts of its control and of B: conversions, and then any unsubscribes."""
     rows = [
-        (group, arm, pulls, successes)
-        for group, pulls, both in [("win", 10**5, (5000, 6000)), ("tie", 10**7, (500_000, 500_100))]
-        for arm, successes in zip(("control", "B"), both, strict=True)
+        (group, arm, visitors, *counts[place::2])
+        for group, counts in groups.items()
+        for place, arm in enumerate(("control", "B"))
     ]
-    log = bc.read_log(pd.DataFrame(rows, columns=["group", "arm", "pulls", "successes"]))
-    table = tables.summary_table(bc.analyze(log), 2).set_index("Group")
-    assert table[["Leader", "Lift", "Over", "Note"]].T.to_dict("list") == {
-        "win": ["B", "+20%", "control", "Ship B"],
-        "tie": ["B", "+0.02%", "control", "Keep control"],
-    }
+    columns = ["test", "arm", "visitors", "conversions", "unsubscribes"][: len(rows[0])]
+    return bc.analyze(bc.read_log(pd.DataFrame(rows, columns=columns), group="test", **read or {}))
+
+
+def test_the_table_leads_with_the_decision_and_a_loser_is_negative():
+    table = tables.SummaryTable(analysis_of(loss=(5000, 4000), win=(5000, 6000)))
+    assert table.texts().iloc[:, :4].to_numpy().tolist() == [
+        ["Ship B", "win", "B vs control", "+20%"],
+        ["Keep control", "loss", "B vs control", "-20%"],
+    ]
+    assert [line.interval.tone for line in table.lines] == ["good", "problem"]
+    assert "conversions per visitor" in table.caption
+
+
+def test_the_table_says_when_lower_is_better():
+    analysis = analysis_of(read={"goal": "minimize"}, fewer=(5000, 4000), more=(5000, 6000))
+    table = tables.SummaryTable(analysis)
+    assert [line.interval.tone for line in table.lines] == ["good", "problem"]
+    assert table.sides == ("better", "worse")
+    assert "lower is better" in table.caption
+
+
+@pytest.mark.parametrize("conversions", [4000, 5000, 6000])
+def test_a_harmed_guardrail_needs_attention_whether_or_not_its_arm_leads(conversions):
+    read = {"reward": "conversions", "guardrail": "unsubscribes:lower"}
+    analysis = analysis_of(
+        read=read, fine=(5000, 6000, 900, 900), harms=(5000, conversions, 900, 1800)
+    )
+    assert analysis.summary.sentence.startswith("1 of 2 tests needs attention")
+    worst = tables.SummaryTable(analysis).lines[0]
+    assert (worst.status.group, worst.tone, worst.decision[-3:]) == ("harms", "warning", "(!)")
+    assert "unsubscribes" in worst.note
+    assert worst.interval.tone != "good"
 
 
 def test_a_log_that_stopped_fails_the_command_only_with_max_age(cli, tmp_path):
@@ -194,3 +225,34 @@ def test_serve_refuses_a_control_or_a_limit_that_it_cannot_apply(serve, cli):
     serve()
     assert "Name at least one" in cli("serve", "--max-age", "2d").err
     assert "has no arm “Z”" in cli("serve", TWELVE, "--control", "Z").err
+
+
+def report_of(tab, label="Download the report"):
+    return html.unescape(tab.download(label).decode())
+
+
+def test_the_report_keeps_the_last_group_and_the_policies_of_another_page(serve, page, monkeypatch):
+    monkeypatch.setattr("banditcore.whatif.model.MAX_RUNS", 3)
+    serve(TWELVE)
+    last = bc.analyze(bc.read_log(TWELVE)).summary.groups[-1].group
+    tab = page(f"/what-if?log=twelve-experiments&group={last}&tried=moss").go("Overview")
+    first = report_of(tab).split('<section class="group"')[1]
+    assert f"<h2>{last}<" in first
+    assert "<td>MOSS</td>" in first
+    assert "<td>Thompson" not in first
+    assert report_of(tab, f"Only ` {last} `").count('<section class="group"') == 1
+
+
+def test_the_report_holds_a_fisher_view_with_its_window(page):
+    tab = page("/paths?demo=drift&steps=2000,4000")
+    (opening,) = re.findall("^From .*", tab.text, re.M)
+    assert opening in report_of(tab).partition("As on the Paths page")[2].partition("<details")[0]
+
+
+def test_with_dates_chosen_the_report_says_so_and_gives_the_pages_age(serve, page, tmp_path):
+    serve(close_races(tmp_path / "log.csv", 1))
+    tab = page("/overview?log=log&dates_until=2026-03-08&dates_exclude=2026-03-04")
+    above_the_picture = report_of(tab).partition('<figure class="lifts"')[0]
+    assert "Last row: 10 Mar 2026" in tab.text
+    assert "Last row: 10 Mar 2026" in above_the_picture
+    assert "This leaves out 4 Mar, and all after 8 Mar." in above_the_picture

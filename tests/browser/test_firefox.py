@@ -88,7 +88,8 @@ def test_the_downloaded_report_draws_every_chart(firefox, server):
     firefox.wait_for(lambda: report.exists() and report.read_bytes().rstrip().endswith(b"</html>"))
     firefox.marionette.navigate(report.as_uri())
     assert headline in firefox.evaluate("document.body.innerText")
-    charts = firefox.marionette.find_elements(By.TAG_NAME, "figure")
+    firefox.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    charts = firefox.marionette.find_elements(By.CSS_SELECTOR, ".chart")
     assert len(charts) >= 8
     for chart in charts:
         firefox.marionette.execute_script("arguments[0].scrollIntoView()", [chart])

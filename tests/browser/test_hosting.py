@@ -105,7 +105,9 @@ def test_names_stay_text_in_the_dashboard_and_the_offline_report(tab, new_tab, t
     errors = []
     reader.page.on("pageerror", lambda error: errors.append(error))
     reader.page.goto(report.as_uri())
-    assert len(reader.charts) == reader.page.locator("figure").count() >= 16
+    reader.page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+    reader.page.wait_for_function("!document.querySelector('.chart > div:empty')")
+    assert len(reader.charts) == reader.page.locator(".chart").count() >= 16
     assert set(NAMES) <= set(reader.page.locator("td").all_inner_texts())
     assert set(NAMES) <= set(reader.page.locator("svg text").all_text_contents())
     assert_no_markup(reader.page)

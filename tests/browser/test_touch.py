@@ -88,3 +88,20 @@ def test_the_result_of_an_answer_on_upload_is_on_screen(phone, tmp_path):
     button.tap()
     result = phone.settle().page.locator(".lead")
     assert result.inner_text().startswith("Read 2 rows") and is_on_screen(result.bounding_box())
+
+
+def test_a_report_fits_the_screen_and_a_swipe_over_its_chart_scrolls(phone, tmp_path):
+    report = tmp_path / "report.html"
+    report.write_bytes(
+        phone.open("/overview?demo=drift").click("Share").download("Download the report")
+    )
+    phone.page.goto(report.as_uri())
+    phone.page.get_by_text("How the beliefs moved").click()
+    phone.page.locator("details .nsewdrag").first.wait_for()
+    assert phone.page.evaluate("document.documentElement.scrollWidth") <= SCREEN["width"]
+    box = plot_in_view(phone)
+    ranges, scrolled = phone.page.evaluate(RANGES), phone.page.evaluate("scrollY")
+    x, y = box["x"] + box["width"] / 3, box["y"] + 0.8 * box["height"]
+    touch(phone, *((x + 4 * move, y - 12 * move) for move in range(11)))
+    phone.page.wait_for_function(f"scrollY > {scrolled + 60}", timeout=10_000)
+    assert phone.page.evaluate(RANGES) == ranges

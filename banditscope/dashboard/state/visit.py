@@ -21,6 +21,9 @@ from banditscope.dashboard.state.view import (
 )
 
 if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+    from banditcore.simulation.policies import PolicySpec
     from banditcore.simulation.scenario import Scenario
     from banditcore.whatif.study import WhatIf
 
@@ -44,6 +47,8 @@ class Drawn:
     log_settings: dict[str, str] = field(default_factory=dict)  # those that every log page has
     log: LogView | None = None
     what_if: "WhatIf | None" = None
+    lead: str = ""
+    charts: "list[go.Figure]" = field(default_factory=list)
 
 
 @dataclass
@@ -65,6 +70,10 @@ class Visit:
     _other_logs: dict[tuple[Kind, str], dict[str, dict[str, str]]] = field(default_factory=dict)
     # A plan's settings for the kind of reward that is not on show: by its origin, and if amounts.
     other_rewards: dict[tuple[str | None, bool], dict[str, str]] = field(default_factory=dict)
+    # What the What if page last tried, for the report: by the log, and if its rewards are amounts.
+    policies_tried: "dict[tuple[tuple[Kind, str], bool], tuple[PolicySpec, ...]]" = field(
+        default_factory=dict
+    )
 
     upload: Source | None = None
     upload_notice: str = ""  # why the files that were dropped are no log yet
@@ -174,6 +183,7 @@ class Visit:
         self._other_logs.pop(UPLOAD, None)
         for is_amount in (False, True):
             self.other_rewards.pop(("upload", is_amount), None)
+            self.policies_tried.pop((UPLOAD, is_amount), None)
         if self.remembered["plan"].get(PLAN_ORIGIN) == "upload":
             self.forget_plan()
 

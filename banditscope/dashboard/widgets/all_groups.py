@@ -3,21 +3,30 @@
 import html
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from banditcore.history.recency import is_dated_by_day
 from banditcore.text.names import shortened
+from banditcore.text.numbers import plural
 from banditcore.text.rewards import lift_text
 from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import controls, display, source
-from banditscope.tables import summary as tables
+from banditscope.figures.intervals import interval_image
+from banditscope.tables.summary import MAX_FORECASTS, SummaryTable
 
-_COLOURS = {"problem": "red", "warning": "orange", "good": "green", "note": "gray"}
+_COLOURS = {
+    "problem": "red",
+    "warning": "orange",
+    "good": "green",
+    "note": "blue",
+    "unsure": "gray",
+}
 _HEADING_LENGTH = 120
-_OPEN = "Open"
+_OPEN, _BAR = "Open", "Bar"
+_BAR_WIDTH = 140
 _ROWS_IN_VIEW = 15
 _ROW_HEIGHT = 35
+_FORECAST = "Until it can stop, at recent traffic: the median of a rough forecast."
 
 
 def show_all_groups(view: LogView) -> None:
@@ -28,23 +37,26 @@ def show_all_groups(view: LogView) -> None:
         display.notice(fault.severity, f"{fault.message} " + fault.advice, "The whole log:")
 
     running = sum(each.verdict.action == "continue" for each in summary.groups)
-    display.caption("Worst first. Click a row to open it, or a heading to sort.")
-    table = st.container()
-    forecasts: int | None = tables.MAX_FORECASTS
-    if running > tables.MAX_FORECASTS and controls.toggle(
-        "forecast_all", f"Forecast all {running:,} running groups, not only the first {forecasts}"
+    above = st.container()
+    forecasts: int | None = MAX_FORECASTS
+    if running > MAX_FORECASTS and controls.toggle(
+        "forecast_all",
+        f"Forecast all {running:,} running {summary.noun}s, not only the first {forecasts}",
     ):
         forecasts = None
     settings = (frozenset(view.tolerances.items()), forecasts)
-    with table:
+    table = view.cached("summary", lambda: SummaryTable(analysis, forecasts=forecasts), *settings)
+    with above:
         with st.spinner("Forecasting…"):
-            frame = view.cached(
-                "summary", lambda: tables.summary_frame(analysis, forecasts=forecasts), *settings
-            )
-        _grid(frame, is_dated_by_day(analysis.history))
+            caption = f"{table.caption} {table.scope}".strip()
+        display.paragraph(caption)
+        _grid(table)
+        display.caption("Worst first. Click a row to open it, or a heading to sort.")
 
 
-def _grid(frame: pd.DataFrame, is_by_day: bool) -> None:
+def _grid(table: SummaryTable) -> None:
+    frame, lines = table.frame, table.lines
+
     def open_row() -> None:
         # The grid selects its first cell whenever it gets the focus, which is no click.
         for row, column in st.session_state["table-groups"]["selection"]["cells"]:
@@ -54,31 +66,39 @@ def _grid(frame: pd.DataFrame, is_by_day: bool) -> None:
     def open_by_button() -> None:
         source.open_group(frame["Group"].iloc[st.session_state["open-group"]["row"]])
 
-    config, help = st.column_config, tables.COLUMN_HELP
+    config, history = st.column_config, table.analysis.history
+    colours = {line.decision: _COLOURS[line.tone] for line in reversed(lines)}
     columns: dict[str, Any] = {
         _OPEN: config.ButtonColumn(
             "", width=40, type="tertiary", on_click=open_by_button, key="open-group"
         ),
-        "95% interval": config.TextColumn(help=help["95% interval"]),
-        "Status": config.MultiselectColumn(
-            options=list(tables.LABELS.values()),
-            color=[_COLOURS[tables.TONES[status]] for status in tables.LABELS],
+        "Decision": config.MultiselectColumn(options=list(colours), color=list(colours.values())),
+        "Group": config.TextColumn(table.heading),
+        "Lift": config.NumberColumn(format="%+g%%"),
+        "Difference": config.NumberColumn(format="%+.3g"),
+        _BAR: config.ImageColumn("← {} · {} →".format(*table.sides), width=_BAR_WIDTH + 16),
+        "95% interval": config.TextColumn(help="It stays valid however often you look."),
+        "Days left": config.NumberColumn(format="localized", help=_FORECAST),
+        "Pulls left": config.NumberColumn(
+            f"{lines[0].pulls.capitalize()} left", format="compact", help=_FORECAST
         ),
-        "Lift": config.NumberColumn(format="%+g%%", help=help["Lift"]),
-        "Days left": config.NumberColumn(format="localized", help=help["Days left"]),
-        "Pulls left": config.NumberColumn(format="compact", help=help["Pulls left"]),
         "Last data": config.DatetimeColumn(
-            format="D MMM YYYY" if is_by_day else "D MMM YYYY, HH:mm", help=help["Last data"]
+            format="D MMM YYYY" if is_dated_by_day(history) else "D MMM YYYY, HH:mm",
+            help="When it last had traffic, in UTC.",
         ),
     }
-    shown = frame.assign(Status=frame["Status"].map(lambda label: [label]))
+    shown = frame.assign(Decision=frame["Decision"].map(lambda label: [label]))
     shown.insert(0, _OPEN, ":material/arrow_forward:")
+    if "95% interval" in shown:
+        bars = [
+            interval_image(line.interval, reach, width=_BAR_WIDTH)
+            for line, reach in zip(lines, table.reaches, strict=True)
+        ]
+        shown.insert(list(shown.columns).index("95% interval"), _BAR, bars)
     if "Lift" in shown:  # to the digits that the report and the command give
         shown["Lift"] = shown["Lift"].map(
             lambda lift: float(lift_text(lift).strip("%").replace(",", "")), na_action="ignore"
         )
-    if "Days left" in shown:  # to two digits, as the report and the command give a forecast
-        shown["Days left"] = shown["Days left"].map(lambda days: float(f"{days:.2g}"))
     display.table(
         shown,
         "groups",
@@ -100,7 +120,7 @@ def name_the_group(view: LogView) -> None:
         name = html.escape(shortened(view.group_title, _HEADING_LENGTH))
         st.html(f'<h2 class="plain">{name}</h2>', width="content")
         st.button(
-            f"All {len(summary.groups):,} groups",
+            f"All {plural(len(summary.groups), summary.noun)}",
             icon=":material/arrow_back:",
             type="tertiary",
             on_click=source.open_group,

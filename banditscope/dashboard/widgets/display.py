@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 import streamlit as st
 
 from banditcore.text.options import spell
+from banditscope.dashboard.state import visit
 from banditscope.dashboard.widgets.option_labels import as_control
 from banditscope.escaping import html_table, spreadsheet_csv
 
@@ -39,6 +40,7 @@ def _literal(text: str) -> str:
 
 def lead(sentence: str) -> None:
     """The sentence that a page opens with."""
+    visit.current().drawn.lead = sentence
     st.html(f'<p class="lead">{_literal(sentence)}</p>')
 
 
@@ -79,6 +81,7 @@ def chart(figure: "go.Figure", key: str, **more: Any) -> Any:
         "modeBarButtonsToRemove": ["select2d", "lasso2d"],
         "doubleClick": "reset",  # by default it also swaps a chart's chosen frame for plotly's
     }
+    visit.current().drawn.charts.append(figure)
     return st.plotly_chart(figure, key=key, config=config, **more)
 
 

@@ -7,8 +7,9 @@ import pytest
 
 import banditcore as bc
 from banditscope import plot_lifts
-from banditscope.figures.intervals import Interval, interval_image, interval_text, reach_of
+from banditscope.figures.intervals import interval_image
 from banditscope.figures.lifts import SHOWN, lifts
+from banditscope.intervals import Interval, interval_text, reach_of
 
 
 def bandit_of(arms, conversions, visitors=20_000, more=None, read=None, **settings):
@@ -73,7 +74,7 @@ def test_many_arms_keep_the_control_and_count_the_rest():
     picture = lifts(bandit_of(arms, [1_000 + 20 * n for n in range(41)]))
     best = [f"v{39 - n}" for n in range(SHOWN)]
     assert [row.arm for row in picture.panels[0].rows] == ["control", *best]
-    assert f"{40 - SHOWN} arms" in picture.caption
+    assert f"{40 - SHOWN} variants" in picture.caption
 
 
 def test_figures_in_doubt_have_no_colour():

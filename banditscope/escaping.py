@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Reading a log drops one apostrophe before a formula's sign, so text that has some gets one more.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|[\t\r]")
+# Words, and the few marks that Markdown leaves alone.
+_PLAIN = re.compile(r"(?:[^\W_]|[ ,;%'’“”]|: |(?<=\d)[.:](?=\d)|(?<=[^\W_])[_-](?=[^\W_]))+")
 
 
 def printable(text: str) -> str:
@@ -28,6 +30,11 @@ def code_span(text: str) -> str:
     """Markdown for a user's text inside a label. Escapes are not enough: URLs become links."""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {printable(text)} {fence}"
+
+
+def markdown_label(text: str) -> str:
+    """Plain where Markdown would leave the text as it is, and otherwise a code span."""
+    return text if _PLAIN.fullmatch(text) else code_span(text)
 
 
 def terminal_table(table: "pd.DataFrame", words: Collection[str] = ()) -> str:

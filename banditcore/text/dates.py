@@ -7,7 +7,7 @@ from datetime import date
 from banditcore.text.numbers import plural
 
 MAX_SPANS = 4
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)?)?")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d)(:\d\d)?(?::\d\d(?:\.\d+)?)?)?")
 _STEP = re.compile(r"-?[\d,.]+")
 
 
@@ -16,7 +16,8 @@ def moment_text(limit: str) -> str:
     if not (found := _MOMENT.fullmatch(limit)):
         return f"step {limit}" if _STEP.fullmatch(limit) else limit
     day = date.fromisoformat(found[1])
-    return f"{day.day} {day:%b}{f' {found[2]}' if found[2] else ''}"
+    clock = f" {found[2]}{found[3] or ':00'}" if found[2] else ""
+    return f"{day.day} {day:%b}{clock}"
 
 
 def spans_text(spans: Sequence[str]) -> str:
@@ -31,7 +32,7 @@ def spans_text(spans: Sequence[str]) -> str:
 
 def _span_text(span: str) -> str:
     start, dots, end = span.partition("..")
-    if not dots:
+    if not dots or start == end:
         return moment_text(start)
     if start and end:
         return f"{moment_text(start)} to {moment_text(end)}"

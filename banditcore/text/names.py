@@ -90,6 +90,11 @@ def quoted(arm: str, opening: bool = False) -> str:
     return arm if _LABEL.fullmatch(arm) else f"“{arm}”"
 
 
+def capitalised(text: str) -> str:
+    """For a heading. A column's name such as latency_ms stays as it is."""
+    return text if "_" in text.partition(" ")[0] else text[:1].upper() + text[1:]
+
+
 def listed(arms: Sequence[str], opening: bool = False, noun: str = "arm") -> str:
     """A, B, C and 40 other arms."""
     most = MAX_LISTED + (len(arms) == MAX_LISTED + 1)

@@ -1,4 +1,4 @@
-"""The built-in logs: a healthy bandit, one for each fault, and a few lessons. Links name them."""
+"""The built-in logs: two healthy ones, one for each fault, and a few lessons. Links name them."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -27,6 +27,13 @@ class Demo:
 
 
 _DEMOS = (
+    Demo(
+        "winner",
+        1,
+        "A test with a winner",
+        "Two new checkouts against the control. One wins on conversions, does no harm to revenue, "
+        "and no check finds anything. The verdict is to ship it.",
+    ),
     Demo(
         "healthy",
         9,

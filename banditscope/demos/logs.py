@@ -8,7 +8,9 @@ import numpy as np
 from banditcore.arrays import Floats, Integers
 from banditcore.families.beta.beliefs import BetaBeliefs
 from banditcore.history import Decisions, History
+from banditcore.history.metrics import Metric
 from banditcore.history.provenance import Reading, Shape
+from banditcore.history.records import Outcome
 from banditcore.simulation.replay import replay
 from banditcore.simulation.scenario import Scenario
 from banditcore.simulation.trace import Trace, trace
@@ -18,6 +20,18 @@ Rates = dict[str, float]
 START = np.datetime64("2026-03-02", "s")
 DAYS = 21
 WHAT_IS_LOGGED = {"events": "its reward", "states": "the bandit's belief after it"}
+
+
+def winner(seed: int) -> History:
+    rates = {"control": 0.05, "one-page": 0.0585, "express": 0.0515}
+    random = np.random.default_rng(seed)
+    arm = random.integers(len(rates), size=90_000)
+    converted = (random.random(len(arm)) < np.array(list(rates.values()))[arm]).astype(float)
+    revenue = converted * random.lognormal(4, 0.5, len(arm)).round(2)
+    guardrail = Outcome(Metric("revenue", is_amount=True, role="guardrail"), revenue)
+    history = _history(rates, arm, converted, "events", outcomes=[guardrail])
+    sentence = f"{len(arm):,} simulated visitors of {len(rates)} variants over {DAYS} days."
+    return _named(history, sentence, arm="variant", reward="converted")
 
 
 def healthy(seed: int) -> History:
@@ -108,7 +122,8 @@ def reversal(seed: int) -> History:
     random = np.random.default_rng(seed)
     pulls = random.multinomial(24_000, np.column_stack([1 - share, share]))
     day = np.arange(DAYS).repeat(2)
-    sentence = f"{pulls.sum():,} simulated pulls of 2 arms over {DAYS} days, counted by the day."
+    sentence = f"{pulls.sum():,} simulated visitors over {DAYS} days, counted by the day."
+    roles = {"arm": "variant", "pulls": "visitors", "successes": "conversions"}
     return History.from_counts(
         ["Control", "New checkout"],
         arm=np.tile([0, 1], DAYS),
@@ -116,7 +131,7 @@ def reversal(seed: int) -> History:
         pulls=pulls.ravel(),
         successes=random.binomial(pulls, np.outer(sale, [0.04, 0.037])).ravel(),
         time=(START + day.astype("timedelta64[D]")).astype("datetime64[us]"),
-        reading=Reading("counts", sentence, "time", rows=pulls.size),
+        reading=Reading("counts", sentence, "time", rows=pulls.size, roles=roles),
     )
 
 
@@ -127,7 +142,8 @@ def discount(seed: int) -> History:
     arm = random.integers(len(offers), size=60_000)
     order = (spending[arm] * random.lognormal(4, 0.6, len(arm))).round(2)
     revenue = order * (random.random(len(arm)) < buying[arm])
-    return _history(tuple(offers), arm, revenue, "events", squares=revenue**2)
+    history = _history(tuple(offers), arm, revenue, "events", squares=revenue**2)
+    return _named(history, arm="offer", reward="revenue")
 
 
 def latency(seed: int) -> History:
@@ -135,7 +151,14 @@ def latency(seed: int) -> History:
     speeds = {name: -float(np.log(ms / 500)) for name, ms in typical.items()}
     run = _played(speeds, "thompson", 6_000, seed, rewards="gaussian", noise=0.45, floor=0.05)
     taken = (500 * np.exp(-run.reward)).round()
-    return _history(run.arms, run.arm, taken, "events", squares=taken**2, goal="minimize")
+    history = _history(run.arms, run.arm, taken, "events", squares=taken**2, goal="minimize")
+    return _named(history, arm="model", reward="latency_ms")
+
+
+def _named(history: History, sentence: str = "", **roles: str) -> History:
+    """With the names that its columns would have, which give the pages their words."""
+    reading = replace(history.reading, sentence=sentence or history.reading.sentence, roles=roles)
+    return replace(history, reading=reading)
 
 
 def _played(rates: Rates, policy: str, pulls: int, seed: int, **world: Any) -> Trace:

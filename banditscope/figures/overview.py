@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 
 from banditcore.bandit import Bandit
 from banditcore.decision.timeline import Timeline
+from banditcore.text.names import capitalised
 from banditcore.text.numbers import plural
 from banditscope.figures.spans import spans
 from banditscope.figures.style import GUIDE, Arms, Trace, axis, faded, figure, literal
@@ -32,7 +33,11 @@ def charts(bandit: Bandit) -> list[Chart]:
     board, periods = bandit.leaderboard, bandit.timeline
     noun = "mean" if board.is_amount else "rate"
     found = [
-        Chart("density_figure", f"Where each arm's {noun} may lie", partial(density_figure, bandit))
+        Chart(
+            "density_figure",
+            f"Where each {board.words.arm}'s {noun} may lie",
+            partial(density_figure, bandit),
+        )
     ]
     if periods is None:
         return found
@@ -40,7 +45,7 @@ def charts(bandit: Bandit) -> list[Chart]:
     def over_time(title: str, draw: Callable[..., go.Figure]) -> Chart:
         return Chart(draw.__name__, title, partial(draw, bandit, periods))
 
-    found.append(over_time("Chance of being best", chance_figure))
+    found.append(over_time("Chance to be best", chance_figure))
     if len(board.arms) > 1:
         what = "Lift over" if board.has_lifts else "Difference from"
         whom = "the runner-up" if board.control is None else "the control"
@@ -51,9 +56,9 @@ def charts(bandit: Bandit) -> list[Chart]:
     return found
 
 
-def mean_axis(is_amount: bool, sign: int, **settings: Any) -> Any:
+def mean_axis(is_amount: bool, sign: int, title: str = "", **settings: Any) -> Any:
     """Rates are drawn as percentages."""
-    title = "Mean reward" if is_amount else "Success rate" if sign > 0 else "Rate"
+    title = title or ("Mean reward" if is_amount else "Success rate" if sign > 0 else "Rate")
     if sign < 0:
         title += " (lower is better)"
     return axis(title, **({} if is_amount else _PERCENT), **settings)
@@ -80,7 +85,7 @@ def density_figure(bandit: Bandit, arms: Sequence[int] | None = None) -> go.Figu
     reach = {"range": [np.min(reaches), np.max(reaches)]} if reaches else {}
     return _chart(
         traces,
-        xaxis=mean_axis(board.is_amount, board.sign, **reach),
+        xaxis=mean_axis(board.is_amount, board.sign, _metric(bandit), **reach),
         yaxis=axis("Density", showticklabels=False, showgrid=False, rangemode="tozero"),
     )
 
@@ -92,7 +97,7 @@ def traffic_figure(
     lines = _lines(bandit, arms)
     bands = [(share[:, arm], trace) for arm, trace in lines]
     if others := share.shape[1] - len(lines):
-        name = plural(others, "other arm")
+        name = plural(others, f"other {bandit.leaderboard.words.arm}")
         rest = np.delete(share, [arm for arm, _ in lines], axis=1).sum(axis=1)
         bands.append((rest, {"type": "scatter", "name": name, "line": {"color": GUIDE}}))
     edges, _ = spans(bandit.history, periods.step, periods.time)
@@ -109,7 +114,7 @@ def traffic_figure(
         }
         for place, (values, trace) in enumerate(bands)
     ]
-    return _over_time(traces, edges, axis("Share of pulls", **_SHARE))
+    return _over_time(traces, edges, axis(f"Share of {bandit.leaderboard.words.pulls}", **_SHARE))
 
 
 def chance_figure(
@@ -125,7 +130,7 @@ def chance_figure(
         }
         for arm, trace in _lines(bandit, arms)
     ]
-    return _over_time(traces, _moments(periods), axis("P(best)", **_SHARE))
+    return _over_time(traces, _moments(periods), axis("Chance to be best", **_SHARE))
 
 
 def lift_figure(bandit: Bandit, periods: Timeline, arms: Sequence[int] | None = None) -> go.Figure:
@@ -188,14 +193,20 @@ def rate_figure(bandit: Bandit, periods: Timeline, arms: Sequence[int] | None = 
                     "customdata": np.append(pulls, pulls[-1]),
                     "line": trace["line"] | {"shape": "hv"},
                     "hovertemplate": f"%{{text}}<br>%{{y:.3~r}}{unit} over "
-                    "%{customdata:,.0f} pulls",
+                    f"%{{customdata:,.0f}} {board.words.pulls}",
                 }
             )
     # Low rates are noisy, and an axis that skipped zero would make the noise look like change.
     low = board.is_amount or board.rate[board.leader] < 0.5
-    yaxis = mean_axis(board.is_amount, board.sign, rangemode="tozero" if low else "normal")
+    yaxis = mean_axis(
+        board.is_amount, board.sign, _metric(bandit), rangemode="tozero" if low else "normal"
+    )
     whole, _ = spans(bandit.history, periods.step, periods.time)
     return _over_time(traces, whole, yaxis, hovermode="closest")
+
+
+def _metric(bandit: Bandit) -> str:
+    return literal(capitalised(bandit.leaderboard.words.metric(bandit.leaderboard.metric)))
 
 
 def _units(bandit: Bandit, unit: str = "%") -> tuple[int, str]:

@@ -11,31 +11,32 @@ import pandas as pd
 from banditcore.arrays import Floats, Integers
 from banditcore.bandit import Bandit
 from banditcore.checks import Finding
-from banditcore.text.numbers import chance, count, significant
-from banditcore.text.rewards import decimals_of, lift_span, lift_text
+from banditcore.text.names import capitalised
+from banditcore.text.numbers import chance, count, percent, significant
+from banditcore.text.rewards import decimals_of, lift_span, lift_text, mean_text
 from banditcore.verdict.phrases import MONTH, nouns
+from banditcore.verdict.ruling import Verdict
 
-ACTION_TONES: dict[str, Literal["good", "note", "problem"]] = {
+Tone = Literal["good", "note", "warning", "problem"]
+ACTION_TONES: dict[str, Tone] = {
     "stop": "good",
     "continue": "note",
     "investigate": "problem",
     "none": "note",
 }
 PULLS_QUOTED = 10_000
-_RISK = "Expected loss: what shipping this arm would give up on average, against the best"
 COLUMN_HELP = {
-    "Plain average": "All its rewards over all its pulls, whenever and to whomever it was served.",
-    "Estimate": "Its mean reward on the log's average traffic, as if all had run side by side.",
+    "Plain average": "Its average as logged, whenever and to whomever it was served.",
     "Lift": "How much more than the control it brings, as a share of the control's.",
-    "Difference": "How much more than the control it brings, for each pull.",
+    "Difference": "How much more than the control it brings, on average.",
     "95% interval": "For the figure on its left. It stays valid however often you look, and "
     "widens where arms seldom ran together.",
-    "P(best)": "The chance that this arm is the best.",
-    "Risk a month": f"{_RISK}, at recent traffic.",
-    "Risk a pull": f"{_RISK}.",
-    f"Risk per {PULLS_QUOTED:,}": f"{_RISK}, in {PULLS_QUOTED:,} pulls.",
-    "Note": "The control, checks that warn of this arm, and whether the prior outweighs its data.",
+    "Chance to be best": "A belief, given the data so far. It is not an error rate.",
+    "Next share": "Its share of the traffic from now on.",
+    "Note": "The control, checks that warn of this arm, and whether it has too little data.",
 }
+_ESTIMATE_HELP = "On the log's average traffic, as if all had run side by side."
+_RISK_HELP = "Expected loss: what shipping it would give up on average, against the best."
 
 
 class Column(NamedTuple):
@@ -43,42 +44,60 @@ class Column(NamedTuple):
 
     values: Sequence[Any] | np.ndarray
     texts: list[str]
+    help: str | None = None
 
 
-def leaderboard_table(bandit: Bandit, limit: int | None = None) -> pd.DataFrame:
+def tone_of(verdict: Verdict, bandit: Bandit) -> Tone:
+    """Green is for a winner alone: a control that is kept is no success."""
+    if verdict.action == "investigate":
+        return "problem"
+    if bandit.faults:
+        return "warning"
+    return "good" if verdict.action == "stop" and verdict.clear_winner else "note"
+
+
+def leaderboard_table(
+    bandit: Bandit, limit: int | None = None, tolerance: float | None = None
+) -> pd.DataFrame:
     """Ready-formatted text, best first, indexed by each arm's place in the history."""
     arms = bandit.leaderboard.ranking[:limit]
-    columns = leaderboard_columns(bandit, arms)
+    columns = leaderboard_columns(bandit, arms, tolerance)
     return pd.DataFrame({name: column.texts for name, column in columns.items()}, index=arms)
 
 
-def leaderboard_columns(bandit: Bandit, arms: Integers) -> dict[str, Column]:
-    board = bandit.leaderboard
+def leaderboard_columns(
+    bandit: Bandit, arms: Integers, tolerance: float | None = None
+) -> dict[str, Column]:
+    """Headed in the log's own words. The `tolerance` decides the next shares."""
+    board, words = bandit.leaderboard, bandit.leaderboard.words
     low, high = board["anytime_low"], board["anytime_high"]
     width = (board["credible_high"] - board["credible_low"])[board.leader]
     scale, unit = (1, "") if board.is_amount else (100, "%")
     decimals = decimals_of(width, board.is_amount)
+    names = [board.arms[arm] for arm in arms.tolist()]
+    columns = {words.arm.capitalize(): Column(names, names)}
 
-    def column(values: Floats, text: Callable[[float], str]) -> Column:
-        return Column(
-            values[arms], ["" if math.isnan(x) else text(x) for x in values[arms].tolist()]
-        )
+    def add(title: str, values: Floats, text: Callable[[float], str], help: str = "") -> None:
+        title = capitalised(title)
+        while title in columns:  # two of the log's metrics may go by one word
+            title += "′"
+        texts = ["" if math.isnan(x) else text(x) for x in values[arms].tolist()]
+        columns[title] = Column(values[arms], texts, help or COLUMN_HELP.get(title))
 
     def mean(value: float, sign: str = "") -> str:
         return f"{scale * value:{sign}z,.{decimals}f}{unit}"
 
-    names = [board.arms[arm] for arm in arms.tolist()]
-    columns = {"Arm": Column(names, names)}
     if board.pulls.any() or not board.is_amount:
-        columns["Pulls"] = column(board.pulls, count)
+        add(words.pulls, board.pulls, count)
     if not board.is_amount:
-        columns[nouns(board)[1].capitalize()] = column(board.logged.sums, count)
+        add(nouns(board)[1], board.logged.sums, count)
     if bandit.confounding:
-        columns["Plain average"] = column(board["mean"], mean)
-    columns["Estimate"] = column(board.rate, mean)
+        add("Plain average", board["mean"], mean)
+    add(words.metric(board.metric), board.rate, mean, _ESTIMATE_HELP)
 
     has_control = board.control is not None
     shown = partial(mean, sign="+") if has_control else mean
+    others = np.where(np.arange(len(board.arms)) == board.control, np.nan, 1.0)
 
     def span(low: float, high: float) -> str:
         if has_control and board.has_lifts:
@@ -87,25 +106,39 @@ def leaderboard_columns(bandit: Bandit, arms: Integers) -> dict[str, Column]:
 
     if has_control:
         key, text = ("lift", lift_text) if board.has_lifts else ("difference", shown)
-        others = np.where(np.arange(len(board.arms)) == board.control, np.nan, 1.0)
         low, high = board[f"{key}_low"] * others, board[f"{key}_high"] * others
-        columns[key.capitalize()] = column(board[key] * others, text)
+        add(key, board[key] * others, text)
     spans = list(map(span, low[arms].tolist(), high[arms].tolist()))
-    columns["95% interval"] = Column(low[arms], spans)
-    columns["P(best)"] = column(board.p_best, chance)
+    columns["95% interval"] = Column(low[arms], spans, COLUMN_HELP["95% interval"])
+    for metric, found in list(zip(board.evidence.metrics, board.boards.metrics, strict=True))[1:]:
+        as_mean = partial(mean_text, is_amount=metric.is_amount)
+        add(words.metric(metric), found["mean"][board.place], as_mean, _ESTIMATE_HELP)
+        if has_control:
+            lifts = found["lift"][board.place] * others
+            add(f"Lift in {words.outcomes(metric)}", lifts, lift_text, COLUMN_HELP["Lift"])
+    add("Chance to be best", board.p_best, chance)
     title, pulls = _risk_period(bandit)
     floor = bandit.default_tolerance * pulls / 1_000 if board.is_amount else 0.05
-    columns[title] = column(board.expected_loss * pulls, lambda x: _risk(x, floor))
+    add(title, board.expected_loss * pulls, lambda x: _risk(x, floor), _RISK_HELP)
+    add("Next share", bandit.next_split(tolerance).shares, share_text)
     if any(notes := _notes(bandit, arms)):
-        columns["Note"] = Column(notes, notes)
+        columns["Note"] = Column(notes, notes, COLUMN_HELP["Note"])
     return columns
 
 
+def share_text(share: float) -> str:
+    return f"{share:.0%}" if share == 0 or 0.0995 <= share < 0.995 or share == 1 else percent(share)
+
+
 def _risk_period(bandit: Bandit) -> tuple[str, float]:
+    """Such as "Conversions at risk a month", and the trials that this is over."""
     board, daily = bandit.leaderboard, bandit.traffic.trials_a_day
-    if daily and (board.sign > 0 or not board.is_amount):
-        return "Risk a month", MONTH * daily
-    return ("Risk a pull", 1) if board.is_amount else (f"Risk per {PULLS_QUOTED:,}", PULLS_QUOTED)
+    if board.is_amount and (board.sign < 0 or not daily):
+        return f"Risk per {board.words.trial}", 1
+    what = board.words.outcomes(board.metric) if board.is_amount else nouns(board)[1]
+    if daily:
+        return f"{what} at risk a month", MONTH * daily
+    return f"{what} at risk per {PULLS_QUOTED:,}", PULLS_QUOTED
 
 
 def _risk(risk: float, floor: float) -> str:
@@ -120,11 +153,11 @@ def _notes(bandit: Bandit, arms: Integers) -> list[str]:
             checks.setdefault(name, {})[finding.check] = None
 
     def remarks(arm: int) -> Iterator[str]:
-        if arm == board.control:
+        if arm == board.control and board.arms[arm].lower() != "control":
             yield "control"
         yield from checks.get(board.arms[arm], ())
         if board.prior_driven[arm]:
-            yield "mostly prior"
+            yield "too little data"
         if board.apart[arm]:
             yield "no overlap"
 

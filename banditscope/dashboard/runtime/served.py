@@ -39,11 +39,10 @@ class ServedLog:
         if (version := self.version()) is None:
             raise InputError(f"The file behind the log “{self.name}” is not there.")
 
-        def read() -> Source:
-            history = bc.read_log(self.path, settings=self.settings, **self.options)
-            return Source("log", self.name, history)
+        def read(changes: Mapping[str, Any]) -> "bc.History":
+            return bc.read_log(self.path, settings=self.settings, **{**self.options, **changes})
 
-        return self._latest.get(version, read)
+        return self._latest.get(version, lambda: Source("log", self.name, read({}), reread=read))
 
 
 # Links only ever look a name up here, so no URL can reach another file.

@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import banditcore as bc
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from banditcore.history import Goal, History
 
 Result = TypeVar("Result")
+Reread = Callable[[dict[str, Any]], "History"]
 Kind = Literal["demo", "log", "simulation", "upload"]
 
 
@@ -45,7 +46,9 @@ class Source:
     name: str
     history: "History"
     private: bool = False  # an upload, or made from one
-    chosen: Mapping[str, Any] = field(default_factory=dict)  # the dates and arms of a selection
+    chosen: Mapping[str, Any] = field(default_factory=dict)  # reader options set on a page
+    reread: Reread | None = field(default=None, repr=False)  # its file, under further options
+    _corrections: Memo = field(default_factory=lambda: Memo(2), repr=False)
     _analyses: Memo = field(default_factory=lambda: Memo(4), repr=False)
     _selections: Memo = field(default_factory=lambda: Memo(2), repr=False)
     _metrics: Memo = field(default_factory=lambda: Memo(1), repr=False)
@@ -70,10 +73,32 @@ class Source:
         return self._analyses.get(key, lambda: bc.analyze(self.history, **options))
 
     def judged_by(self, metric: str, goal: "Goal") -> "Source":
-        def switch() -> Source:
-            return Source(self.kind, self.name, self.history.judged_by(metric, goal), self.private)
+        return self._metrics.get(
+            (metric, goal), lambda: self._derived(self.history.judged_by(metric, goal), {})
+        )
 
-        return self._metrics.get((metric, goal), switch)
+    def corrected(self, changes: Mapping[str, Any]) -> "Source":
+        """A log with no file can only be told which way is better."""
+        from banditscope.dashboard.runtime.corrections import over
+
+        def correct() -> Source:
+            options = over(self.history.reading.stated, changes)
+            if self.reread is None:
+                return self._derived(replace(self.history, goal=changes["goal"]), options)
+            lists = {name: list(each) for name, each in options.items() if isinstance(each, tuple)}
+            return self._derived(self.reread(options | lists), options | lists)
+
+        return self._corrections.get(frozenset(changes.items()), correct)
+
+    def recounted(self, changes: Mapping[str, Any]) -> "Source":
+        return self._corrections.get(
+            frozenset(changes.items()),
+            lambda: self._derived(self.history.with_options(**changes), changes),
+        )
+
+    def _derived(self, history: "History", chosen: Mapping[str, Any]) -> "Source":
+        chosen = {**self.chosen, **chosen}
+        return Source(self.kind, self.name, history, self.private, chosen, self.reread)
 
     def selection(
         self, since: str, until: str, exclude: tuple[str, ...], arms: tuple[str, ...]
@@ -85,8 +110,7 @@ class Source:
             history = exclude_arms(self.history, arms)
             history = select_dates(history, since=since, until=until, exclude=exclude)
             limits = {"since": since, "until": until, "exclude": exclude, "exclude_arm": arms}
-            chosen = {name: value for name, value in limits.items() if value}
-            return Source(self.kind, self.name, history, self.private, chosen)
+            return self._derived(history, {name: each for name, each in limits.items() if each})
 
         return self._selections.get((since, until, exclude, arms), select)
 

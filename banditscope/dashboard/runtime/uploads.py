@@ -125,6 +125,17 @@ class Upload:
             # A copy: the traceback of the original holds every row read so far.
             self.problem = copy(error)
 
+    def read_with(self, changes: dict[str, Any]) -> "History":
+        """Another history of the same files, which leaves this upload's own as it is."""
+        from banditcore.logs.read import OpenLog
+        from banditcore.settings.applying import read_with
+
+        log = OpenLog(self.files, limits.Allowance(limits.UPLOAD_ROWS, memory.require))
+        settings = self.settings.with_given(changes)
+        return memory.read_within_budget(
+            lambda watched: read_with(settings, partial(log.read, progress=watched)), lambda _: None
+        )
+
     def _take_settings(self) -> None:
         from banditcore.settings.keys import FILES
         from banditcore.settings.stored import Settings

@@ -55,8 +55,8 @@ def say_if_switched(source: Source, logged: Source) -> None:
 
 
 def _choose(name: str | None) -> None:
-    """A tolerance is in one metric's units, and a direction is one metric's too."""
+    """A tolerance and a cap are in one metric's units, and a direction is one metric's too."""
     for setting in list(visit.current().view.settings):
-        if setting.partition(".")[0] in ("tolerance", "better"):
+        if setting.partition(".")[0] in ("tolerance", "better", "read_cap", "read_combine"):
             controls.assign(setting, None, shared=True)
     controls.assign(_SETTING, name, shared=True)

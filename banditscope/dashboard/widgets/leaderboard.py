@@ -1,4 +1,4 @@
-"""The leaderboard as a grid that can be sorted, searched and downloaded."""
+"""What to serve next, and the leaderboard as a grid that can be sorted, searched and downloaded."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,42 +6,65 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from banditcore.bandit import Bandit
+from banditcore.text.names import quoted
 from banditcore.text.numbers import plural
 from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import display
 from banditscope.escaping import spreadsheet_csv
-from banditscope.tables.leaderboard import COLUMN_HELP, Column, leaderboard_columns
+from banditscope.tables.leaderboard import Column, leaderboard_columns, share_text
 from banditscope.tables.segments import segment_table
 
 if TYPE_CHECKING:
     from pandas.io.formats.style import Styler
 
+MAX_SHARES = 6
 ROWS_IN_VIEW = 8
 ROW_PIXELS = 35
 MAX_ROWS = 300  # each cell's text is sent beside its value at every rerun
 
 
+def show_next_split(view: LogView) -> None:
+    bandit, tolerance = view.bandit, view.tolerances.get(view.group)
+    arms, shares = bandit.leaderboard.arms, bandit.next_split(tolerance).shares
+    served = [arm for arm in np.argsort(-shares, kind="stable").tolist() if shares[arm] > 0]
+    parts = [f"{quoted(arms[arm])} {share_text(shares[arm])}" for arm in served[:MAX_SHARES]]
+    if rest := served[MAX_SHARES:]:
+        parts.append(f"{len(rest):,} others {share_text(shares[rest].sum())}")
+    display.lead(" · ".join(parts))
+    display.caption(bandit.next_split_sentence(tolerance))
+
+
 def show_leaderboard(view: LogView) -> None:
-    bandit = view.bandit
-    full = view.cached("leaderboard-table", bandit.leaderboard.table)
+    bandit, tolerance = view.bandit, view.tolerances.get(view.group)
+    full = view.cached("leaderboard-table", lambda: _download(bandit, tolerance), tolerance)
     arms = bandit.leaderboard.ranking
-    scope = f"{plural(len(arms), 'arm')}, best first."
+    scope = f"{plural(len(arms), bandit.leaderboard.words.arm)}, best first."
     if view.chosen:
         arms = arms[np.isin(arms, view.chosen)]
         scope = f"The arms you picked, still ranked against all {len(full):,}."
     elif len(arms) > MAX_ROWS:
         scope = f"The best {MAX_ROWS} of {len(arms):,} arms. The download has them all."
     arms = arms[:MAX_ROWS]
-    columns = leaderboard_columns(bandit, arms)
+    columns = leaderboard_columns(bandit, arms, tolerance)
     height = (min(len(arms), ROWS_IN_VIEW) + 1) * ROW_PIXELS + 3
     settings: dict[str, Any] = {"column_config": _settings(columns), "placeholder": ""}
     grid: Any = _grid(columns)
     display.table(grid, "leaderboard", full, height=height, **settings)
-    display.caption(f"{scope} {bandit.prior_sentence}")
+    display.caption(scope)
     if (segments := segment_table(bandit)) is not None:
         st.subheader("Winner in each segment", anchor=False)
         display.plain_table(segments, {})
         display.download("CSV", "segments.csv", lambda: spreadsheet_csv(segments))
+
+
+def _download(bandit: Bandit, tolerance: float | None) -> pd.DataFrame:
+    """The JSON's figures, with each further metric's under its name."""
+    board = bandit.leaderboard
+    added = {"next_share": bandit.next_split(tolerance).shares}
+    for metric, found in list(zip(board.evidence.metrics, board.boards.metrics, strict=True))[1:]:
+        added |= {f"{metric.name} {key}": values[board.place] for key, values in found.items()}
+    return board.table().join(pd.DataFrame(added))
 
 
 def _grid(columns: dict[str, Column]) -> "Styler":
@@ -56,4 +79,4 @@ def _grid(columns: dict[str, Column]) -> "Styler":
 
 
 def _settings(columns: dict[str, Column]) -> dict[str, Any]:
-    return {name: st.column_config.Column(help=COLUMN_HELP.get(name)) for name in columns}
+    return {name: st.column_config.Column(help=each.help) for name, each in columns.items()}

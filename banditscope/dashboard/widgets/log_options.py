@@ -17,7 +17,7 @@ from banditcore.logs.options import (
 from banditscope.dashboard.runtime.uploads import Upload
 from banditscope.dashboard.widgets import display, file_columns
 from banditscope.dashboard.widgets.option_labels import label
-from banditscope.escaping import code_span
+from banditscope.escaping import markdown_label
 
 _WIDTH = 170  # two fit side by side on a phone
 _ANSWERS: dict[str, dict[Any, str]] = {
@@ -65,8 +65,6 @@ _SECTIONS = {
     "File, layout and spelling": ("encoding", "sheet", "table"),
 }
 _LIST_ITEM = re.compile(r'\s*(?:"(.+?)"|(.+?))(?:, |$)')
-# Words, and the few marks that Markdown leaves alone.
-_PLAIN = re.compile(r"(?:[^\W_]|[ ,;%'’]|: |(?<=\d)\.(?=\d)|(?<=[^\W_])[_-](?=[^\W_]))+")
 
 
 def _version(upload: Upload) -> str:
@@ -79,10 +77,6 @@ def show_top_after_answer(upload: Upload) -> None:
     # The browser runs the script again only when its text changes.
     script = "document.querySelector('[data-testid=stMain]').scrollTo(0, 0)"
     st.html(f"<script>{script} // {hash(_version(upload))}</script>", unsafe_allow_javascript=True)
-
-
-def _literal(text: str) -> str:
-    return text if _PLAIN.fullmatch(text) else code_span(text)
 
 
 def ask(upload: Upload, first: Question) -> None:
@@ -114,13 +108,13 @@ def _answer(question: Question, title: str, key: str) -> dict[str, Any]:
         chosen = st.selectbox("Your answer", labels, key=f"answer-{key}", width=420)
     else:
         outcomes = [
-            _literal(question.outcomes[each]) if each in question.outcomes else ""
+            markdown_label(question.outcomes[each]) if each in question.outcomes else ""
             for each in labels
         ]
         chosen = st.radio(
             "Your answer",
             labels,
-            format_func=_literal,
+            format_func=markdown_label,
             captions=outcomes if any(outcomes) else None,
             key=f"answer-{key}",
             label_visibility="collapsed",

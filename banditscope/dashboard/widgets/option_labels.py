@@ -1,6 +1,12 @@
 """The label of each option's control, by which pages name it in the core's messages."""
 
+from typing import Any
+
+from banditcore.logs.guardrails import Guardrail
 from banditcore.planning.setup import SETTINGS
+from banditcore.text.dates import moment_text, spans_text
+from banditcore.text.names import listed
+from banditcore.text.numbers import plural
 from banditcore.text.options import Option
 
 # Any other option's label is its name, capitalised.
@@ -41,6 +47,8 @@ _LABELS = {
     "threshold": "A success is a reward above",
     "lag": "Update lag, in steps",
     "tolerance": "Risk you can accept",
+    "ends": "Planned end",
+    "exclude": "Leave out",
     **{name: setting.label for name, setting in SETTINGS.items()},
 }
 
@@ -51,3 +59,58 @@ def label(name: str) -> str:
 
 def as_control(option: Option) -> str:
     return f"the “{label(option.name)}” setting"
+
+
+# What a button says that sets an option to one of a few values.
+_ACTIONS: dict[tuple[str, Any], str] = {
+    ("goal", "maximize"): "Take more as better",
+    ("goal", "minimize"): "Take less as better",
+    ("combine", "sum"): "Add up each visitor's rewards",
+    ("combine", "mean"): "Average each visitor's rewards",
+    ("combine", "max"): "Count each visitor's largest reward",
+    ("combine", "first"): "Count each visitor's first reward",
+    ("crossed", "first"): "Count them under their first arm",
+    ("crossed", "drop"): "Leave out visitors in two arms",
+    ("missing_as_zero", True): "Count missing rewards as zero",
+    ("ignore_unmatched", True): "Ignore unmatched rewards",
+    ("add_prior", True): "Add the prior",
+    ("delay", "0"): "Rewards arrive at once",
+    ("served_by", "thompson"): "Declare Thompson sampling",
+    ("segment", ""): "Ignore the segments",
+}
+
+
+def as_action(option: Option) -> str:
+    """What a button says that sets the option to its value. Of a list, the last is what is new."""
+    name, value = option
+    values = [str(each) for each in (value if isinstance(value, list | tuple) else [value])] or [""]
+    last = values[-1]
+    if fixed := _ACTIONS.get((name, value if isinstance(value, bool) else last)):
+        return fixed
+    match name:
+        case "exclude":
+            return f"Leave out {spans_text(values)}"
+        case "exclude_arm":
+            return f"Leave out {listed(values)}"
+        case "since" | "until":
+            return f"Count {'from' if name == 'since' else 'up to'} {moment_text(last)}"
+        case "guardrail":
+            column, goal, margin = Guardrail.parse(last)
+            way = "rise" if goal == "minimize" else "fall"
+            if margin:
+                return f"Let {column} {way} by up to {100 * margin:g}%"
+            return f"Guard against a {way} in {column}"
+        case "delay":
+            unit = "day" if last.endswith("d") else "step"
+            return f"Allow a delay of {plural(float(last.removesuffix('d')), unit)}"
+        case "planned_split":
+            return "This split was meant"
+    verbs = {
+        "segment": f"Compare within {' and '.join(values)}",
+        "covariate": f"Adjust for {last}",
+        "ignore": f"Ignore {last}",
+        "unit": f"Count each {last} once",
+        "propensity": f"Weigh by {last}",
+        "cap": f"Cap at {last}",
+    }
+    return verbs.get(name, f"Set {label(name)} to {last}")

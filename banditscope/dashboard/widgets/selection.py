@@ -1,49 +1,48 @@
 """What counts: a log without the days, steps or arms that the visitor leaves out."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import streamlit as st
 
 from banditcore.errors import InputError
+from banditcore.text.options import Option
 from banditscope.dashboard.runtime.sources import Source
+from banditscope.dashboard.state import links
 from banditscope.dashboard.widgets import controls, display
 from banditscope.dashboard.widgets.option_labels import label
 
 if TYPE_CHECKING:
     from banditcore.history import History
 
-_OPTIONS = {
-    "since": "A date, a time in UTC or a step. Every page and the report count from here.",
-    "until": "That day or step still counts. end-7d leaves out the last week, as the log grows.",
-    "exclude": "Such as an outage: FROM..TO, or one day. Put commas between several.",
-}
 _ARMS = "exclude_arm"
+_HELP = {
+    "since": "Every page and the report count from here. Times are in UTC.",
+    "until": "That day or step still counts.",
+    "exclude": "Such as an outage or a sale.",
+}
+OPTIONS = (*_HELP, _ARMS)
 _SEPARATOR = re.compile(r";|,(?!\d{3}(?![\d-]))")  # any comma but that of 4,800
+_MOVING = {"since": {"end-7d": "The last 7 days"}, "until": {"end-7d": "7 days before the end"}}
+_FEWEST_DAYS = 3  # a shorter log is picked from by the hour
 
 
 def selected(source: Source) -> Source:
     """Draws the controls in the sidebar, and says on the page what they leave."""
     from banditcore.history.exclusion import excludable_names
 
-    has_dates = any(controls.given(_setting(option)) for option in _OPTIONS)
+    has_dates = any(controls.given(_setting(option)) for option in _HELP)
     offers_dates = source.history.has_path or has_dates
-    examples = source.cached(None, "date examples", lambda: _examples(source.history))
     clock = "Steps" if source.history.time is None else "Dates"
     title = f"{clock} and arms that count" if offers_dates else "Arms that count"
     section = controls.section(title, "dates", has_dates or bool(controls.given(_ARMS)), st.sidebar)
     with section:
         since, until, exclude = (
-            controls.text(
-                _setting(option),
-                label(option),
-                shared=True,
-                hidden=not (section.open and offers_dates),
-                placeholder=f"e.g. {example}",
-                help=help,
-            )
-            for (option, help), example in zip(_OPTIONS.items(), examples, strict=True)
+            controls.text(_setting(option), "", shared=True, hidden=True) for option in _HELP
         )
+        if section.open and offers_dates:
+            (_type_steps if source.history.time is None else _pick_dates)(source)
         arms = controls.pick_many(
             _ARMS,
             label(_ARMS),
@@ -53,7 +52,7 @@ def selected(source: Source) -> Source:
             placeholder="None",
             help="Such as a retired arm. GROUP/ARM leaves it out of that group alone.",
         )
-    holes = tuple(filter(None, map(str.strip, _SEPARATOR.split(exclude))))
+    holes = _holes(exclude)
     if not (since or until or holes or arms):
         return source
     try:
@@ -63,21 +62,86 @@ def selected(source: Source) -> Source:
             display.notice("problem", error.message)
         raise
     for note in chosen.history.reading.notes[len(source.history.reading.notes) :]:
-        display.notice("note", note)
+        display.caption(note)
     return chosen
+
+
+def assign(option: Option) -> None:
+    """From a callback. Days and arms to leave out are added to those that already are."""
+    name, value = option
+    values = [value] if isinstance(value, str) else list(value)
+    if name == _ARMS:
+        earlier = links.split(controls.given(_ARMS) or "")
+        controls.assign(_ARMS, links.join(dict.fromkeys([*earlier, *values])), shared=True)
+    else:
+        _set(name, [*_holes(_given(name)), *values] if name == "exclude" else values)
+
+
+def _pick_dates(source: Source) -> None:
+    """From the log's own days. A link or a finding may have given a time, which is kept."""
+    moments = source.cached(None, "days", lambda: _moments(source.history))
+    for name in ("since", "until"):
+        labels = {"": "The start" if name == "since" else "The end"} | moments | _MOVING[name]
+        labels.setdefault(_given(name), _readable(_given(name)))
+        controls.bind(
+            st.selectbox,
+            _setting(name),
+            label(name),
+            _given(name),
+            lambda text, name=name: _set(name, [text]),  # type: ignore[misc]
+            **_listing(name, labels),
+        )
+    holes = list(dict.fromkeys(_holes(_given("exclude"))))
+    controls.bind(
+        st.multiselect,
+        _setting("exclude"),
+        label("exclude"),
+        holes,
+        lambda chosen: _set("exclude", chosen),
+        placeholder="None",
+        **_listing("exclude", {each: _readable(each) for each in holes} | moments),
+    )
+
+
+def _listing(name: str, labels: dict[str, str]) -> dict[str, Any]:
+    """Dates sort as text."""
+    return {"options": sorted(labels), "format_func": labels.get, "help": _HELP[name]}
+
+
+def _type_steps(source: Source) -> None:
+    low, high = source.history.step.min(), source.history.step.max()
+    first, start, end, last = (f"{low + (high - low) * at:.0f}" for at in (0, 0.4, 0.5, 1))
+    for name, example in zip(_HELP, (first, last, f"{start}..{end}"), strict=True):
+        more = {"placeholder": f"e.g. {example}", "help": _HELP[name]}
+        controls.text(_setting(name), label(name), shared=True, **more)
+
+
+def _moments(history: "History") -> dict[str, str]:
+    """Each day that has a row, or each hour in a short log, with its label."""
+    assert history.time is not None
+    days = np.unique(history.time.astype("datetime64[D]"))
+    hours = np.unique(history.time.astype("datetime64[h]")) if len(days) < _FEWEST_DAYS else days
+    if len(hours) > len(days):
+        return {str(each): f"{each.item():%a %d %b %Y, %H:00}" for each in hours}
+    return {str(each): f"{each.item():%a %d %b %Y}" for each in days}
+
+
+def _readable(text: str) -> str:
+    return re.sub(r"(?<=\d)T(?=\d)", " ", text).replace("..", " to ")
+
+
+def _holes(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, _SEPARATOR.split(text))))
+
+
+def _given(option: str) -> str:
+    return (controls.given(_setting(option)) or "").strip()
+
+
+def _set(option: str, values: list[str]) -> None:
+    controls.assign(_setting(option), ", ".join(dict.fromkeys(values)) or None, shared=True)
 
 
 def _setting(option: str) -> str:
     """Released links of the Fisher views have `since` and `until` for the window that they draw."""
     return f"dates_{option}"
-
-
-def _examples(history: "History") -> tuple[str, str, str]:
-    """The log's two ends, and a span within it."""
-    if history.time is None:
-        low, high = history.step.min(), history.step.max()
-        first, start, end, last = (f"{low + (high - low) * at:.0f}" for at in (0, 0.4, 0.5, 1))
-    else:
-        early, late = history.time.min(), history.time.max()
-        first, start, end, last = (str(early + (late - early) * at)[:10] for at in (0, 0.4, 0.5, 1))
-    return first, last, f"{start}..{end}"

@@ -9,11 +9,19 @@ import streamlit as st
 from banditcore.errors import InputError
 from banditcore.text.names import shortened
 from banditscope.dashboard.runtime import served, served_settings
-from banditscope.dashboard.runtime.sources import Kind, Memo, Source
+from banditscope.dashboard.runtime.sources import Kind, Memo, Reread, Source
 from banditscope.dashboard.state import visit
 from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.state.view import SIMULATION, UPLOAD
-from banditscope.dashboard.widgets import analysis_settings, controls, display, judging, selection
+from banditscope.dashboard.widgets import (
+    analysis_settings,
+    controls,
+    corrections,
+    deciding,
+    display,
+    judging,
+    selection,
+)
 from banditscope.demos import DEMOS
 
 if TYPE_CHECKING:
@@ -21,6 +29,7 @@ if TYPE_CHECKING:
     from banditcore.simulation.scenario import Scenario
 
 MAX_CHOSEN_ARMS = 500
+SERVING = "Serving"
 _MAX_NOTES = 3
 _ALL_GROUPS = "All groups"
 _DEMO_SOURCES = Memo(len(DEMOS))
@@ -38,16 +47,22 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
     with st.sidebar:
         whole = _load(*state.view.source)
         pickers = st.container()
-        judged = judging.judged(whole)
-    judging.say_if_switched(judged, whole)
-    source = selection.selected(judged)
+    corrections.show_undo(whole)
+    corrected = corrections.read_again(whole)
+    with st.sidebar:
+        judged = judging.judged(corrected)
+    judging.say_if_switched(judged, corrected)
+    source = selection.selected(corrections.recounted(judged))
     groups, named = source.history.group_names, controls.given("group")
     if named is not None or len(groups) == 1 or not all_groups:
         analysis_settings.address_to(named if named in groups[1:] else groups[0])
     with st.sidebar:
         options = served_settings.analysis_options(source)
-        options |= analysis_settings.control_arms(source, options.get("control"))
-        options |= analysis_settings.serving(source, hidden=not with_analysis_settings)
+        options |= analysis_settings.declared(source, options)
+        plan = st.container()
+        serving = st.expander(SERVING) if with_analysis_settings else st.container()
+        with serving:
+            options |= analysis_settings.serving(source, hidden=not with_analysis_settings)
         if source.kind == "demo":
             display.caption(DEMOS[source.name].sentence)
         display.caption(judged.history.reading.sentence)
@@ -59,6 +74,11 @@ def log_view(*, with_analysis_settings: bool = False, all_groups: bool = False) 
             view = replace(view, chosen=_pick_arms(view.history))
             if with_analysis_settings and len(view.history.arms) > 1:
                 analysis_settings.pick_control(view.history, view.group)
+    if with_analysis_settings and not view.shows_all:
+        with serving:
+            analysis_settings.pick_design(view)
+        with st.spinner("Checking the log…"), plan:
+            deciding.show_controls(view)
     if len(groups) > 1 and not all_groups:  # on a phone, the picker is out of sight
         display.paragraph(f"Group: {shortened(view.group_title)}, one of {len(groups):,}.")
     _show_age(whole)
@@ -150,7 +170,12 @@ def scenario() -> "Scenario":
     return visit.current().view.scenario
 
 
-def set_upload(history: "History | None", name: str = "", problem: Exception | None = None) -> None:
+def set_upload(
+    history: "History | None",
+    name: str = "",
+    problem: Exception | None = None,
+    reread: Reread | None = None,
+) -> None:
     """Shows a newly read upload, or says that `name` is not read. With neither, forgets it."""
     from banditcore.logs.options import Question
     from banditscope.dashboard.runtime.analyses import prepare
@@ -158,7 +183,7 @@ def set_upload(history: "History | None", name: str = "", problem: Exception | N
     state = visit.current()
     state.forget_upload()
     if history is not None:
-        state.upload = Source("upload", name, history, private=True)
+        state.upload = Source("upload", name, history, private=True, reread=reread)
         threading.Thread(target=prepare, args=[state.upload], daemon=True).start()
     elif isinstance(problem, Question):
         state.upload_notice = f"{name} is waiting for your answer to a question."

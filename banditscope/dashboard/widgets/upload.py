@@ -101,7 +101,7 @@ def read(upload: Upload) -> None:
     source.set_upload(None, upload.name)
     bar = st.progress(0.0, "Reading…")
     upload.read(lambda share: bar.progress(min(share, 1.0), f"Reading… {share:.0%}"))
-    source.set_upload(upload.history, upload.name, upload.problem)
+    source.set_upload(upload.history, upload.name, upload.problem, upload.read_with)
     memory.release_memory()
     bar.empty()
 
@@ -128,9 +128,12 @@ def offer_settings(upload: Upload) -> None:
     settings = upload.settings
     if view := visit.current().upload_view:
         chosen = dict(view.options)
-        # A tolerance is in the units of the metric that the pages were judging by.
+        # A tolerance or a cap is in the units of the metric that the pages were judging by.
+        read = dict(view.source.chosen)
         if upload.history and view.source.history.metric.name == upload.history.metric.name:
             chosen["tolerance"] = view.tolerances
+        else:
+            read = {key: each for key, each in read.items() if key not in ("cap", "combine")}
         for option, value in chosen.items():
             if isinstance(value, ByGroup):
                 own = {
@@ -141,7 +144,7 @@ def offer_settings(upload: Upload) -> None:
                 options = {**settings.options, option: value}
                 options = {key: each for key, each in options.items() if each is not None}
                 settings = replace(settings, options=options)
-        for option, value in view.source.chosen.items():
+        for option, value in read.items():
             if isinstance(value, tuple):  # these leave out more than the reading already did
                 value = [*LogOptions(**{option: upload.options.get(option)}).each(option), *value]
             settings = replace(settings, options=settings.options | {option: value})

@@ -1,53 +1,58 @@
-"""The top of the overview: the verdict, with its tolerance."""
+"""The top of the overview: the action, its reason, the picture, and what qualifies them."""
 
-from bisect import bisect_left
+import html
 
 import streamlit as st
 
-from banditcore.bandit import Bandit
-from banditcore.decision.stopping import tolerance_ladder
-from banditcore.text.rewards import difference_text
-from banditscope.dashboard.state import links
-from banditscope.dashboard.widgets import controls, display
-from banditscope.dashboard.widgets.analysis_settings import setting_name
-from banditscope.tables.leaderboard import ACTION_TONES
+from banditcore.decision.design_names import FIXED
+from banditcore.history.recency import as_time, last_data
+from banditcore.text.options import Option
+from banditcore.verdict.planned_end import FIXED_BEFOREHAND, reads_differently_if_finished
+from banditcore.verdict.ruling import Verdict
+from banditscope.dashboard.state.log_view import LogView
+from banditscope.dashboard.widgets import analysis_settings, display
+from banditscope.dashboard.widgets.advice import show_advice
+from banditscope.figures.lifts import lifts
+from banditscope.tables.leaderboard import tone_of
 
 
-def show_verdict(bandit: Bandit, stored: float | None) -> None:
-    """`stored` is the tolerance of the log's settings file."""
-    headline = st.container()
-    advice, setting = st.columns([3, 1], gap="large", vertical_alignment="center")
-    with setting:
-        verdict = bandit.verdict(_tolerance(bandit, stored))
-    with headline:
-        display.lead(verdict.headline)
-    with advice:
-        display.notice(ACTION_TONES[verdict.action], verdict.advice, verdict.title)
-        if verdict.caveats:
-            display.paragraph(" ".join(verdict.caveats))
-
-
-def _tolerance(bandit: Bandit, stored: float | None) -> float | None:
-    """None is the automatic rule, which asks more than its own figure would if it were stated."""
-    is_amount, default = bandit.leaderboard.is_amount, bandit.default_tolerance
-    name = setting_name("tolerance", bandit.group)
-    stated = None if (text := controls.given(name)) is None else float(text)
-    rungs = sorted({*tolerance_ladder(default, is_amount), *filter(None, [stated, stored])})
-    automatic = stored or 0.0
-    if not stored:
-        rungs.insert(bisect_left(rungs, default), automatic)
-    unit = "in reward a pull" if is_amount else "in percentage points"
-    tolerance = controls.control(
-        st.select_slider,
-        name,
-        "Risk you can accept",
-        automatic,
-        float,  # `analysis_settings.tolerances` has checked it
-        lambda rung: links.write_number(rung) if rung else None,
-        options=rungs,
-        format_func=lambda rung: difference_text(rung, is_amount) if rung else "Automatic",
-        shared=True,
-        help=f"Stop once shipping is expected to give up less than this, {unit}. Automatic is "
-        "about 1% of the leader's mean, and waits until no rival is likely to be 3% better.",
+def show_verdict(view: LogView, verdict: Verdict) -> None:
+    title, headline, scope = map(html.escape, (verdict.title, verdict.headline, verdict.scope))
+    st.html(
+        f'<div class="notice verdict {tone_of(verdict, view.bandit)}" role="status">'
+        f'<h2>{title}</h2><p class="lead">{headline}</p>'
+        f"{f'<p>{scope}</p>' if scope else ''}</div>"
     )
-    return tolerance or None
+    if picture := view.cached("lifts", lambda: lifts(view.bandit).html(styled=False)):
+        display.style("lifts")
+        st.html(picture)
+    # The card of a finding that holds the decision gives the same advice.
+    if not any(each.id == verdict.blocker for each in view.bandit.faults):
+        show_advice(view, verdict.advice, "verdict")
+    for place, caveat in enumerate(verdict.caveats):
+        show_advice(view, caveat, f"caveat-{place}", display.caption)
+    _offer_planned_end(view)
+
+
+def _offer_planned_end(view: LogView) -> None:
+    """A bandit has no end to plan, so this is for fixed splits."""
+    bandit, tolerance = view.bandit, view.tolerances.get(view.group)
+    board = bandit.leaderboard
+
+    def matters() -> bool:
+        is_test = bandit.whole.designs[board].name in ("even", FIXED) and not bandit.is_in_doubt
+        return is_test and reads_differently_if_finished(board, tolerance)
+
+    if not view.cached("planned end", matters, tolerance):
+        return
+    # A date, where there is one, keeps the verdict final as a served log grows.
+    is_dated = view.history.time is not None
+    end = str(as_time(last_data(view.history)[0]))[:10] if is_dated else "end"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            "This test ran to its planned end",
+            icon=":material/flag:",
+            on_click=analysis_settings.assign,
+            args=(view.group, Option("ends", end)),
+        )
+        display.caption(FIXED_BEFOREHAND)

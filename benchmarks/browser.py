@@ -155,6 +155,8 @@ def view_seconds(page: Page) -> dict[str, float]:
     for title, label in SLIDERS:
         link(page, title).click()
         driving.settle(page)
+        if title == "Overview":
+            page.get_by_text("Risk and test plan").click()
         times[f"{title}, {label}"] = slider_seconds(page, label, 5)
     return times
 

@@ -9,6 +9,7 @@ from banditcore.arrays import Floats, Integers, Times
 from banditcore.checks.context import CheckContext
 from banditcore.checks.finding import Evidence, Series
 from banditcore.history import History
+from banditcore.logs.vocabulary import Vocabulary
 from banditcore.text.names import MAX_LISTED, listed, quoted
 from banditcore.text.numbers import count, percent, significant
 
@@ -34,6 +35,10 @@ class FindingBuilder:
     def log(self) -> History:
         """The group's own history."""
         return self.history.group(self.history.groups[self.arm])
+
+    @property
+    def words(self) -> Vocabulary:
+        return self.board.words
 
     def name(self, arm: int, opening: bool = False) -> str:
         return quoted(self.history.arms[arm], opening)

@@ -31,7 +31,7 @@ class Harm(Fact):
         change = Change.of(board, arm, self.metric)
         margin = f"{better}:{np.ceil(150 * abs(change.lift[0])):.0f}%" if change.has_lift else None
         return Description(
-            f"{builder.names(True)} {builder.one_or_many('does', 'do')} harm on "
+            f"{builder.names(True)} {builder.one_or_many('is', 'are')} worse on "
             f"{board.words.outcomes(metric)}",
             f"{builder.name(builder.arm, True)} gets {change.phrase()} than "
             f"{quoted(board.arms[board.reference])} (95% interval: {change.interval()}){allowed}.",

@@ -99,7 +99,7 @@ class Untried(_BySegment):
         return Description(
             "The leader is untried on part of the traffic",
             f"In {listed(self.segments, noun='segment')}, {percent(self.share)} of the traffic, "
-            f"{leader} gets {percent(self.served)} of the pulls. Its lead comes from elsewhere, "
+            f"{leader} gets {percent(self.served)} of the traffic. Its lead comes from elsewhere, "
             f"so over all visitors {rival} could be as good or better.",
             "Ship it only to the segments where it was tried, or serve it to the others first.",
         )
@@ -136,10 +136,10 @@ class Uneven(Fact):
         return Description(
             f"The answer turns on “{shortened(column)}”",
             f"The arms have different mixes of “{shortened(column)}”, so they are compared within "
-            "each of its values. That is right if it was known before the pull, and misleads if "
+            "each of its values. That is right if it was known beforehand, and misleads if "
             "it is filled in afterwards, as at checkout.",
             Message(
-                "If it was known before the pull, confirm it with ",
+                "If it was known beforehand, confirm it with ",
                 Option("segment", column.split(" / ")),
                 ". If not, say so with ",
                 Option("segment", ""),

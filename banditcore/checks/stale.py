@@ -40,7 +40,7 @@ class Stale(Fact):
         if builder.history.time is None:
             subject = "The last change to its file is from"
         return Description(
-            "The log has stopped arriving" if whole else "No pulls are arriving",
+            "The log has stopped arriving" if whole else f"No {builder.words.pulls} are arriving",
             f"{subject} {_when(self.last, self.limit)}, more than {duration(self.limit)} ago.",
             "Check that the bandit is still serving, and that its rows still reach this log.",
         )

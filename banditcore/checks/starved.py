@@ -19,7 +19,7 @@ from banditcore.checks.support import lacks_shares
 from banditcore.decision.doubt import Version
 from banditcore.history.periods import at
 from banditcore.text.names import MAX_LISTED
-from banditcore.text.numbers import chance, count, percent, plural
+from banditcore.text.numbers import chance, count, percent
 from banditcore.text.options import Message, Option
 
 STARVED_SHARE = 0.04  # of an equal share: less than ε-greedy gives at ε = 0.05
@@ -68,7 +68,7 @@ class Starved(Fact):
         got, advice = recent[self.arms].sum(), ADVICE[self.cause]
         message = (
             f"{builder.names(True)} got {count(got) if got else 'none'} of the last "
-            f"{plural(recent[builder.everyone].sum(), 'pull')}, though "
+            f"{builder.words.counted(recent[builder.everyone].sum())}, though "
             f"{builder.one_or_many('its chance of being', 'the chance that one of them is')} "
             f"best is {chance(self.p_best)}"
         )

@@ -18,7 +18,7 @@ from banditcore.text.options import Message, Option
 
 MIN_DESIGN_EFFECT = 1.2  # below this, intervals widen by under a tenth
 MANY_CROSSED = 0.01  # of the visitors; a few always have two devices
-ANY = "as a success if any of their pulls was"
+ANY = "as a success if any of their visits was"
 _RULES: dict[Combine, str] = {
     "max": "with their largest reward",
     "sum": "with the sum of their rewards",
@@ -49,13 +49,13 @@ class Repeats(Fact):
             yield Version(evidence, _RULES[other].capitalize(), measures_something_else=True)
 
     def describe(self, builder: FindingBuilder) -> Description:
-        seen = f"{plural(self.pulls, 'pull')} came from {plural(self.visitors, 'visitor')}"
+        seen = f"{builder.words.counted(self.pulls)} came from {plural(self.visitors, 'visitor')}"
         advice = Message("Nothing, unless ", Option("unit"), " should be another column, or none.")
         if not self.sticky:
             return Description(
                 "Repeat visits are allowed for",
                 f"{seen}, whose rewards are alike from one visit to the next. The comparison takes "
-                f"{significant(self.design_effect)} pulls to be worth one independent trial.",
+                f"{significant(self.design_effect)} of them to be worth one independent trial.",
                 advice,
             )
         rule = _rule(builder)
@@ -63,7 +63,7 @@ class Repeats(Fact):
             _RULES[rule] if builder.history.is_amount else _RULES[rule].replace(_RULES["max"], ANY)
         )
         if not (builder.history.has_single_pulls or builder.board.metric.combine):
-            how = "with all of their pulls and rewards"
+            how = "with all of their visits and rewards"
         if self.doubt:
             other = Option("combine", "sum" if rule == "mean" else "mean")
             advice = Message(
@@ -128,8 +128,8 @@ class Dominant(Fact):
             return "One id" if found.name is None else f"The id “{shortened(found.name)}”"
 
         made = " ".join(
-            f"{name(found)} made {plural(found.pulls, 'pull')}, {percent(found.share)} of all, "
-            f"with {percent(found.reward_share)} of the rewards, starting on "
+            f"{name(found)} made {builder.words.counted(found.pulls)}, {percent(found.share)} of "
+            f"all, with {percent(found.reward_share)} of the rewards, starting on "
             f"{builder.name(found.arm)}."
             for found in self.ids[:MAX_LISTED]
         )
@@ -137,7 +137,7 @@ class Dominant(Fact):
         return Description(
             f"{len(self.ids):,} ids dominate the log" if many else "One id dominates the log",
             f"{made} The comparison counts {'each' if many else 'it'} once, but plain averages "
-            "and the bandit's own beliefs take in every pull.",
+            "and the bandit's own beliefs take in every visit.",
             "If it is a crawler or a test account, keep its traffic from the bandit. If it "
             "stands for unknown visitors, leave their id empty so that each counts.",
         )

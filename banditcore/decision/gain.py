@@ -7,6 +7,7 @@ import numpy as np
 
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.traffic import RecentTraffic
+from banditcore.logs.vocabulary import reward_nouns
 from banditcore.text.numbers import percent
 
 MAX_DRAWS, MIN_DRAWS = 1_000, 100
@@ -27,6 +28,7 @@ class Gain:
     baseline: float
     is_amount: bool
     sign: int
+    nouns: tuple[str, str] = ("success", "successes")
 
     def to_dict(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in ("successes", "low", "high", "baseline")}
@@ -42,10 +44,10 @@ class Gain:
         def shown(value: float) -> str:
             return f"{round(value, digits):z,.{max(digits, 0)}f}"
 
-        noun = "in total" if self.is_amount else "successes" if self.sign > 0 else "events"
+        noun = "in total" if self.is_amount else self.nouns[1]
         span = f"{shown(self.low)} to {shown(self.high)}"
         if shown(abs(self.successes)) == "1" and not self.is_amount:
-            noun = "success" if self.sign > 0 else "event"
+            noun = self.nouns[0]
         if self.low < 0 < self.high:
             return (
                 f"The traffic cannot be told from an equal split in what it has {verb}: the "
@@ -85,4 +87,5 @@ def gain_over_equal_split(board: Leaderboard, traffic: RecentTraffic) -> Gain | 
     )
     gains = earned - baseline
     low, high = np.quantile(gains, [0.025, 0.975], method="weibull").tolist()
-    return Gain(float(gains.mean()), low, high, float(baseline.mean()), board.is_amount, board.sign)
+    figures = float(gains.mean()), low, high, float(baseline.mean())
+    return Gain(*figures, board.is_amount, board.sign, reward_nouns(board.metric))

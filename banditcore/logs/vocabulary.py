@@ -75,7 +75,7 @@ class Vocabulary:
 
     def count_of(self, metric: Metric, successes: float) -> str:
         """12 conversions."""
-        return plural(successes, *(outcome_nouns(metric) or plain_nouns(metric)))
+        return plural(successes, *reward_nouns(metric))
 
     def metric(self, metric: Metric) -> str:
         """Conversions per visitor, revenue per visitor, or latency_ms."""
@@ -107,11 +107,16 @@ def outcome_nouns(metric: Metric) -> tuple[str, str] | None:
     stem = _stem(metric.name)
     if noun := _OUTCOME_OF.get(stem):
         return noun, f"{noun}s"
-    return plain_nouns(metric) if stem in _BANDIT_NAMES and not metric.is_amount else None
+    return _plain_nouns(metric) if stem in _BANDIT_NAMES and not metric.is_amount else None
 
 
-def plain_nouns(metric: Metric) -> tuple[str, str]:
-    """What a reward of 1 is called: no success, where fewer are better."""
+def reward_nouns(metric: Metric) -> tuple[str, str]:
+    """What a reward of 1 is called, whatever the metric's name."""
+    return outcome_nouns(metric) or _plain_nouns(metric)
+
+
+def _plain_nouns(metric: Metric) -> tuple[str, str]:
+    """No success, where fewer are better."""
     return ("success", "successes") if metric.sign > 0 else ("event", "events")
 
 

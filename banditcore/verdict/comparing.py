@@ -153,17 +153,17 @@ class Comparing:
         else:
             chance = "" if self._is_level else " so far, but that could be chance"
             headline = f"It is too early to tell. {self._gets()}{chance}.{self._direction}"
-        advice = [self._interval()]
+        parts = [self._interval()]
         if board.control is None or self.tolerance is not None:
-            advice.append(self._risk())
+            parts.append(self._risk())
         if standing.choice == standing.candidate and self.tolerance is not None:
-            advice.append(f"You accept {risk_phrase(board, self.tolerance, self.traffic)}.")
+            parts.append(f"You accept {risk_phrase(board, self.tolerance, self.traffic)}.")
         elif standing.choice == standing.candidate and standing.risk <= self._accepted:
             rival = (
                 name(board, 1 - int(standing.choice), True) if len(board.arms) == 2 else "A rival"
             )
-            advice.append(f"{rival} could still be over {MARGIN:.0%} better.")
-        return Ruling("continue", KEEP_RUNNING, headline, " ".join(advice))
+            parts.append(f"{rival} could still be over {MARGIN:.0%} better.")
+        return Ruling("continue", KEEP_RUNNING, headline, " ".join(parts))
 
     def _gets(self, verb: str = "gets", opening: bool = True) -> str:
         board = self.board
@@ -242,7 +242,9 @@ class Comparing:
         """The arm's change in each guardrail that it fails by these `faults`."""
         board = self.board
         failed, metrics = np.flatnonzero(faults[:, board.place, arm]), board.boards.evidence.metrics
-        return [Change.of(board, arm, at) for at in failed if metrics[at].role == "guardrail"]
+        return [
+            Change.of(board, arm, at) for at in failed.tolist() if metrics[at].role == "guardrail"
+        ]
 
     @property
     def _is_a_trade(self) -> bool:

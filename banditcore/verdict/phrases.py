@@ -6,7 +6,7 @@ import numpy as np
 
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.traffic import RecentTraffic
-from banditcore.logs.vocabulary import outcome_nouns, plain_nouns
+from banditcore.logs.vocabulary import reward_nouns
 from banditcore.text.names import quoted
 from banditcore.text.numbers import chance, count, percent, plural, roughly, significant
 from banditcore.text.rewards import lift_text, mean_text
@@ -37,7 +37,7 @@ def record(board: Leaderboard, arm: int) -> str:
 
 def nouns(board: Leaderboard) -> tuple[str, str]:
     """What a reward of 1 is called, singular and plural."""
-    return outcome_nouns(board.metric) or plain_nouns(board.metric)
+    return reward_nouns(board.metric)
 
 
 def odds(board: Leaderboard, arm: int) -> str:

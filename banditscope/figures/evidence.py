@@ -50,7 +50,7 @@ def evidence_figure(finding: Finding, history: History) -> go.Figure:
         showlegend=True,
         xaxis=axis("Time (UTC)" if dated else "Step", showgrid=False),
         yaxis=axis(
-            evidence.quantity,
+            literal(evidence.quantity),
             range=[lowest, lowest + (HEADROOM * (highest - lowest) or 1)],
             tickformat="~%" if evidence.percent else ",~g" if highest - lowest < 1e4 else "~s",
         ),

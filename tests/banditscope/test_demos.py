@@ -9,6 +9,7 @@ from banditscope.demos import DEMOS
 
 # Links name demos, so each must stay as it is: its arms' pulls, its successes and its findings.
 PINNED = {
+    "winner": ([30084, 30029, 29887], 4718, []),
     "healthy": ([4742, 2270, 464, 321, 93, 110], 824, []),
     "drift": ([9892, 945, 706, 457], 1330, [("drift", "fallen-leader", "Spring sale")]),
     "frozen": ([3268, 1527, 166, 39], 3880, [("frozen", "frozen", "large-model")]),

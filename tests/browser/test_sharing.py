@@ -18,7 +18,12 @@ SENDERS = {
     "upload": ("/upload", lambda tab: tab),
     "overview": (
         "/overview?demo=drift",
-        lambda tab: tab.nudge("Risk you can accept").choose("Served by", "Thompson sampling"),
+        lambda tab: (
+            tab.click("Risk and test plan")
+            .nudge("Risk you can accept")
+            .click("Serving")
+            .choose("Served by", "Thompson sampling")
+        ),
     ),
     "paths": (
         "/paths",

@@ -71,8 +71,8 @@ class Misallocation(Fact):
         return Description(
             f"{builder.name(arm, True)} gets {direction} traffic than its belief calls for",
             f"Since {builder.when(self.step or 0)}, {builder.name(arm)} has had "
-            f"{percent(self.served)} of {plural(self.pulls, 'pull')}, where Thompson sampling "
-            "would have given it "
+            f"{percent(self.served)} of {builder.words.counted(self.pulls)}, where Thompson "
+            "sampling would have given it "
             f"{percent(self.expected) if self.expected >= ACCURACY else 'almost none'}.{also}",
             "If the bandit has a traffic floor, an update lag or another prior, declare it. "
             "Otherwise look for a fallback or cache that bypasses the bandit, a constant random "

@@ -15,13 +15,13 @@ from banditcore.checks.finding import SEVERITIES, Evidence, RateChange, Series, 
 from banditcore.decision.doubt import Version, favourite
 from banditcore.evidence.totals import Totals
 from banditcore.inference.estimate import split_moves
-from banditcore.text.names import MAX_LISTED
+from banditcore.text.names import MAX_LISTED, capitalised
 from banditcore.text.numbers import percent, plural
 from banditcore.text.options import Message, Option
 
 FORGET = "Make the bandit forget, by a reset, a discount or a sliding window."
 OR_LATE = Message(
-    " If rewards are logged when they arrive, days after their pulls, a moving split looks the "
+    " If rewards are logged when they arrive, days after the visit, a moving split looks the "
     "same: say how long they can take with ",
     Option("delay"),
     ".",
@@ -107,7 +107,7 @@ class ArmChange(Fact):
                 yield Version(evidence.with_main(since.where(own, cells)), f"Since {when}")
         elif move.until is not None:
             spans = [each.span for each in self.moves]
-            yield Version(evidence.without(spans, own), "Without those pulls")
+            yield Version(evidence.without(spans, own), "Without that spell")
             if move.pulls >= LONG_SHARE * board.pulls[own].sum() and not move.has_stopped:
                 after = evidence.without([(np.nextafter(move.until, np.inf), np.inf)], own)
                 yield Version(after, f"Up to {builder.when(move.until)}")
@@ -170,7 +170,7 @@ class ArmChange(Fact):
             whose = builder.name(others[0]) if len(others) == 1 else "the other arms"
             before, after = builder.mean(rest.before), builder.mean(rest.after)
             went = f"held at {after}" if before == after else f"went from {before} to {after}"
-            message += f" Over the same pulls, {whose} {went}."
+            message += f" Over the same time, {whose} {went}."
             lines[1:1] = _joint_line(builder, others, "Other arms")
             if abs(rest.after - rest.before) > abs(move.after - move.before) / 2:
                 verb = "rose" if level > 0 else "fell"
@@ -214,9 +214,9 @@ class ArmChange(Fact):
         if self.change.rest is not None and not self.undermines_ranking:
             return f"{look} The answer is the same either way."
         return Message(
-            f"{look} If the change is real, judge the arms on the pulls since, with ",
+            f"{look} If the change is real, judge on the data since, with ",
             Option("since", builder.option_value(move.step)),
-            ". If the logging broke, judge them on those before, with ",
+            ". If the logging broke, judge on the data before, with ",
             Option("until", builder.option_value(builder.step_before(move.step))),
             ".",
         )
@@ -234,7 +234,7 @@ class SharedMove(Fact):
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
         if self.collapsed and builder.board.evidence.edges.shape[1] > 2:
-            yield Version(builder.board.evidence.without([self.move.span]), "Without those pulls")
+            yield Version(builder.board.evidence.without([self.move.span]), "Without that spell")
 
     def describe(self, builder: FindingBuilder) -> Description:
         move, noun = self.move, builder.noun
@@ -267,7 +267,7 @@ class YoungDays(Fact):
         return Description(
             "The latest days may still be collecting conversions",
             f"The overall {builder.noun} is {after} since {builder.when(self.move.step)}, against "
-            f"{before} before. A log that files rewards by the day of the pull looks like this "
+            f"{before} before. A log that files rewards by the day of the visit looks like this "
             "until they have all arrived.",
             "Nothing, if rewards come late: arms are compared within the same days. If they come "
             "at once, this is a real fall, so check that they are still being recorded.",
@@ -304,12 +304,12 @@ def _course(builder: FindingBuilder, move: Move, gradual: bool) -> str:
 def leave_out(builder: FindingBuilder, *moves: Move) -> str:
     ends = [(each.step, builder.edges[-1] if each.until is None else each.until) for each in moves]
     spans = ["..".join(map(builder.option_value, each)) for each in ends]
-    return Message("leave those pulls out with ", Option("exclude", spans), ".")
+    return Message("leave that spell out with ", Option("exclude", spans), ".")
 
 
 def _if_young(builder: FindingBuilder, move: Move) -> str:
     return Message(
-        " If rewards are filed by the day of the pull and can take this long, they may still be "
+        " If rewards are filed by the day of the visit and can take this long, they may still be "
         "arriving: say how long with ",
         Option("delay"),
         ", or leave those days out with ",
@@ -339,6 +339,5 @@ def _levels(builder: FindingBuilder, move: Move) -> Series:
 
 
 def _evidence(builder: FindingBuilder, lines: list[Series]) -> Evidence:
-    if builder.history.is_amount:
-        return Evidence("Mean reward", tuple(lines), percent=False)
-    return Evidence("Success rate", tuple(lines))
+    quantity = capitalised(builder.words.metric(builder.board.metric))
+    return Evidence(quantity, tuple(lines), percent=not builder.history.is_amount)

@@ -10,6 +10,7 @@ from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
 from banditcore.checks.finding import SEVERITIES, Evidence
 from banditcore.history.traffic import FLOAT_TOL
+from banditcore.text.names import capitalised
 from banditcore.text.numbers import count, plural
 
 # For a note, a warning and a problem. By the rule of three, they rule out rates over 3%, 0.6% and
@@ -30,13 +31,14 @@ class ExcessSuccesses(Fact):
             builder.line("Pulls", pulled.step, pulled.value),
         )
         others = f" The same holds for {plural(len(self.arms) - 1, 'other arm')}."
+        pull, outcomes = builder.words.pull, builder.words.outcomes(builder.board.metric)
         return Description(
-            "Successes exceed pulls",
-            f"{builder.name(arm, True)} has more successes than pulls: "
+            f"{capitalised(outcomes)} exceed {pull}s",
+            f"{builder.name(arm, True)} has more {outcomes} than {pull}s: "
             f"{count(history.successes[last])} against {count(history.pulls[last])}."
             f"{builder.one_or_many('', others)}",
-            "One pull is being rewarded more than once, as when a returning visitor converts "
-            "again. Count one reward a pull; until then every arm's rate may be inflated.",
+            f"One {pull} is being rewarded more than once, as when someone comes back and converts "
+            f"again. Count one reward per {pull}; until then every rate may be inflated.",
             None if self.step is None else Evidence("Successes", lines, False, stepped=False),
         )
 
@@ -61,9 +63,9 @@ class NoRewards(Fact):
         pulls = builder.history.pulls[builder.history.last[self.arms]].sum()
         return Description(
             "No reward has ever been logged",
-            f"The log has {plural(pulls, 'pull')} and not one reward above zero.",
-            "Unless successes are rarer than that, rewards are not reaching the log, and the "
-            "bandit is learning nothing. Check the reward call and its join to decisions.",
+            f"The log has {builder.words.counted(pulls)} and not one reward above zero.",
+            "Unless they are rarer than that, rewards are not reaching the log, and nothing is "
+            "being learned. Check the reward call and its join to decisions.",
         )
 
 
@@ -92,9 +94,9 @@ class MiscountedShapes(Fact):
         history, last = builder.history, builder.history.last[builder.arm]
         message = (
             f"{builder.name(builder.arm, True)} has "
-            f"{plural(history.successes[last], 'success', 'successes')} in "
-            f"{plural(history.pulls[last], 'pull')}, yet α = {count(history.alpha[last])} and "
-            f"β = {count(history.beta[last])}."
+            f"{builder.words.count_of(builder.board.metric, history.successes[last])} in "
+            f"{builder.words.counted(history.pulls[last])}, yet "
+            f"α = {count(history.alpha[last])} and β = {count(history.beta[last])}."
         )
         if self.kind == "inverted":
             advice = "The reward is inverted, so the bandit favours the worst arm. Swap α and β."

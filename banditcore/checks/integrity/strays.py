@@ -16,7 +16,7 @@ from banditcore.checks.worst_case import in_periods, log_likelihood_ratio, with_
 from banditcore.decision.doubt import Version, favourite
 from banditcore.evidence.totals import Totals
 from banditcore.history.provenance import NO_GROUP
-from banditcore.text.numbers import plural, significant
+from banditcore.text.numbers import significant
 
 MAX_RIVALS = 3  # to try the rewards on, besides the favourite
 
@@ -62,9 +62,10 @@ class StrayRewards(Fact):
             )
         rows = [each.rows.sum(0) for each in self.strays if each.lacking == lacking]
         pulls, rewards = sum(float(each.pulls) for each in rows), sum(float(e.sums) for e in rows)
-        held = f"{plural(rewards, 'success', 'successes')} in {plural(pulls, 'pull')}"
+        words = builder.words
+        held = f"{words.count_of(builder.board.metric, rewards)} in {words.counted(pulls)}"
         if builder.history.is_amount:
-            held = f"rewards of {significant(rewards, 3)} over {plural(pulls, 'pull')}"
+            held = f"rewards of {significant(rewards, 3)} over {words.counted(pulls)}"
         return Description(
             f"Rows with no {lacking} could change the ranking",
             f"Rows with no readable {lacking} hold {held}.",

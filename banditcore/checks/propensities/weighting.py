@@ -36,7 +36,7 @@ class Weighted(Fact):
         return Description(
             title,
             "Arms were served to different kinds of visitor, which only their propensities show. "
-            "The comparison weighs each pull by 1 / propensity to allow for it.",
+            "The comparison weighs each row by 1 / propensity to allow for it.",
             advice,
         )
 

@@ -81,7 +81,8 @@ def _planned_end(view: LogView, is_dated: bool) -> None:
 
 def _clearable_date(label: str, **more: Any) -> None:
     """Streamlit lets a date be cleared only if its default is None."""
-    st.date_input(label, **more | {"value": None})
+    more.pop("value", None)
+    st.date_input(label, None, **more)
 
 
 def _planned_split(view: LogView) -> None:

@@ -40,8 +40,8 @@ def test_the_policy_of_the_log_pages_stays_when_policies_come_and_go(page):
 @pytest.mark.parametrize("button", ["See the verdict", "See the paths"])
 def test_the_buttons_of_upload_keep_what_was_left_out(page, button):
     visitor = expand(page("/upload").click("Try a sample").go("Overview"), "dates")
-    day = visitor.widget("Exclude").placeholder.split("..")[-1]
-    before = visitor.set("Exclude", day).app.session_state.visit.drawn.log.source
+    day = visitor.widget("Leave out").placeholder.split("..")[-1]
+    before = visitor.set("Leave out", day).app.session_state.visit.drawn.log.source
     assert before is not visitor.app.session_state.visit.upload
     visitor.go("Upload").click(button)
     assert visitor.app.session_state.visit.drawn.log.source is before

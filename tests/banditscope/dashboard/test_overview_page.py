@@ -1,16 +1,20 @@
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 from streamlit.dataframe_util import convert_arrow_bytes_to_pandas_df
 
+from banditcore.decision.settings import Settings
+from banditscope.dashboard.runtime import served
+
 
 def test_the_tolerance_slider_turns_stop_into_keep_running(page):
     tab = page("/overview?demo=healthy")
-    assert "No warnings." in tab.text
+    assert "Checks: no warnings" in tab.text
     assert "Keep running." in tab.text
     tab.set("Risk you can accept", 0.002)
-    assert "You can stop and ship" in tab.text
+    assert "Ship “Free shipping”" in tab.text
     assert len(tab.charts) == 5
     tab.set("Risk you can accept", 1e-8)
     assert "Keep running." in tab.text
@@ -20,7 +24,12 @@ def test_the_tolerance_slider_turns_stop_into_keep_running(page):
 
 def test_a_dead_leader_is_shown_with_its_evidence_and_what_to_do(page):
     tab = page("/overview?demo=drift")
-    for words in ("if the log can be trusted", "Fix the problem first.", "What to do:", "Began:"):
+    for words in (
+        "puts the result in doubt",
+        "Check what changed before you decide.",
+        "What to do:",
+        "Began:",
+    ):
         assert words in tab.text
     assert len(tab.charts) == 6
 
@@ -37,7 +46,7 @@ def test_a_snapshot_says_what_the_other_charts_need(page, tmp_path):
     path = tmp_path / "totals.csv"
     path.write_text("arm,pulls,successes\nA,10000,470\nB,10000,510\n")
     tab = page("/upload").upload(path).go("Overview")
-    assert "B leads at 5.1%, a lift of +8.5% over A" in tab.text
+    assert "B gets 8.5% more successes per pull than A" in tab.text
     assert "time or step column" in tab.text
     assert len(tab.charts) == 1
     saved = pd.read_csv(io.BytesIO(tab.download("CSV")))
@@ -47,8 +56,121 @@ def test_a_snapshot_says_what_the_other_charts_need(page, tmp_path):
 def test_the_leaderboard_holds_numbers_to_sort_by_and_shows_the_reports_words(page):
     tab = page("/overview?demo=reversal")
     (grid,) = tab.app.dataframe
-    assert grid.value["Estimate"].tolist() == pytest.approx([0.047, 0.043], abs=1e-3)
+    assert grid.value["Conversions per visitor"].tolist() == pytest.approx([0.047, 0.043], abs=1e-3)
     shown = convert_arrow_bytes_to_pandas_df(grid.proto.arrow_data.styler.display_values)
-    assert shown["P(best)"].tolist() == [">99.9%", "<0.1%"]
+    assert shown["Chance to be best"].tolist() == [">99.9%", "<0.1%"]
     assert {"Plain average", "Lift", "95% interval"} < set(shown)
     assert tab.text.count("Beta(") == 1
+
+
+def daily(path, rates, days=14, visitors=4_000, outage=()):
+    rng = np.random.default_rng(1)
+    rows = [
+        (day.date(), arm, visitors, rng.binomial(visitors, rate) * (day.day not in outage))
+        for day in pd.date_range("2026-03-02", periods=days)
+        for arm, rate in rates.items()
+    ]
+    pd.DataFrame(rows, columns=["date", "variant", "visitors", "signups"]).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture
+def discount(tmp_path):
+    """B sells more and earns less."""
+    rng = np.random.default_rng(0)
+    is_b = rng.random(20_000) < 0.5
+    bought = rng.random(len(is_b)) < np.where(is_b, 0.26, 0.2)
+    revenue = (bought * rng.lognormal(4, 0.3, len(is_b)) * np.where(is_b, 0.6, 1)).round(2)
+    table = {"variant": np.where(is_b, "B", "control"), "converted": bought * 1, "revenue": revenue}
+    pd.DataFrame(table).to_csv(tmp_path / "shop.csv", index=False)
+    (tmp_path / "shop.toml").write_text('reward = "converted"\n')
+    return tmp_path / "shop.csv", tmp_path / "shop.toml"
+
+
+def button(tab, start):
+    return next(each.label for each in tab.app.button if each.label.startswith(start))
+
+
+def test_the_first_demo_ships_and_its_table_has_every_metric(page):
+    tab = page("/overview?demo=winner")
+    assert "Ship one-page.\tone-page gets 19% more conversions per visitor than control" in tab.text
+    (table,) = tab.tables
+    assert table["Next share"].tolist() == [1, 0, 0]
+    assert {"Visitors", "Conversions", "Revenue per visitor", "Lift in revenue"} < set(table)
+    assert "revenue lift_low" in pd.read_csv(io.BytesIO(tab.download("CSV")))
+
+
+def test_a_button_leaves_out_an_outage_and_the_verdict_says_so(page, tmp_path):
+    log = daily(tmp_path / "log.csv", {"control": 0.041, "B": 0.042}, outage=(9, 10))
+    tab = page("/upload").upload(log).go("Overview")
+    assert "exclude=" not in tab.text
+    tab.click("Leave out 9 to 10 Mar")
+    assert "This leaves out 9 to 10 Mar." in tab.text
+    assert tab.tables[0]["Visitors"].tolist() == [48_000, 48_000]
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_a_button_allows_a_harm_and_can_be_undone(page, discount, is_served, monkeypatch):
+    if is_served:
+        monkeypatch.setattr(served, "LOGS", {})
+        served.add([discount[0]], {}, [discount[1]])
+    tab = page("/overview") if is_served else page("/upload").upload(*discount).go("Overview")
+    assert "Keep control." in tab.text and "less revenue per visitor" in tab.text
+    tab.click(button(tab, "Let revenue fall by up to"))
+    assert "Ship B." in tab.text
+    if is_served:
+        assert "Ship B." in page(tab.address).text
+    else:
+        assert b"revenue:higher:" in tab.go("Upload").download("Save my settings")
+    tab.go("Overview").click(button(tab, "Undo: Let revenue"))
+    assert "Keep control." in tab.text
+
+
+def test_a_demo_takes_the_options_that_need_no_file(page):
+    tab = page("/overview?demo=inverted").click("Take less as better")
+    assert "Less is better." in tab.text and tab.query["read_goal"] == "minimize"
+    assert "no file to read again" in page("/overview?demo=winner&read_ignore=revenue").text
+    plain, capped = (page(f"/overview?demo=discount{cap}") for cap in ("", "&read_cap=50"))
+    column = "Revenue per visitor"
+    assert capped.tables[0][column].max() < 0.8 * plain.tables[0][column].max()
+
+
+def test_a_finished_test_is_offered_its_planned_end(page, tmp_path):
+    log = daily(tmp_path / "log.csv", {"control": 0.041, "B": 0.042})
+    tab = page("/upload").upload(log).go("Overview")
+    assert "Keep running." in tab.text and "fixed before the test began" in tab.text
+    tab.click("This test ran to its planned end")
+    assert "The test ended with no significant difference in sign-ups per visitor." in tab.text
+    assert str(tab.widget("Planned end").value) == "2026-03-15"
+    assert "Keep running." in tab.set("Planned end", None).text
+    for demo in ("winner", "healthy"):  # it would change nothing, and a bandit has no end
+        assert "fixed before the test began" not in page(f"/overview?demo={demo}").text
+
+
+def test_the_plan_of_a_test_is_kept_in_its_link_and_on_other_pages(page):
+    tab = page("/overview?demo=winner").set("Days of data before stopping", "28")
+    assert "Wait 7 more days." in tab.text
+    tab.set("Design", "thompson").set("Minimum share of each arm", 0.1)
+    tab.set("Reward delay, in days", "2d").set("Planned split", "even")
+    again = page(tab.go("Curves").go("Overview").address)
+    settings = again.app.session_state.visit.drawn.log.bandit.leaderboard.settings
+    assert settings == Settings(None, 28, 2 * 86_400, None, {}, "thompson", 0.1)
+    assert "no arm “Z”" in tab.set("Planned split", "control=1, Z=1").text
+    assert "“soon” for “ends”" in page("/overview?demo=winner&ends=soon").text
+
+
+def test_a_settings_file_gives_the_controls_their_defaults(page, tmp_path):
+    log = daily(tmp_path / "log.csv", {"control": 0.041, "B": 0.042})
+    (tmp_path / "own.toml").write_text('ends = "2026-03-15"\n')
+    tab = page("/upload").upload(log, tmp_path / "own.toml").go("Overview")
+    assert str(tab.widget("Planned end").value) == "2026-03-15" and "test ended" in tab.text
+    assert "Keep running." in tab.set("Planned end", None).text
+
+
+def test_dates_are_picked_from_the_logs_own_days(page):
+    tab = page("/overview?demo=reversal&dates_exclude=2026-03-04..2026-03-05")
+    tab.choose("Since", "Tue 03 Mar 2026")
+    tab.set("Leave out", [*tab.widget("Leave out").value, "2026-03-16"])
+    assert "This leaves out all before 3 Mar, and 4 to 5 and 16 Mar." in tab.text
+    assert tab.query["dates_exclude"] == "2026-03-04..2026-03-05, 2026-03-16"
+    assert tab.tables[0]["Visitors"].sum() == 17 * 24_000

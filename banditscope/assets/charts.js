@@ -222,11 +222,13 @@ function drawTracks({ pen, width, labelled, across, down }, film, moment) {
     // The names stay in their column, where they cannot collide, and the leaders follow the heads.
     const name = labelled(label);
     if (!name) continue;
-    Object.assign(pen, { strokeStyle: `${colour}99`, lineWidth: 1 });
+    Object.assign(pen, { strokeStyle: film.leader, lineWidth: 1, lineCap: "butt" });
+    pen.setLineDash([1, 3]);
     pen.beginPath();
     pen.moveTo(x, y);
     pen.lineTo(...name);
     pen.stroke();
+    pen.setLineDash([]);
   }
 }
 

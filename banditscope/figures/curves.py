@@ -67,7 +67,9 @@ def entropy_figure(
         )
         if chart.guided:
             chart.guide(arm, rows, paths.steady.beliefs(arm, rows).entropy())
-    chart.key("Largest rises shown" if thinned else "Entropy rose", "triangle-up", 7)
+    chart.key(
+        "entropy rose to", "Largest rises shown" if thinned else "Entropy rose", "triangle-up"
+    )
     return chart.figure("Entropy (nats)", framed=True)
 
 
@@ -90,7 +92,7 @@ def speed_figure(
         if chart.guided:
             chart.guide(arm, *steady_speed(paths, window, arm, 16))
     thinned = any(window.updates[chart.arms] >= dots)
-    chart.key("Extreme updates shown" if thinned else "Updates", "circle", 5)
+    chart.key("speed", "Extreme updates shown" if thinned else "Updates", "circle")
     return chart.figure("Fisher speed (distance per update)", log=True, framed=True)
 
 
@@ -134,6 +136,7 @@ def standing_figure(paths: Paths, arms: Sequence[int], *, others: bool = True) -
         scales,
         xaxis=scales[0].axis(f"Evidence: {history.belief.terms.evidence}"),
         yaxis=scales[1].axis("Entropy (nats)"),
+        heading=style.arms_shown(len(drawn), len(evidence)),
         margin=_MARGIN,
         showlegend=False,
         height=390,
@@ -175,7 +178,7 @@ class _Chart:
         self.points = min(_POINTS // max(len(arms), 1), _POINTS_AN_ARM)
         self._traces: list[Trace] = []
         self._owners: list[int] = []  # each trace's arm
-        self._keys: list[Trace] = []
+        self._keys: dict[str, Trace] = {}  # by what the marks show
         self._curves: dict[int, _Curve] = {}
 
     def add(self, arm: int, rows: Integers, y: Floats, what: str, **look: Any) -> Trace:
@@ -204,7 +207,7 @@ class _Chart:
         *,
         held: bool = False,
     ) -> None:
-        """The arm's own line. A value that is `held` lasts to the end of the window."""
+        """The arm's own line. A `held` value lasts through the window, up to the arm's last row."""
         line = {
             "color": self.looks[arm].colour,
             "width": 3 if arm in self._marks else 1.8,
@@ -213,10 +216,10 @@ class _Chart:
         trace = self.add(
             arm, rows, y, what, mode="lines" if len(rows) > 3 else "lines+markers", line=line
         )
-        shares_x = self.along.against != "pulls" and not self.along.own_steps
-        if held and shares_x and trace["x"][-1] < self._x_range[1]:
+        end = self._x(self.paths.history.last[[arm]])[0].clip(*self._x_range)
+        if held and self.along.against != "pulls" and trace["x"][-1] < end:
             rows = np.append(rows, rows[-1])
-            trace |= {"x": np.append(trace["x"], self._x_range[1]), "y": np.append(y, y[-1])}
+            trace |= {"x": np.append(trace["x"], end), "y": np.append(y, y[-1])}
         self._curves[arm] = _Curve(rows, trace["x"], trace["y"])
 
     def guide(self, arm: int, rows: Integers, y: Floats) -> None:
@@ -229,14 +232,26 @@ class _Chart:
             line={**_DOTTED, "color": self.looks[arm].colour},
         )
 
-    def key(self, mark: str, symbol: str, size: int) -> None:
+    def key(self, what: str, name: str, symbol: str) -> None:
         """The legend names kinds of mark. Arms are named beside the plot."""
-        blank = {"x": [None], "y": [None]}
-        if self.guided:
-            line = {**_DOTTED, "color": style.GUIDE}
-            self._keys.append({**blank, "name": "If steady", "mode": "lines", "line": line})
-        marker = {"symbol": symbol, "size": size, "color": style.GUIDE}
-        self._keys.append({**blank, "name": mark, "mode": "markers", "marker": marker})
+        line = {**_DOTTED, "color": style.GUIDE}
+        marker = {"symbol": symbol, "size": 6, "color": style.GUIDE}
+        self._keys = {
+            "if steady": {"name": "If steady", "mode": "lines", "line": line},
+            what: {"name": name, "mode": "markers", "marker": marker},
+        }
+
+    def _keys_in_sight(self, x: Scale, y: Scale) -> list[Trace]:
+        seen = {
+            trace["legendgroup"]
+            for trace in self._traces
+            if (x.holds(trace["x"]) & y.holds(trace["y"])).any()
+        }
+        return [
+            {"x": [None], "y": [None], **key}
+            for what, key in self._keys.items()
+            if any(self.looks[arm].part(what) in seen for arm in self.arms)
+        ]
 
     def figure(self, title: str, *, log: bool = False, framed: bool = False) -> go.Figure:
         if log:
@@ -255,24 +270,24 @@ class _Chart:
             if arm in seen and mark.step >= self.along.since
         ]
         x, y = np.reshape([self._beginning(mark, seen[mark.arm]) for mark in begun], (-1, 2)).T
-        marks = [trace | {"showlegend": False} for trace in diamonds(begun, self.looks, x, y)]
-        traces = [*self._traces[::-1], _ends(labels), *marks]
+        traces = [*self._traces[::-1], _ends(labels), *diamonds(begun, self.looks, x, y)]
+        traces = [each | {"x": scales[0].written(each["x"])} for each in traces if len(each["x"])]
+        traces += self._keys_in_sight(*scales)
         notes = []
         if reason := self._why_flat():
             centre = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0.92, "showarrow": False}
             notes.append({**centre, "text": reason, "font": {"size": 13}})
         return labelled_figure(
             # plotly draws no axes for a chart without a trace.
-            [
-                *(each | {"x": scales[0].written(each["x"])} for each in traces if len(each["x"])),
-                *(self._keys or [{"x": [None], "y": [None], "showlegend": False}]),
-            ],
+            traces or [{"x": [None], "y": [None], "showlegend": False}],
             labels,
             scales,
             xaxis=self._x_axis,
             yaxis=scales[1].axis(title),
             notes=notes,
-            margin=_MARGIN,
+            ranked=True,
+            heading=style.arms_shown(len(self.arms), len(self.paths.history.arms)),
+            margin=_MARGIN | {"t": _MARGIN["t"] + style.wrapped_legend_height(traces)},
             showlegend=True,
             legend=style.TOP_LEGEND,
             height=_PLOT_HEIGHT,

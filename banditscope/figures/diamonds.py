@@ -2,29 +2,39 @@
 
 from collections.abc import Sequence
 
-from numpy.typing import ArrayLike
+import numpy as np
 
+from banditcore.arrays import Floats
 from banditcore.geometry.paths import Mark
-from banditcore.learning.marks import QUIET
 from banditcore.learning.sentences import STATE_LABELS
 from banditscope.figures.style import GUIDE, SEVERITY_COLOURS, Arms, Trace, hover_name
 
+_FINDING = ("A finding began", SEVERITY_COLOURS["problem"])
+_QUIET = {"unserved": ("Last served", GUIDE), "still": ("Last moved", GUIDE)}
 
-def diamonds(marks: Sequence[Mark], arms: Arms, x: ArrayLike, y: ArrayLike) -> list[Trace]:
-    """Red, or grey for an arm that has only gone quiet, around a dot in the arm's colour."""
-    rims = [GUIDE if mark.state in QUIET else SEVERITY_COLOURS["problem"] for mark in marks]
-    points = {"x": x, "y": y, "mode": "markers"}
+
+def diamonds(marks: Sequence[Mark], arms: Arms, x: Floats, y: Floats) -> list[Trace]:
+    """Dots in the arms' colours, and around them a trace for each kind, which the legend names."""
     dots = {"size": 7, "color": [arms[mark.arm].colour for mark in marks]}
-    return [
-        {**points, "marker": dots, "hoverinfo": "skip", "showlegend": False},
+    traces = [
         {
-            **points,
-            "name": "A finding began",
-            "marker": {"symbol": "diamond-open", "size": 15, "color": rims, "line": {"width": 2.5}},
-            "text": [
-                f"{hover_name(arms[mark.arm].name)}: {STATE_LABELS[mark.state]}" for mark in marks
-            ],
-            "hoverinfo": "text",
-            "showlegend": any(mark.state not in QUIET for mark in marks),
-        },
+            "x": x,
+            "y": y,
+            "mode": "markers",
+            "marker": dots,
+            "hoverinfo": "skip",
+            "showlegend": False,
+        }
     ]
+    kinds = [_QUIET.get(mark.state, _FINDING) for mark in marks]
+    texts = [f"{hover_name(arms[mark.arm].name)}: {STATE_LABELS[mark.state]}" for mark in marks]
+    for name, rim in dict.fromkeys(kinds):
+        own = np.flatnonzero([kind == name for kind, _ in kinds])
+        marker = {"symbol": "diamond-open", "size": 15, "color": rim, "line": {"width": 2.5}}
+        traces.append(
+            {
+                **{"x": x[own], "y": y[own], "mode": "markers", "marker": marker, "name": name},
+                **{"text": [texts[each] for each in own], "hoverinfo": "text", "legendrank": 1001},
+            }
+        )
+    return traces

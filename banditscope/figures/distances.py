@@ -92,9 +92,12 @@ def heatmap_figure(
     bar = style.colour_bar(
         title, _NEAR_TO_FAR, (0, 1), {d / (d + middle): text for d, text in ticks.items()}
     )
+    axes = _name_axes(labels)
+    if shown := style.arms_shown(count, len(comparison.history.arms)):
+        axes["xaxis"]["title"] = {"text": shown}
     return style.figure(
         [cells, bar],
-        **_name_axes(labels),
+        **axes,
         height=int(np.clip(220 + 40 * count, 340, 660)),
         showlegend=False,
     )
@@ -157,6 +160,7 @@ def map_figure(comparison: Comparison) -> go.Figure:
         scales,
         xaxis=scales[0].axis(title, showgrid=True),
         yaxis=scales[1].axis(title, scaleanchor="x"),
+        heading=style.arms_shown(len(arms), len(comparison.history.arms)),
         most=_MAP_LABELS,
         equal_axes=True,
         margin=_MARGIN,

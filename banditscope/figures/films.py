@@ -12,6 +12,7 @@ from banditcore.learning.sentences import when
 from banditscope.figures import distances
 from banditscope.figures.path_scene import PathScene
 from banditscope.figures.paths import SHADE_COLOURS
+from banditscope.figures.style import GUIDE
 
 Film = dict[str, Any]
 
@@ -51,7 +52,8 @@ def paths_film(scene: PathScene) -> Film:
             }
         )
     captions = [when(scene.paths, step) for step in steps]
-    return {"captions": captions, "tracks": tracks, "colours": SHADE_COLOURS[scene.colouring]}
+    colours = SHADE_COLOURS[scene.colouring]
+    return {"captions": captions, "tracks": tracks, "colours": colours, "leader": GUIDE}
 
 
 def heatmap_film(

@@ -1,4 +1,4 @@
-"""Arms' names in a column beside the plot, each in its colour and joined to its point by a line."""
+"""Arms' names in a column beside the plot, each in its colour, with a leader to its point."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,6 +15,9 @@ from banditscope.figures.wrapping import length, wrapped
 MAX_LABELS = 20
 _LINE_HEIGHT, _LETTER_WIDTH = 1.3, 0.55  # in font sizes
 _BETWEEN_NAMES = 5  # pixels
+# No line of data is grey, or has dots so fine. Past the plot's edge, plotly can only draw it solid.
+_LEADER = {"color": style.GUIDE, "width": 1, "dash": "1px,3px"}
+_STEEPEST = 6  # leaders any steeper merge into a spike, so colour and order must do
 
 
 class Label(NamedTuple):
@@ -64,9 +67,15 @@ def labelled_figure(
     notes: Sequence[Trace] = (),
     most: int = MAX_LABELS,
     equal_axes: bool = False,
+    ranked: bool = False,
+    heading: str = "",
     **layout: Any,
 ) -> go.Figure:
-    """A plot at least `height` pixels high, with the first `most` labels that lie in its frame."""
+    """A plot at least `height` pixels high, with the first `most` labels that lie in its frame.
+
+    Where lines run along x, ask for `ranked` names. They keep the order of their points, and
+    leaders stay level inside the plot, where a slope would read as a trend.
+    """
     labels = [each for each in labels if all(map(Scale.holds, scales, (each.x, each.y)))][:most]
     height = max(height, *(int(each.heights(labels).sum()) + 1 for each in (_WIDE, _NARROW)))
     wide, narrow = (
@@ -76,18 +85,20 @@ def labelled_figure(
             height,
             margin,
             each,
+            ranked,
         )
         for each in (_WIDE, _NARROW)
     )
-    wide["annotations"] += notes
+    above = {"xref": "paper", "yref": "paper", "y": 1, "yanchor": "bottom", "yshift": 12}
+    above |= {"showarrow": False}
+    for each in (wide, narrow):
+        each["annotations"] += notes
+        if heading:
+            corner = {"x": 1, "xanchor": "right", "xshift": each["margin"]["r"] - 4}
+            each["annotations"].append({"text": heading, **above, **corner})
     # On a phone the y axis gives up its title's width, and the title goes above the plot.
-    title = {
-        "text": layout["yaxis"]["title"]["text"],
-        **{"xref": "paper", "x": 0, "xanchor": "left", "xshift": 4 - _NARROW_LEFT_MARGIN},
-        **{"yref": "paper", "y": 1, "yanchor": "bottom", "yshift": 12},
-        "showarrow": False,
-    }
-    narrow["annotations"] += [*notes, title]
+    corner = {"x": 0, "xanchor": "left", "xshift": 4 - _NARROW_LEFT_MARGIN}
+    narrow["annotations"].append({"text": layout["yaxis"]["title"]["text"], **above, **corner})
     narrow["margin"] |= {"l": _NARROW_LEFT_MARGIN, "pad": 2}
     narrow |= {"legend.xref": "container"}
     narrow |= {"yaxis.title": {}, "yaxis.tickfont.size": 10, "xaxis.tickfont.size": 10}
@@ -112,24 +123,26 @@ def _laid_out(
     height: int,
     margin: dict[str, int],
     column: _Column,
+    ranked: bool,
 ) -> Trace:
     x = scales[0].share(np.array([each.x for each in labels]))
     y = scales[1].share(np.array([each.y for each in labels]))
-    away = (1 - x) * column.plot + column.gap
+    away = (1 - x) * (0 if ranked else column.plot) + column.gap
     rows = _rows(away, y, column.heights(labels) / height)
     # plotly clips a shape to the plot, so from the plot's edge on, a leader is its name's arrow.
     edges = rows + (y - rows) * column.gap / away
     annotations, leaders = [], []
     for label, row, edge in zip(labels, rows.tolist(), edges.tolist(), strict=True):
-        ink = style.faded(label.arm.colour, 0.6)
+        drop = (edge - row) * height
+        ink = style.faded(style.GUIDE, 0.45 if abs(drop) <= _STEEPEST * column.gap else 0)
         annotations.append(
             {
                 "name": label.arm.part("name"),
                 "text": column.text(label),
                 "hovertext": hover_name(label.arm.name),
                 **{"xref": "paper", "x": 1, "ax": column.gap, "xanchor": "left", "align": "left"},
-                **{"yref": "paper", "y": edge, "ay": (edge - row) * height, "yanchor": "middle"},
-                **{"arrowcolor": ink, "arrowwidth": 1, "arrowhead": 0},
+                **{"yref": "paper", "y": edge, "ay": drop, "yanchor": "middle"},
+                **{"arrowcolor": ink, "arrowwidth": 0.7, "arrowhead": 0},
                 "font": {"size": column.font, "color": label.arm.colour, "weight": 600},
             }
         )
@@ -138,7 +151,8 @@ def _laid_out(
                 "type": "line",
                 **{"xref": ["x", "paper"], "x0": scales[0].written(label.x), "x1": 1},
                 **{"yref": ["y", "paper"], "y0": scales[1].written(label.y), "y1": edge},
-                "line": {"color": ink, "width": 1},
+                "line": _LEADER,
+                "layer": "below",
             }
         )
     lines = (line.rstrip() for each in labels for line in column.lines(each))

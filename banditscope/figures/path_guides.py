@@ -10,6 +10,7 @@ from banditscope.figures.plane import Plane, Scale, place
 from banditscope.figures.style import Trace
 
 _MAX_RATE_LINES = 9
+_LETTER_WIDTH, _LINE_HEIGHT = 0.03, 0.04  # in shares of a phone's plot
 _SMALL = np.outer(10.0 ** np.arange(-7, -1), [1, 2, 5]).ravel()
 _ROUND_RATES = np.concatenate([_SMALL, [0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9], 1 - _SMALL[::-1]])
 
@@ -27,26 +28,31 @@ def rate_lines(x: Scale, y: Scale, ends: Beliefs) -> tuple[Trace, list[Trace]]:
     it would seem to be an arm's rate.
     """
     kept, names = [], []
-    spots: list[tuple[bool, float]] = []
+    boxes: list[tuple[float, float, float]] = []  # each name's middle and width
     rates, usual = _round_rates(*_rates_around(ends, x, y)), np.median(ends.mean)
     for rate in sorted(rates, key=lambda rate: abs(np.log(rate / usual))):
         slope = (1 - rate) / rate
         enter, leave = max(x.low, y.low / slope, 0), min(x.high, y.high / slope)
         on_top = bool(leave < x.high)
-        # The room that a name needs along its edge of the frame, on a phone.
-        along, room = (x.share(leave), 0.13) if on_top else (y.share(leave * slope), 0.04)
-        is_crowded = any(on_top == top and abs(along - at) < room for top, at in spots)
-        if is_crowded or enter >= leave:
+        if enter >= leave:
             continue
-        kept.append([[enter, leave], [enter * slope, leave * slope]])
-        spots.append((on_top, along))
         share = 1 if on_top else 0.15 if x.log else 0.5  # on linear axes all start together
-        along_line = np.array([1 - share, share])
+        ends_x = np.array([enter, leave])
+        along_line, text = np.array([1 - share, share]), f"{100 * rate:.7g}%"
+        across, up = along_line @ x.share(ends_x), along_line @ y.share(slope * ends_x)
+        width = (len(text) + 2) * _LETTER_WIDTH
+        if any(
+            abs(across - left) < (width + other) / 2 and abs(up - high) < _LINE_HEIGHT
+            for left, high, other in boxes
+        ):
+            continue
+        kept.append([ends_x, slope * ends_x])
+        boxes.append((across, up, width))
         names.append(
             {
-                "text": f"{100 * rate:.7g}%",
-                "x": float(along_line @ x.plotted(np.array([enter, leave]))),
-                "y": float(along_line @ y.plotted(slope * np.array([enter, leave]))),
+                "text": text,
+                "x": x.at(across),
+                "y": y.at(up),
                 "xanchor": "center",
                 "yanchor": "bottom" if on_top else "middle",
                 "showarrow": False,
@@ -57,7 +63,7 @@ def rate_lines(x: Scale, y: Scale, ends: Beliefs) -> tuple[Trace, list[Trace]]:
         **separate_lines(*np.reshape(kept, (-1, 2, 2)).transpose(1, 0, 2)),
         "name": "Equal rate",
         "legendgroup": "guide-rates",
-        "line": {"color": style.faded(style.GUIDE, 0.55), "width": 1, "dash": "dot"},
+        "line": {"color": style.faded(style.GUIDE, 0.55), "width": 1, "dash": "7px,4px"},
     }
     return trace, names
 

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from banditcore.arrays import Integers
+from banditcore.arrays import Flags, Integers
 from banditcore.geometry.paths import Paths
 from banditcore.learning.sentences import STATE_LABELS
 from banditcore.simulation.setting import checked_word
@@ -20,7 +20,7 @@ from banditscope.figures.style import Trace, hover_name
 
 DEFAULT_ARMS = 12
 _PLOT_HEIGHT = 360
-_MARGIN = {"l": 64, "t": 72, "b": 100}
+_MARGIN = {"l": 64, "t": 72, "b": 90}
 _LEGEND = {"orientation": "h", "traceorder": "normal", "x": 0, "yref": "container", "y": 0}
 # No part of either scale fades into a white or a black page.
 _HEAT = {
@@ -72,13 +72,15 @@ def scene_figure(scene: PathScene, *, rings: bool = False) -> go.Figure:
         _starts(scene),
         *diamonds(scene.marks, scene.looks, *scene.points(marked)),
     ]
+    traces = [trace for trace in traces if len(trace["x"])]
     return labelled_figure(
-        [trace for trace in traces if len(trace["x"])],
+        traces,
         _labels(scene),
         scales,
         **plane_axes(scene.plane, belief, *scales, showgrid=not guide_names),
         notes=guide_names,
-        margin=_MARGIN,
+        heading=style.arms_shown(len(scene.tracks), len(scene.paths.history.arms)),
+        margin=_MARGIN | {"b": _MARGIN["b"] + style.wrapped_legend_height(traces)},
         height=_PLOT_HEIGHT,
         showlegend=True,
         legend=_LEGEND,
@@ -164,13 +166,15 @@ def _starts(scene: PathScene) -> Trace:
 
 
 def _segments(scene: PathScene) -> list[Trace]:
-    """One trace a shade, hottest on top, and then the colour bar."""
+    """One trace a shade, hottest on top, and then the resets and the colour bar."""
     tracks = list(scene.tracks.values())
     if all(len(rows) < 2 for rows, _ in tracks):
         return []
     rows, heat = (np.concatenate(parts) for parts in zip(*tracks, strict=True))
     (x, y), shade = scene.points(rows), scene.shades(heat)
     shade[np.cumsum([0, *(len(rows) for rows, _ in tracks)])[:-1]] = -1
+    resets = _resets(scene, rows, shade >= 0)
+    shade[resets] = -1
     width = 2.4 if len(rows) > 2 * len(tracks) else 1  # one leap an arm is no path to follow
     traces: list[Trace] = []
     for number, colour in enumerate(SHADE_COLOURS[scene.colouring]):
@@ -190,7 +194,26 @@ def _segments(scene: PathScene) -> list[Trace]:
                 "showlegend": False,
             }
         )
-    return [*traces, _colour_bar(scene.colouring, *scene.heat_range)]
+    leaps = np.column_stack([resets - 1, resets])
+    falls = {
+        **path_guides.separate_lines(x[leaps], y[leaps]),
+        "name": "Reset",
+        "line": {"color": style.SEVERITY_COLOURS["problem"], "width": 1.5, "dash": "dash"},
+    }
+    return [*traces, falls, _colour_bar(scene.colouring, *scene.heat_range)]
+
+
+def _resets(scene: PathScene, rows: Integers, follows: Flags) -> Integers:
+    """The places in `rows` that a reset leads to. An arm's later resets have no mark."""
+    marks = [mark for mark in scene.paths.marks if mark.state == "reset"]
+    history = scene.paths.history
+    evidence = history.belief[rows].evidence
+    owners = np.searchsorted(history.first, rows, "right") - 1
+    is_marked = np.isin(np.roll(rows, 1), [mark.row for mark in marks])
+    is_halved = np.isin(owners, [mark.arm for mark in marks]) & (
+        evidence < np.roll(evidence, 1) / 2
+    )
+    return np.flatnonzero(follows & (is_marked | is_halved))
 
 
 def _colour_bar(colouring: Colouring, low: float, high: float) -> Trace:

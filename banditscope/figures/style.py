@@ -1,7 +1,5 @@
 """The look that all figures share. Every colour here reads on a light and on a dark page."""
 
-import cmath
-import colorsys
 import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,6 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from banditcore.text.names import short_names, shortened
+from banditscope.figures.colours import further_colours
 
 if TYPE_CHECKING:
     from banditcore.history import History
@@ -75,6 +74,17 @@ def hover_name(name: str) -> str:
 def when_narrow(settings: Mapping[str, Any]) -> Trace:
     """A layout's `meta`: settings, by dotted path, that `fit_charts.js` uses in a narrow box."""
     return {"isNarrow": False, "otherwise": settings}
+
+
+def wrapped_legend_height(traces: Iterable[Trace]) -> int:
+    """The pixels that a legend takes past its first row on a phone, at two keys a row."""
+    keys = sum("name" in trace and trace.get("showlegend", True) for trace in traces)
+    return 20 * max((keys - 1) // 2, 0)
+
+
+def arms_shown(shown: int, total: int) -> str:
+    """What a chart says when it leaves arms out."""
+    return f"{shown:,} of {total:,} arms" if shown < total else ""
 
 
 def colour_bar(
@@ -145,9 +155,7 @@ class Arms:
 
 
 def _colour(rank: int) -> str:
-    """The palette, and then hues a golden angle apart, of a brightness that suits both themes."""
     if rank < len(PALETTE):
         return PALETTE[rank]
-    hue = cmath.rect(0.16 + 0.08 * (rank * 0.754878 % 1), rank * 2.399963)
-    shade = colorsys.yiq_to_rgb(0.46 + 0.14 * (rank * 0.569840 % 1), hue.real, hue.imag)
-    return "#" + bytes(round(255 * part) for part in shade).hex()
+    further = further_colours(PALETTE)
+    return further[(rank - len(PALETTE)) % len(further)]

@@ -6,7 +6,7 @@ from banditcore.families.beliefs import Beliefs
 _FAMILIES = {
     "alpha": {
         "BELIEF": "An arm's belief about its rate is a Beta(α, β) distribution. A success moves it "
-        "right, and a failure moves it up. Along a dotted line the rate is the same.",
+        "right, and a failure moves it up. Along a grey dashed line the rate is the same.",
         "METRIC": r"\psi_1(\alpha)\,d\alpha^2 + \psi_1(\beta)\,d\beta^2"
         r" - \psi_1(\alpha+\beta)\,(d\alpha + d\beta)^2",
         "ENTROPY": r"\ln B(\alpha,\beta) - (\alpha-1)\psi(\alpha) - (\beta-1)\psi(\beta)"
@@ -24,7 +24,8 @@ _FAMILIES = {
 
 PATHS = """
 BELIEF Each path ends at the dot that its name points to. Point at a path or a name, or tap it, to
-pick it out. A diamond marks where a finding began.
+pick it out. A red diamond marks where a finding began, and a grey one where an arm was last served
+or last moved. A red dashed line is the leap back at a reset.
 
 **Speed** is how far one update moved the belief, in Fisher distance, which measures how well data
 could tell two beliefs apart. It is the length of the shortest path under
@@ -77,9 +78,11 @@ $$H = ENTROPY$$
 **Speed** is the Fisher distance between one state and the next. Dots are single updates, and the
 line is the mean of those just before. **Path length** is the sum of the speeds.
 
-**Dotted lines** show a steady arm: one that learned from all the same pulls, and always had the
-arm's overall mean. A frozen, reset or forgetful arm leaves its dotted line. Long curves are thinned
-for drawing, keeping each stretch's highest and lowest point; tables use every update.
+Each line ends at its arm's last row. Fine grey dots only lead from there to its name.
+
+**Dotted lines** in colour show a steady arm: one that learned from all the same pulls, and always
+had the arm's overall mean. A frozen, reset or forgetful arm leaves its dotted line. Long curves are
+thinned for drawing, keeping each stretch's highest and lowest point; tables use every update.
 """
 
 

@@ -170,7 +170,7 @@ def test_a_state_from_before_the_window_is_named_and_has_no_diamond():
     for since, diamonds in ((0, 1), (5, 0)):
         figure = curves.entropy_figure(paths, along=curves.XAxis(since=since))
         assert "a<br><i>no longer served</i>" in notes(figure)
-        assert len(drawn(figure, name="A finding began")) == diamonds
+        assert len(drawn(figure, name="Last served")) == diamonds
 
 
 def test_the_curves_share_an_axis_and_a_flat_one_says_why():
@@ -230,7 +230,7 @@ def test_each_main_figure_is_one_call():
         assert "large-model<br><i>frozen</i>" in notes(fisher.plot_paths(source))
         assert "large-model<br><i>frozen</i>" in notes(fisher.plot_curves(source))
         assert set(fisher.plot_distances(source)._data[0]["x"]) == set(log.arms)
-    assert notes(fisher.plot_curves(log, arms=["small-model"])) == ["small-model"]
+    assert notes(fisher.plot_curves(log, arms=["small-model"])) == ["small-model", "1 of 4 arms"]
     with pytest.raises(bc.InputError, match="no arm named “nobody”"):
         fisher.plot_paths(log, arms=["nobody"])
 

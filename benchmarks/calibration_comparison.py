@@ -16,7 +16,7 @@ from banditcore.decision.ranking import rank_arms
 from banditcore.decision.stopping import NO_CONTROL, Standing
 from banditcore.history import History
 from benchmarks.harness import Row
-from benchmarks.worlds import DAYS, Runs, World, play, returning_visitors
+from benchmarks.worlds import DAYS, Runs, World, declared_delay, play, returning_visitors
 
 BAD = 0.03  # how much worse than the best an arm must be, for shipping it to be wrong
 ARMS_AT_ONCE = 12_000  # more in one history would get periods longer than a day
@@ -79,15 +79,6 @@ IDENTICAL = {
 # The method that the error is measured against, and the most that it may be of that.
 ERROR_TARGETS = {"steady": (0, 1.15), "thin": (1, 0.5)}
 
-# As a team would declare them. benchmarks/calibration_faults.py has delays that nobody declared.
-DECLARED = {
-    "exponential": "14d",
-    "lognormal": "14d",
-    "week": "7d",
-    "fortnight": "14d",
-    "trial": "14d",
-}
-
 Outcomes = defaultdict[str, list[float]]
 
 
@@ -135,11 +126,7 @@ def _without_control(named: Standing) -> Standing:
 def measure(world: World, runs: int, seed: int, checked: int = 0) -> Outcomes:
     """The first `checked` runs also go through the checks, at their last look."""
     rng, found = np.random.default_rng(seed), Outcomes(list)
-    delay = (
-        DECLARED.get(world.delay or "")
-        if world.filed == "arrival" or world.delay == "week"
-        else None
-    )
+    delay = declared_delay(world)
     at_once = max(ARMS_AT_ONCE // (DAYS * world.arms), 1)
     for done in range(0, runs, at_once):
         played = play(world, min(at_once, runs - done), rng)

@@ -14,7 +14,7 @@ import banditcore as bc
 from banditcore.checks import Finding, run_checks
 from banditcore.history import History
 from benchmarks.harness import Row
-from benchmarks.worlds import DAYS, Runs, World, play
+from benchmarks.worlds import DAYS, Runs, World, declared_delay, play
 
 HELD_OUT_SEED = 60_000
 LOOKS = (15, 21, DAYS - 1)  # by the first, a late arm has joined
@@ -53,10 +53,14 @@ def as_of(played: Runs, run: int, day: int) -> History:
 def false_alarms(world: World, runs: int, seed: int = HELD_OUT_SEED) -> list[float]:
     """In percent of runs, at any look: blocked, warned by drift, and warned by another check."""
     played = play(world, runs, np.random.default_rng(seed))
+    # A ramp that hands most traffic to the worse arm is rightly warned of.
+    true_alarms = {"inverted"} if world.split == "ramp" else set()
     outcomes = []
     for run in range(runs):
-        found = [each for day in LOOKS for each in run_checks(as_of(played, run, day)).findings]
-        warned = {each.check for each in found if each.reaches("warning")}
+        logs = (as_of(played, run, day) for day in LOOKS)
+        found = [f for log in logs for f in bc.analyze(log, delay=declared_delay(world)).findings]
+        false = [each for each in found if each.kind not in true_alarms]
+        warned = {each.check for each in false if each.reaches("warning")}
         outcomes.append([any(map(blocks, found)), "drift" in warned, bool(warned - {"drift"})])
     return (100 * np.mean(outcomes, axis=0)).tolist()
 

@@ -107,6 +107,13 @@ class Runs:
         )
 
 
+def declared_delay(world: World) -> str | None:
+    """As a team would declare it. calibration_faults.py has delays that nobody declared."""
+    if world.delay == "week":
+        return "7d"
+    return "14d" if world.delay and world.filed == "arrival" else None
+
+
 def play(world: World, runs: int, rng: Rng) -> Runs:
     effects = np.exp(rng.normal(0, world.spread, (runs, 1, world.arms)))
     effects[..., 0] = 1

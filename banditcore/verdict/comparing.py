@@ -122,11 +122,12 @@ class Comparing:
 
     def _too_young(self) -> Ruling:
         board, days = self.board, math.ceil(self.board.standing.days_to_wait)
+        young = "it" if board.standing.choice == self.challenger else "the test"
         least = plural(board.settings.min_days, "day")
         return Ruling(
             "continue",
             f"Wait {plural(days, 'day')}",
-            f"{self._gets()} so far, but the test has run for under {least}.{self._direction}",
+            f"{self._gets()} so far, but {young} has run for under {least}.{self._direction}",
             Message(
                 "The evidence would be enough, but weekdays differ and novelty wears off. To "
                 "decide sooner, lower ",
@@ -192,16 +193,22 @@ class Comparing:
         return f"{self._gets()}, but it may {' or '.join(doubts)}."
 
     def _ended(self) -> str:
-        ended = f"The test ended with no significant difference in {self._metric}."
-        return f"{ended} {self._ruled_out()}"
+        board, what = self.board, "difference"
+        if len(board.arms) > 2:
+            what = "difference between the best two" if board.control is None else "improvement"
+        return f"The test ended with no significant {what} in {self._metric}. {self._ruled_out()}"
 
     def _ruled_out(self) -> str:
-        """How much better the challenger may still be."""
-        change, is_up = self.change, self.board.sign > 0
-        most = abs(change.lift[1:][is_up])
-        if not (change.has_lift and math.isfinite(most)):
-            return f"The difference is within {change.interval()}."
-        return f"{'A gain' if is_up else 'A fall'} of over {percent(most)} is ruled out."
+        """How much better a challenger may still be. One with less data may reach further."""
+        board, is_up = self.board, self.board.sign > 0
+        most = board.sign * self.change.lift[1:][is_up]
+        if board.control is not None:
+            bounds = board.sign * board["lift_high" if is_up else "lift_low"]
+            most = float(bounds[~board.standing.barred].max(initial=most))
+        if self.change.has_lift and math.isfinite(most):
+            return f"{'A gain' if is_up else 'A fall'} of over {percent(most)} is ruled out."
+        own = name(board, self.challenger)
+        return f"For {own}, the difference is within {self.change.interval()}."
 
     def _significant(self) -> str:
         board, interval = self.board, self.change.interval()

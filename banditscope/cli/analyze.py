@@ -100,7 +100,7 @@ def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
     yield _lines(verdict.advice, *verdict.caveats)
     yield from _findings(list(filter(needs_attention, bandit.findings)), said=verdict.blocker)
     yield _lines(bandit.next_split_sentence(tolerance))
-    yield terminal_table(leaderboard_table(bandit, MAX_ARMS))
+    yield terminal_table(leaderboard_table(bandit, MAX_ARMS, tolerance))
     if (hidden := len(board.arms) - MAX_ARMS) > 0:
         yield f"{hidden:,} more in --json."
     yield from _picture(lifts(bandit, others=True))

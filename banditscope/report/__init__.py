@@ -148,7 +148,7 @@ def _group(
         faults=[pair for pair in findings if pair[0] in unfolded],
         notes=[pair for pair in findings if pair[0] not in unfolded],
         serving=bandit.next_split_sentence(tolerance),
-        leaderboard=tables.leaderboard_table(bandit, MAX_ROWS),
+        leaderboard=tables.leaderboard_table(bandit, MAX_ROWS, tolerance),
         segments=segment_table(bandit),
         course=course,
         fisher=fisher,
@@ -172,7 +172,7 @@ def _as_text(value: Any) -> str:
 
 
 def _table(table: pd.DataFrame, kind: str) -> Markup:
-    return Markup(html_table(table.head(MAX_ROWS).map(_as_text), tables.COLUMN_HELP, kind))
+    return Markup(html_table(table.head(MAX_ROWS).map(_as_text), table.attrs.get("help", {}), kind))
 
 
 _TEMPLATES = jinja2.Environment(

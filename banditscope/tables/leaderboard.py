@@ -18,14 +18,8 @@ from banditcore.verdict.phrases import MONTH, nouns
 from banditcore.verdict.ruling import Verdict
 
 Tone = Literal["good", "note", "warning", "problem"]
-ACTION_TONES: dict[str, Tone] = {
-    "stop": "good",
-    "continue": "note",
-    "investigate": "problem",
-    "none": "note",
-}
 PULLS_QUOTED = 10_000
-COLUMN_HELP = {
+_HELP = {
     "Plain average": "Its average as logged, whenever and to whomever it was served.",
     "Lift": "How much more than the control it brings, as a share of the control's.",
     "Difference": "How much more than the control it brings, on average.",
@@ -59,10 +53,15 @@ def tone_of(verdict: Verdict, bandit: Bandit) -> Tone:
 def leaderboard_table(
     bandit: Bandit, limit: int | None = None, tolerance: float | None = None
 ) -> pd.DataFrame:
-    """Ready-formatted text, best first, indexed by each arm's place in the history."""
+    """Ready-formatted text, best first, indexed by each arm's place in the history.
+
+    `attrs["help"]` explains the columns.
+    """
     arms = bandit.leaderboard.ranking[:limit]
     columns = leaderboard_columns(bandit, arms, tolerance)
-    return pd.DataFrame({name: column.texts for name, column in columns.items()}, index=arms)
+    table = pd.DataFrame({name: column.texts for name, column in columns.items()}, index=arms)
+    table.attrs["help"] = {name: column.help for name, column in columns.items() if column.help}
+    return table
 
 
 def leaderboard_columns(
@@ -82,7 +81,7 @@ def leaderboard_columns(
         while title in columns:  # two of the log's metrics may go by one word
             title += "′"
         texts = ["" if math.isnan(x) else text(x) for x in values[arms].tolist()]
-        columns[title] = Column(values[arms], texts, help or COLUMN_HELP.get(title))
+        columns[title] = Column(values[arms], texts, help or _HELP.get(title))
 
     def mean(value: float, sign: str = "") -> str:
         return f"{scale * value:{sign}z,.{decimals}f}{unit}"
@@ -109,20 +108,20 @@ def leaderboard_columns(
         low, high = board[f"{key}_low"] * others, board[f"{key}_high"] * others
         add(key, board[key] * others, text)
     spans = list(map(span, low[arms].tolist(), high[arms].tolist()))
-    columns["95% interval"] = Column(low[arms], spans, COLUMN_HELP["95% interval"])
+    columns["95% interval"] = Column(low[arms], spans, _HELP["95% interval"])
     for metric, found in list(zip(board.evidence.metrics, board.boards.metrics, strict=True))[1:]:
         as_mean = partial(mean_text, is_amount=metric.is_amount)
         add(words.metric(metric), found["mean"][board.place], as_mean, _ESTIMATE_HELP)
         if has_control:
             lifts = found["lift"][board.place] * others
-            add(f"Lift in {words.outcomes(metric)}", lifts, lift_text, COLUMN_HELP["Lift"])
+            add(f"Lift in {words.outcomes(metric)}", lifts, lift_text, _HELP["Lift"])
     add("Chance to be best", board.p_best, chance)
     title, pulls = _risk_period(bandit)
     floor = bandit.default_tolerance * pulls / 1_000 if board.is_amount else 0.05
     add(title, board.expected_loss * pulls, lambda x: _risk(x, floor), _RISK_HELP)
     add("Next share", bandit.next_split(tolerance).shares, share_text)
     if any(notes := _notes(bandit, arms)):
-        columns["Note"] = Column(notes, notes, COLUMN_HELP["Note"])
+        columns["Note"] = Column(notes, notes, _HELP["Note"])
     return columns
 
 

@@ -90,6 +90,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     "kind": ("event_type event event_name", "type kind action"),
     "event_id": ("event_id", "decision_id impression_id pull_id"),
 }
+TITLE_COLUMN = "table heading"  # made for tables that stand below each other
 OUTCOMES = ("successes", "failures", "rate")
 SPREADS = ("squares", "variance", "sd")
 MEASURES = ("alpha", "beta", "mu", "sigma", "reward", "pulls", *OUTCOMES)
@@ -349,7 +350,15 @@ def is_duration(column: str) -> bool:
 
 def has_unit(column: str) -> bool:
     """Whether the name is of money or of time, which no rate is."""
-    return is_amount(column) or is_duration(column) or bool(_MONEY_UNITS.search(column.casefold()))
+    return is_amount(column) or is_duration(column) or has_currency(column)
+
+
+def is_money(column: str) -> bool:
+    return subject(column.rpartition(".")[2]) in map(plain, _AMOUNTS.split())
+
+
+def has_currency(column: str) -> bool:
+    return bool(_MONEY_UNITS.search(column.casefold()))
 
 
 def is_share(column: str) -> bool:
@@ -366,6 +375,18 @@ def speaks_of_tests(column: str) -> bool:
     parts = [word for word in words(column) if word not in ("id", "name", "key", "no", "number")]
     is_flag = parts[:1] in (["is"], ["in"])
     return not is_flag and parts[-1:] in (["test"], ["abtest"], ["experiment"], ["exp"], ["study"])
+
+
+def may_name_tests(column: str) -> bool:
+    """Whether the name is of something that often has a test of its own."""
+    things = ("campaign", "mailing", "dataset", "benchmark", plain(TITLE_COLUMN))
+    return re.sub("(id|name|key)$", "", plain(column)) in things
+
+
+def is_standard_error(column: str) -> bool:
+    return bool(
+        re.search(r"\b(se|sem|s e|stderr|(std|standard) err(or)?)\b", " ".join(words(column)))
+    )
 
 
 def may_name_arms(column: str) -> bool:

@@ -69,6 +69,12 @@ class LogOptions:
         choices=("first", "drop"),
     )
     threshold: float | None = _option("number", "a reward above X is a success")
+    success_value: str | None = _option(
+        "text", "the reward that is a success; any other is a failure", metavar="VALUE"
+    )
+    missing_code: str | Sequence[str] | None = _option(
+        "texts", "a reward that stands for a missing one, such as -99", metavar="VALUE"
+    )
     combine: str | None = _option(
         "choice",
         "what several rewards of one decision or visitor come to",
@@ -78,9 +84,12 @@ class LogOptions:
     cumulative: bool | None = _option("switch", "counts are running totals, not counts a period")
     wide: bool | None = _option("switch", "the arms are in the column names")
     file_arms: bool | None = _option("switch", "each file or sheet is an arm, under its name")
+    split_arms: bool | None = _option(
+        "switch", "an id such as price:low names a test and then its arm"
+    )
     overlap: str | None = _option(
         "choice",
-        "count the times that two files both hold once, or add them up",
+        "count the times that the log holds twice once, or add them up",
         choices=("once", "add"),
     )
     value_column: str | None = _option(

@@ -16,7 +16,13 @@ from banditcore.logs.assembly.tallies import (
     history_of_counts,
     history_of_events,
 )
-from banditcore.logs.cells.ids import ArmIndex, ask_about_nulls, settle_names, settle_segments
+from banditcore.logs.cells.ids import (
+    ArmIndex,
+    ask_about_joined_names,
+    ask_about_nulls,
+    settle_names,
+    settle_segments,
+)
 from banditcore.logs.joins.table import join_of
 from banditcore.logs.options import LogOptions
 from banditcore.logs.others.account import account
@@ -35,6 +41,7 @@ from banditcore.logs.rows.ordering import put_in_order
 from banditcore.logs.rows.overlaps import skip_overlaps
 from banditcore.logs.rows.passes import Progress, rows_of, with_layouts
 from banditcore.logs.rows.repeats import columns_to_add_over
+from banditcore.logs.rows.restated import skip_restated
 from banditcore.logs.rows.summaries import skip_summaries
 from banditcore.logs.rows.survey import Survey
 from banditcore.logs.tables.files import too_many_rows
@@ -74,6 +81,10 @@ class _Assembler:
             )
             layouts = [replace(each, plan=layout.plan) for each in layouts]
             buffer = read([each.with_role("segment", series) for each in layouts])
+        else:
+            skip_restated(buffer, self.tables, layouts, options)
+        if options.split_arms is None and options.group is None and not layout.is_reduced:
+            ask_about_joined_names(buffer.names)
         is_snapshot = all(table.is_snapshot for table in self.tables) and len(files) > 1
         if not is_snapshot:
             skip_overlaps(buffer, layout, options, files)

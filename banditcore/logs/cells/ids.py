@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 from statistics import median
@@ -28,6 +28,12 @@ _NAMED_VISITORS = 3  # of each batch
 _NULL_NAME = re.compile(r"(?i)[(<]?(null|none|nil|nan|undefined|#?n/a|not set)[>)]?|<na>|\\n|-")
 _RARE_SHARE = 0.5  # of a typical name's traffic: an arm that is really called None has its share
 _WHOLE_AS_FLOAT = re.compile(r"(-?\d+)[.,]0+")
+_TEST_AND_ARM = (
+    re.compile(r"(.*[^:|\s])\s*[:|]+\s*([^:|]+)"),
+    re.compile(r"(?i)(.*?[^\W_])[\W_]+((?:control|treatment|variant|variation)[ _-]?\w?|[a-d])"),
+)
+_MAX_SPLIT_LENGTH = 200
+_LIKE_SHARE = 0.75
 
 
 def read_ids(arms: pa.Array, groups: list[pa.Array]) -> tuple[list[ArmName], Integers]:
@@ -96,6 +102,28 @@ def without_nulls(name: ArmName) -> ArmName:
     return group, arm
 
 
+def split_name(name: ArmName) -> ArmName:
+    """`price:low` is the arm `low` of the test `price`."""
+    group, arm = name
+    for pattern in _TEST_AND_ARM if len(arm) <= _MAX_SPLIT_LENGTH else ():
+        if found := pattern.fullmatch(arm):
+            return f"{group} / {found[1]}" if group else found[1], found[2]
+    return name
+
+
+def ask_about_joined_names(names: list[ArmName]) -> None:
+    """A store with one key for each arm keeps the test's name in that key."""
+    if any(group or split_name((group, arm)) == (group, arm) for group, arm in names):
+        return
+    tests = Counter(split_name(name)[0] for name in names)
+    if len(tests) > 1 and 2 * sum(arms > 1 for arms in tests.values()) > len(tests):
+        raise Question(
+            f"The arms' names start with {listed(list(tests), noun='name')}. "
+            "Is each of those a separate test?",
+            {"separate tests": {"split_arms": True}, "one test": {"split_arms": False}},
+        )
+
+
 def ask_about_nulls(names: list[ArmName], traffic: Floats | Integers) -> None:
     """A name such as `null` may be all that is left of a label that was lost."""
     for part, role in enumerate(("group", "arm")):
@@ -135,21 +163,22 @@ def _usual_spellings(tally: dict[ArmName, int], merge: bool | None) -> dict[ArmN
         return {}
     alike = defaultdict(list)
     for group, arm in tally:
-        alike[(group, loose(arm)) if arm else (loose(group), "")].append((group, arm))
+        alike[(group, _looser(arm)) if arm else (_looser(group), "")].append((group, arm))
     usual = {}
     typical = median([max(map(tally.__getitem__, names)) for names in alike.values()])
+    are_all_doubled = len(alike) > 1 and all(len(names) > 1 for names in alike.values())
     for names in (names for names in alike.values() if len(names) > 1):
         common, *rare = sorted(names, key=lambda name: -tally[name])
         usual.update(dict.fromkeys(rare, common))
         rows = tally[rare[-1]]
-        # Two ids with like traffic are two arms. A spelling that hardly occurs is likely a slip.
-        is_slip = rows < typical and rows <= max(2, tally[common] / 20)
+        # Two ids with like traffic are two arms. A spelling with less may be a slip.
+        is_slip = rows < _LIKE_SHARE * max(typical, tally[common]) or (are_all_doubled and rows > 1)
         is_number = any(_WHOLE_AS_FLOAT.fullmatch(arm or group) for group, arm in names)
         if merge is None and (is_slip or is_number):
             how = (
                 "in decimal zeros"
                 if is_number
-                else "in letter case, letter width or a final full stop"
+                else "in letter case, letter width, spacing or a final full stop"
             )
             raise Question(
                 f"Are “{common[1] or common[0]}” and “{rare[-1][1] or rare[-1][0]}” the same? They "
@@ -177,6 +206,11 @@ def loose(text: str) -> str:
     if number := _WHOLE_AS_FLOAT.fullmatch(text):
         return number[1]
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
+def _looser(text: str) -> str:
+    """Also without the gaps after its words: `Variant  A` is like `variant_a`."""
+    return re.sub(r"(?<=[^\W\d_])([\s_]+|-(?=[^\W\d_]))", "", loose(text))
 
 
 def fingerprints(column: pa.Array) -> Integers:

@@ -79,6 +79,15 @@ def is_missing(column: pa.Array) -> Flags:
     return flags(pc.is_in(tidied(texts), MISSING))[places]
 
 
+def is_value(column: pa.Array, value: str) -> Flags:
+    """The cells that hold this word, in any letter case, or this number."""
+    texts, places = distinct(column)
+    wanted = pa.array([value])
+    is_same = read_numbers(texts, LENIENT).values == read_numbers(wanted, LENIENT).values[0]
+    found: Flags = is_same | flags(pc.is_in(tidied(texts), tidied(wanted)))
+    return found[places]
+
+
 def read_numbers(column: pa.Array, marks: DecimalMarks, allow_words: bool = False) -> Numbers:
     is_plain = not pa.types.is_dictionary(column.type)
     if is_plain and (not is_text(column) or marks.point or not _may_hold_a_point(column)):

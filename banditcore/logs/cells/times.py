@@ -156,7 +156,7 @@ def _year_first(texts: pa.Array, dates: str | None) -> pa.Array:
         (r"^(\d{4})-?(w\d\d)$", r"\1-\2-1"),
         (r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3"),
         (r"^(\d{4})[./](\d\d?)[./]", r"\1-\2-"),
-        (r"^(\d\d?)[ -]([a-z]{3})[ -](\d\d)$", r"\1 \2 20\3"),
+        (r"^(?:[a-z]{3},? )?(\d\d?)[ -]([a-z]{3})[ -](\d\d)$", r"\1 \2 20\3"),
         (r" \([a-z ]+\)$", ""),  # JavaScript names the zone after its offset
         # dateutil would read GMT+9 as POSIX does, nine hours behind.
         (r" ?(?:utc|gmt) ?([+-])(\d)(:?\d\d)?$", r" gmt\10\2\3"),

@@ -26,6 +26,7 @@ from banditcore.logs.tables.table import (
     batch_of_rows,
     column_names,
     find_header,
+    title_of,
     with_upper_header,
 )
 from banditcore.text.names import shortened
@@ -35,6 +36,7 @@ _SEPARATORS = ",\t;|"
 _MAX_RECORD_LINES = 20_000
 _MAX_RAGGED_LINES = 5000  # in one block; beyond that, `csv` alone is faster
 _COMPARED_LINES = 50
+_WHOLE_HEAD = 2**16  # characters; a head so short is all of its file
 
 # The default of 128 KB is one setting for the whole process, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
@@ -54,7 +56,7 @@ class DelimitedTable(Table):
             return any(mark in line for line in below), *_header_score(tops[mark][1])
 
         self.separator = max(tops, key=merit)
-        self.data_line, header, above = tops[self.separator]
+        self.data_line, header, above, self.title = tops[self.separator]
         if not header:
             raise EmptyFile(f"{file.name} is empty.")
         if any(map(UNDECODED.search, header)):
@@ -64,22 +66,27 @@ class DelimitedTable(Table):
         self.format = "TSV" if self.separator == "\t" else "CSV"
         if above:
             self.notes = (f"The text above the column names of {file.name} was passed over.",)
-        line, block = next(self._blocks(len(head)), (1, ""))
+        blocks = self._blocks(len(head))
+        line, block = next(blocks, (1, ""))
+        if len(lines) < SAMPLE_ROWS and len(head) < _WHOLE_HEAD:
+            block += "".join(rest for _, rest in blocks)
+            self.is_sampled_whole = block.count("\n") < SAMPLE_ROWS
         block = "\n".join(block.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS])
         self.sample = self._by_line(
             UNDECODED.sub("\ufffd", block), line, dict.fromkeys(self.header, False)
         )
 
     @staticmethod
-    def _top(lines: list[str], separator: str) -> tuple[int, list[str], int]:
-        """The first line of data, the header's cells, and the number of rows above them."""
+    def _top(lines: list[str], separator: str) -> tuple[int, list[str], int, str]:
+        """The first line of data, the header's cells, the number of rows above, and the title."""
         records = _records(lines[: 10 * HEADER_SEARCH_ROWS], separator)
         top = list(islice((record for record in records if any(record[2])), HEADER_SEARCH_ROWS))
         if not top:
-            return 1, [], 0
+            return 1, [], 0, ""
         place = find_header([cells for _, _, cells in top])
-        header = with_upper_header(top[place - 1][2] if place else [], top[place][2])
-        return top[place][1] + 1, header, place - (header != top[place][2])
+        above = top[place - 1][2] if place else []
+        header = with_upper_header(above, top[place][2])
+        return top[place][1] + 1, header, place - (header != top[place][2]), title_of(above)
 
     def share_read(self) -> float:
         return self.file.position / self.file.size

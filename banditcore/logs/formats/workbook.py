@@ -24,6 +24,7 @@ from banditcore.logs.tables.table import (
     column_names,
     find_header,
     is_blank,
+    title_of,
     with_upper_header,
 )
 
@@ -77,6 +78,8 @@ class SheetTable(Table):
             with_upper_header(rows[top - 1] if top else [], rows[top][:width]), file
         )
         self.rows = {place + 1: rows[place][:width] for place in data}
+        self.title = title_of(next((rows[at] for at in reversed(filled) if at < top), []))
+        self.is_sampled_whole = len(data) <= SAMPLE_ROWS
         self.uncalculated: dict[str, str] = {}
         for row in self.rows.values():
             for place, cell in enumerate(row):

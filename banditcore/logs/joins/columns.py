@@ -27,6 +27,8 @@ _METRIC = re.compile(r"(?i)metric|goal")
 _KIND = re.compile(r"(?i)metric|goal|(^|[\W_])(event|type|kind|status)([\W_]?(name|type))?$")
 _MAX_KINDS = 12
 _WHERE = " where "  # as in `value where metric=clicked`
+_MINUS = " minus "  # as in `amount minus type=refund`
+_PAID_BACK = re.compile(r"(?i)=.*(refund|charge.?back|return|revers)")
 
 
 class Key(NamedTuple):
@@ -51,6 +53,7 @@ class Reward(NamedTuple):
     column: str | None = None
     kind_column: str | None = None  # only the rows that have `kind` in it count
     kind: str | None = None
+    subtracts: bool = False  # instead, all rows count, and those of that kind are taken off
 
 
 def find_column(table: Table, name: str | None) -> str | None:
@@ -249,8 +252,11 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
     is_meant |= _looks_like_rewards(rewards, options)
     if is_meant and not (kinds or known or numeric):
         return Reward("reward")
+    refunds = list(filter(_PAID_BACK.search, kinds))
+    net = [f"{column}{_MINUS}{kind}" for column in numeric[:1] for kind in refunds]
+    answers: Answers = {name: {"reward": name, "goal": options.goal or "maximize"} for name in net}
     choices = [f"{column}{_WHERE}{kind}" for column in numeric[:1] for kind in kinds]
-    answers = {name: {"reward": name} for name in choices} | _directed(numeric, options)
+    answers |= {name: {"reward": name} for name in choices} | _directed(numeric, options)
     answers |= {f"each row with {kind} is a success": {"reward": kind} for kind in kinds}
     answers["every row is a success"] = {"reward": EVERY_ROW}
     raise Question(f"What is the reward in {rewards.name}?", answers)
@@ -278,11 +284,11 @@ def _named_reward(rewards: Table, name: str) -> Reward:
         return Reward(found, found)
     if name == EVERY_ROW:
         return Reward(name)
-    values, _, condition = name.rpartition(_WHERE)
+    values, _, condition = name.rpartition(_MINUS if _MINUS in name else _WHERE)
     kinds, _, kind = condition.partition("=")
     column, kind_column = find_column(rewards, values), find_column(rewards, kinds)
     if kind and kind_column and (column or not values):
-        return Reward(name, column, kind_column, kind)
+        return Reward(name, column, kind_column, kind, _MINUS in name)
     listing = ", ".join(rewards.columns[:25])
     raise InputError(f"{rewards.name} has no column “{name}” of rewards. It has: {listing}.")
 

@@ -28,7 +28,7 @@ from banditcore.logs.joins.columns import Clock, Reward, find_column
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.rows.buffer import LINE_BITS, GrowingFields
 from banditcore.logs.tables.files import too_many_rows
-from banditcore.logs.tables.table import Part, Table
+from banditcore.logs.tables.table import NO_DAMAGE, Part, Table
 
 _VOTES = {"dates": date_votes, "decimal": decimal_votes}
 
@@ -144,7 +144,7 @@ class EventReader:
         elif self.clock:
             times = read_times(cells(self.clock.column), self.clock.kind, marks, options.dates)
             fields["when"] = np.where(np.isnat(times), np.nan, times.view(np.int64) / 1e6)
-        _, column, kind_column, kind = self.value
+        _, column, kind_column, kind, subtracts = self.value
         if self.holds_arms:
             fields["arm"] = fingerprints(cells(column)) if column else np.ones(rows, np.int64)
         else:
@@ -153,10 +153,12 @@ class EventReader:
                 values, is_empty = read_numbers(cells(column), marks, allow_words=True)
             if kind_column:
                 is_other = ~flags(pc.equal(as_text(cells(kind_column)), kind))
+            if subtracts:
+                values, is_other = np.where(is_other, values, -np.abs(values)), np.zeros(rows, bool)
             counts = (np.abs(values) <= limits.LARGEST_NUMBER) & ~is_other
             fields["reward"] = np.where(counts, values, np.nan)
             fields |= {"is_empty": is_empty, "is_other_kind": is_other}
-        damaged = [(line + start, reason) for line, reason in batch.bad]
+        damaged = [(line + start, reason) for line, reason in batch.bad if reason not in NO_DAMAGE]
         return _Piece(ids_of(cells(self.key)), fields, damaged)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from banditcore.errors import InputError
 from banditcore.logs import names
+from banditcore.logs.cells.numbers import is_value
 from banditcore.logs.options import COLUMN_OPTIONS, Answers, LogOptions, Question
 from banditcore.logs.roles import stacked, wide
 from banditcore.logs.roles.beliefs import separate_bandits
@@ -25,11 +26,13 @@ from banditcore.logs.roles.keys import (
 from banditcore.logs.roles.layout import Layout as Layout
 from banditcore.logs.roles.meaning import check_spread, goal_of, in_percent, says_rate, scale_of
 from banditcore.logs.roles.measures import choose_measures, unnamed_measures
+from banditcore.logs.roles.single_pulls import check_rewards
 from banditcore.logs.tables.table import NotALog, Table
 from banditcore.logs.writers import Inheriting, Writer, writer_of
 from banditcore.text.options import Message, Option
 
 ID_ROLES = ("arm", "group", "segment", "unit", "event_id", "spare")
+_FEW_ROWS = 10
 _EXTRAS = {
     "states": ("pulls", "successes", "failures", "prior_alpha", "prior_beta", "reward", "kind"),
     "events": ("propensity", "event_id", "unit"),
@@ -66,6 +69,10 @@ def _names_a_wide_measure(table: Table, options: LogOptions) -> bool:
 def _long_layout(table: Table, options: LogOptions) -> Layout:
     writer, view = writer_of(table.columns), None
     columns = Columns(table, with_habits(options, writer))
+    if not columns.given and _starts_with_data(columns):
+        raise NotALog(
+            f"{columns.name} seems to start with data. Give it a first row of column names."
+        )
     clock, clock_question = choose_clock(columns)
     if not any(map(columns.tiers, (*names.MEASURES, "kind"))):
         _check_for_a_log(columns)
@@ -90,6 +97,8 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
     stream = choose_stream(columns) if shape == "events" else None
     if shape == "events" and "reward" not in columns and stream != "successes":
         raise _no_measure(columns)
+    if shape == "events" and not stream:
+        check_rewards(columns)
     if shape != "states":
         ask_about_tests(columns)
     if clock_question:
@@ -183,14 +192,26 @@ def _has_arms_beside_totals(columns: Columns) -> bool:
     return len(own) > 1 and names.describes_an_arm(tuple(grid.cells))
 
 
+def _starts_with_data(columns: Columns) -> bool:
+    """Whether the columns' names are like the cells below them."""
+    numbers = [name for name in columns.cells if re.fullmatch(r"-?\d[\d.,]*%?_*", name)]
+    if not numbers:
+        return False
+    is_named = any(map(names.is_known, columns.cells))
+    if not is_named and any(re.fullmatch(r"[01](\.\d+)?_*", name) for name in numbers):
+        return True
+    # One label an arm, as in a short table of counts, cannot come again.
+    is_short = columns.rows < _FEW_ROWS and not is_named
+    return all(
+        not columns.is_numeric(name)
+        and (is_short or re.search(r"\d", name) or is_value(columns.cells[name], name).any())
+        for name in columns.cells
+        if name not in numbers
+    )
+
+
 def _check_for_a_log(columns: Columns) -> None:
     """With no measure by name, the arms may be side by side, or the table may be no log."""
-    if not columns.given and not any(map(names.is_known, columns.cells)):
-        numbers = [name for name in columns.cells if re.fullmatch(r"[01](\.\d+)?_*", name)]
-        if numbers:
-            raise NotALog(
-                f"{columns.name} seems to start with data. Give it a first row of column names."
-            )
     arms = columns.candidates("arm")
     grid = _grid_in_names(columns) if columns.options.wide is None else None
     if grid and names.describes_an_arm(tuple(grid.cells)):

@@ -10,7 +10,7 @@ from banditcore.logs.cells.times import LOCAL_DAYS, are_local_days, clock_of, re
 from banditcore.logs.options import Question
 from banditcore.logs.roles.columns import Columns
 
-_DATE = re.compile(r"(19|20)\d\d|^\d\d?(/\d\d?/|-[A-Za-z]{3}-)\d\d\b")
+_DATE = re.compile(r"(19|20)\d\d|^([A-Za-z]{3},? )?\d\d?(/\d\d?/|[ -][A-Za-z]{3}[ -])\d\d\b")
 _MIN_DATED = 0.7  # of the rows; the others may be totals
 _LARGER_UNITS = {"day": ("month", "week"), "week": ("year",), "month": ("year",)}
 

@@ -16,9 +16,11 @@ from banditcore.logs.cells.ids import fingerprints
 from banditcore.logs.cells.numbers import (
     LENIENT,
     DecimalMarks,
+    decimal_votes,
     distinct,
     is_missing,
     is_text,
+    is_value,
     matches,
     read_numbers,
 )
@@ -117,9 +119,27 @@ class Columns:
 
     def numbers(self, column: str) -> Floats:
         """NaN where a cell holds no number."""
+        if (success := self.options.success_value) and column in self.keys("reward", "rate"):
+            cells = self.cells[column]
+            return np.where(is_missing(cells), np.nan, is_value(cells, str(success)))
         if column not in self._numbers:
-            self._numbers[column] = _numbers_in(self.cells[column])
+            self._numbers[column] = self._read(column)
         return self._numbers[column]
+
+    def _read(self, column: str) -> Floats:
+        cells = self.cells[column]
+        # Semicolons go with decimal commas, and so with `2.841` for thousands.
+        if self.table.separator == ";" and is_text(cells) and not decimal_votes(cells)["point"]:
+            return read_numbers(cells, DecimalMarks(point=False, comma=True), True).values
+        return _numbers_in(cells)
+
+    def two_words(self, column: str) -> list[str]:
+        """Its values, if they are just two and not numbers, as `improved` and `worse` are."""
+        cells = self.cells[column]
+        texts = distinct(cells.filter(~is_missing(cells)))[0].to_pylist()
+        words = {text.strip().casefold(): text.strip() for text in reversed(texts) if text}
+        is_read = len(self.finite(column)) == np.sum(~is_missing(cells))
+        return sorted(words.values()) if len(words) == 2 and not is_read else []
 
     def finite(self, column: str) -> Floats:
         values = self.numbers(column)

@@ -47,6 +47,13 @@ def choose_counts(columns: Columns) -> None:
     columns[role] = column
     if role != "failures" and (spread := spread_of(columns, column)):
         columns[spread.role] = spread.column
+    elif role == "rate" and len(columns.finite(column)):
+        errors = [name for name in columns.unknown if names.is_standard_error(name)]
+        is_amount = names.has_unit(column) or not (
+            names.is_rate(column) or columns.is_share(column)
+        )
+        if len(errors) == 1 and is_amount:
+            columns["sd"] = errors[0]
 
 
 def _pulls_behind_a_total(columns: Columns) -> list[str]:
@@ -202,11 +209,14 @@ def _answers(outcomes: list[Outcome]) -> Answers:
 
 def _outcome_question(columns: Columns) -> InputError:
     pulls = columns["pulls"]
+    has_error = any(map(names.is_standard_error, columns.unknown))
     counted, means, sums = (list[Outcome]() for _ in range(3))
     for name in filterfalse(names.spread_in, columns.offered()):
         values = columns.finite(name)
         is_share = columns.is_share(name)
-        if spread_of(columns, name) or (is_share and not columns.is_count(name)):
+        if names.is_standard_error(name):
+            continue
+        if spread_of(columns, name) or ((is_share or has_error) and not columns.is_count(name)):
             is_total = looks_summed(columns, name, pulls)
             means += [Outcome("successes", name)] * is_total + [Outcome("rate", name)]
         elif names.is_percent(name):

@@ -184,7 +184,11 @@ def ask_about_tests(columns: Columns) -> None:
         if is_named and has_own_arms:
             columns["group"] = name
             return
-        if is_named or (has_own_arms and not columns.holds_dates(name)):
+        # Counts that clash get a question with more answers, from `rows/repeats.py`.
+        may_be_tests = names.may_name_tests(name)
+        keys = columns.keys("arm", "segment", "time", "step")
+        may_be_tests &= "reward" in columns or columns.cardinality(*keys) == columns.rows
+        if is_named or may_be_tests or (has_own_arms and not columns.holds_dates(name)):
             raise Question(
                 f"Each “{name}” has {'arms of its own' if has_own_arms else 'several arms'}. "
                 "Is each a separate test?",

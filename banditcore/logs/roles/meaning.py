@@ -33,6 +33,19 @@ def check_spread(columns: Columns) -> None:
         is_mean = "rate" in columns and not names.is_share(column)
         is_amount = names.has_unit(column) if is_mean else names.is_amount(column)
     if is_amount and not columns.keys(*names.SPREADS):
+        may_count = "sales" in names.words(column) and columns.keys("successes", "pulls")[1:]
+        is_open = columns.options.amounts is None
+        if (
+            may_count
+            and is_open
+            and columns.is_whole(column)
+            and columns.fits(column, columns["pulls"])
+        ):
+            raise Question(
+                f"Is “{column}” a number of sales? If it is money, ranking it needs a column with "
+                "the standard deviation of single rewards.",
+                {"a number of sales": {"amounts": False}},
+            )
         raise lacks_spread(f"“{column}”")
 
 
@@ -42,7 +55,7 @@ def scale_of(columns: Columns, shape: Kind, is_percent: bool) -> Scale:
         has_spread = bool(columns.keys(*names.SPREADS)) and options.amounts is not False
         has_spread &= "failures" not in columns
         return Scale("mu" in columns or (shape == "counts" and has_spread))
-    if "reward" not in columns or options.threshold is not None:
+    if "reward" not in columns or options.threshold is not None or options.success_value:
         return Scale()
     counts = RewardCounts.of(columns.finite(columns["reward"]) / (100 if is_percent else 1))
     return counts.scale(columns["reward"], options, says_rate(columns, is_percent)) or Scale()

@@ -1,5 +1,6 @@
 """Whether a table holds beliefs, counts or single pulls, and where its rewards are."""
 
+import re
 from itertools import permutations
 from typing import Literal
 
@@ -18,6 +19,7 @@ Kind = Literal["states", "events", "counts"]
 
 _MAX_PAIRED = 6  # unknown columns that are offered two at a time
 _MIN_FLAGS = 30  # rows; over fewer, a count of successes may never pass 1
+_RESULT = re.compile("(?i)outcome|result|status|response|verdict")
 
 
 def choose_measures(columns: Columns) -> Kind:
@@ -145,7 +147,8 @@ def _check_single_pulls(columns: Columns, reward: str) -> None:
     """A day's clicks or revenue would pass for the amount that one pull earned."""
     values = columns.finite(reward)
     is_said = columns.options.amounts is not None or columns.options.threshold is not None
-    if is_said or not len(values) or np.median(values) <= 1:
+    is_coded = columns.options.success_value or set(values) == {1, 2}
+    if is_said or is_coded or not len(values) or np.median(values) <= 1:
         return
     is_tally = names.candidates("successes", [reward]) and not names.is_reward_sum(reward)
     clock = columns.keys("time", "step")
@@ -189,6 +192,11 @@ def unnamed_measures(columns: Columns) -> Answers:
     counts = [name for name in offered if name not in binary and columns.is_count(name)]
     answers: Answers = {name: {"reward": name} for name in binary}
     few_rows = binary if columns.rows < _MIN_FLAGS else []
+    # A pair whose ratio the table also gives comes first.
+    for pulls, name in permutations(counts[:_MAX_PAIRED], 2):
+        ratio = columns.numbers(name) / np.maximum(columns.numbers(pulls), 1)
+        if any(np.allclose(ratio, columns.numbers(share), 0.02, 0.0006) for share in shares):
+            answers[f"{name} successes in {pulls} pulls"] = {"pulls": pulls, "successes": name}
     for pulls in counts[:_MAX_PAIRED]:
         for name in [name for name in counts + few_rows if name != pulls][:_MAX_PAIRED]:
             if not (columns.numbers(name) > columns.numbers(pulls)).any():
@@ -215,6 +223,9 @@ def unnamed_measures(columns: Columns) -> Answers:
         answers |= {name: {"reward": name} for name in shares + offered}
         dated = filter(columns.is_date_or_empty, columns.unknown)
         answers |= {f"a date in {name} is a success": {"reward": name} for name in dated}
+        for name in filter(_RESULT.search, columns.unknown):
+            if columns.two_words(name) and not columns.holds_dates(name):
+                answers[name] = {"reward": name}
     if binary and columns.is_binary(columns["arm"]):  # as in `control, treatment`
         arms = [name for name in columns.cells if name in (columns["arm"], *binary)]
         answers[f"{' and '.join(arms)} are each an arm"] = {"arm_columns": arms}

@@ -16,6 +16,7 @@ from banditcore.logs.cells.ids import (
     fingerprints,
     read_ids,
     read_labels,
+    split_name,
     visitor_ids,
     without_nulls,
 )
@@ -24,6 +25,7 @@ from banditcore.logs.cells.numbers import (
     Numbers,
     is_missing,
     is_text,
+    is_value,
     matches,
     read_numbers,
 )
@@ -36,10 +38,10 @@ from banditcore.logs.roles.meaning import lacks_spread
 from banditcore.logs.roles.scale import RewardCounts
 from banditcore.logs.roles.spreads import squares_from
 from banditcore.logs.rows.buffer import Unusable, unusable_rows
+from banditcore.logs.rows.codes import Codes
 from banditcore.logs.rows.edges import edge_rows, summaries_at_edges
-from banditcore.logs.rows.summaries import TOTALS_REASON
 from banditcore.logs.rows.survey import Survey
-from banditcore.logs.tables.table import HALF_WRITTEN, CellBatch
+from banditcore.logs.tables.table import HALF_WRITTEN, NO_DAMAGE, TOTALS_REASON, CellBatch
 
 _FORMULA_GUARD = re.compile(r"^'(?='*\s*[=+@-])")  # keeps a spreadsheet from running `-10%`
 
@@ -86,9 +88,13 @@ class RowReader:
             arm_names = [(unguard(group), unguard(name)) for group, name in arm_names]
         if options.nulls_missing:
             arm_names = list(map(without_nulls, arm_names))
+        if options.split_arms:
+            arm_names = list(map(split_name, arm_names))
         self.result = Rows(arm_names, {"arm": arm, "line": batch.lines}, skipped)
         self.fields = self.result.fields
-        if unread := [line for line, reason in batch.bad if reason != HALF_WRITTEN]:
+        if unread := [
+            line for line, reason in batch.bad if reason not in (HALF_WRITTEN, *NO_DAMAGE)
+        ]:
             unknown = np.full((len(unread), 2), np.nan)
             self.result.unusable.append(Unusable(("", ""), np.array(unread, np.int64), unknown))
 
@@ -147,6 +153,11 @@ class RowReader:
         if role == "reward" and self.layout.is_dated:
             return Numbers((~is_missing(cells)).astype(float), np.zeros(len(cells), bool))
         values, missing = read_numbers(cells, self._marks(role), words)
+        if role == "reward" and (codes := self.options.each("missing_code")):
+            missing = missing | np.any([is_value(cells, code) for code in codes], axis=0)
+            values = np.where(missing, np.nan, values)
+        if role in ("reward", "rate") and (success := self.options.success_value):
+            values = np.where(missing, np.nan, is_value(cells, str(success)))
         if self.layout.is_percent and role in ("reward", "rate", "sd"):
             values = np.where(is_text(cells) and matches(cells, "%"), values, values / 100)
         elif self.layout.is_percent and role == "variance":
@@ -197,7 +208,8 @@ class RowReader:
             return
         arm_names, arm = [name for _, name in self.result.names], self.fields["arm"]
         if total := self.options.totals_row:
-            self._skip(np.array([name == total for name in arm_names], bool)[arm], TOTALS_REASON)
+            is_total = np.array([total in name for name in self.result.names], bool)
+            self._skip(is_total[arm], TOTALS_REASON)
         is_keyless = np.array([not name for name in arm_names], bool)[arm]
         for role in self.fields.keys() & {"time", "step"}:
             is_keyless |= np.isnan(self.fields[role])
@@ -317,6 +329,8 @@ class RowReader:
         self._skip(values > largest, f"{self.roles[role]} is too large")
         too_large = (pulls > 0) & (np.abs(sums) / limits.LARGEST_NUMBER > pulls)
         self._skip(too_large, "the mean reward is too large")
+        if role == "sd" and not self.options.sd and names.is_standard_error(self.roles[role]):
+            values = values * np.sqrt(np.abs(pulls))
         return squares_from(role, values, pulls, sums)
 
     def _refuse_amounts(self, beyond: Flags, role: str) -> None:
@@ -364,6 +378,7 @@ class RowReader:
             return np.where(missing, np.nan, values > self.options.threshold)
         used = self.kept & is_result & ~missing
         self.result.survey.rewards = RewardCounts.of(values[used])
+        self.result.survey.codes = Codes.of(values[used])
         self.result.survey.empty_rewards = int(np.count_nonzero(self.kept & is_result & missing))
         if self.layout.scale.has_signs:
             values = np.where(values == -1, 0, values)

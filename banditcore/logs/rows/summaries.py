@@ -18,8 +18,7 @@ from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.columns import combined
 from banditcore.logs.rows.buffer import LINE_BITS, NO_SEGMENT, RowBuffer, run_starts
-
-TOTALS_REASON = "a row of totals"
+from banditcore.logs.tables.table import TOTALS_REASON
 
 _ANY = "*"  # as `totals_row`: whichever rows sum the others
 _NO_NAME = rf"^({re.escape(NO_SEGMENT)})?$"
@@ -83,7 +82,7 @@ def skip_summaries(buffer: RowBuffer, layout: Layout, options: LogOptions) -> No
         found |= _summaries_in_runs(counts, ~found, [counts.series], options, not layout.has_clock)
     if others and not layout.has_clock:  # the segments may be periods, such as months
         found |= _summaries_in_runs(counts, ~found, [group.codes, arm.codes], options, True)
-    for key in (*others, arm):
+    for key in (*others, arm, group):
         found |= _summing_names(counts, key, ~found, options)
     if not (others or layout.has_clock) and len(set(counts.series[~found])) == np.sum(~found):
         found |= _summaries_in_runs(counts, ~found, [group.codes], options, False)
@@ -250,6 +249,8 @@ def _walk(values: list[list[float]], has_peers: bool) -> Iterator[tuple[int, boo
     seen: list[list[float]] = []
     whole, run, run_length = [0.0, 0.0], [0.0, 0.0], 0
     for place, row in enumerate(values):
+        if not row[0]:  # a period with no pulls is no part of anything
+            continue
         parts = len(seen) if _is_near(row, whole) else run_length if _is_near(row, run) else 0
         # The third row of an even running total is the sum of the first two.
         if row[1] and (parts > 2 or (parts == 2 and seen[-1][0] < 1.5 * seen[-2][0])):
@@ -336,7 +337,8 @@ def _summing_names(counts: _Counts, key: _Key, left: Flags, options: LogOptions)
     found, rows = np.zeros(len(left), bool), left & (counts.place >= 0)
     if len(key.labels) < 3 or not rows.any():
         return found
-    cell, pairs = pd.factorize(counts.keys[0].codes[rows] * len(key.labels) + key.codes[rows])
+    within = 0 if key.role == "group" else counts.keys[0].codes[rows]
+    cell, pairs = pd.factorize(within * len(key.labels) + key.codes[rows])
     group, label = np.divmod(pairs, len(key.labels))
     own = _added(cell, np.nan_to_num(counts.values[rows]).T)
     every, size = _sums_by(group, own, np.ones(len(own), bool))

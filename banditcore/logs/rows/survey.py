@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles.layout import Layout
 from banditcore.logs.roles.scale import RewardCounts
+from banditcore.logs.rows.codes import Codes
 from banditcore.text.numbers import plural
 
 _PER_ORDER: Answers = {"they do not count: judge it an order": {"among_buyers": True}}
@@ -21,6 +22,7 @@ class Survey:
     """Surveys of a log's parts add up to that of the whole."""
 
     rewards: RewardCounts = field(default_factory=RewardCounts)
+    codes: Codes = field(default_factory=Codes)
     decision_types: frozenset[str] = frozenset()
     success_types: frozenset[str] = frozenset()
     other_events: int = 0
@@ -29,6 +31,7 @@ class Survey:
     def __add__(self, other: Survey) -> Survey:
         return Survey(
             self.rewards + other.rewards,
+            self.codes + other.codes,
             self.decision_types | other.decision_types,
             self.success_types | other.success_types,
             self.other_events + other.other_events,
@@ -39,6 +42,8 @@ class Survey:
         """Notes on how the rows were read. Raises `Question` or `Rescale` if that was in doubt."""
         self._check_types(layout)
         notes = list(layout.notes)
+        if options.success_value:
+            notes.append(f"“{options.success_value}” is a success, and any other value a failure.")
         if options.threshold is not None:
             notes.append(
                 f"A reward above {options.threshold:g} is a success."
@@ -77,7 +82,7 @@ class Survey:
         """Exports leave the revenue, or the click, of a visitor who had none empty."""
         is_cost = layout.is_amount and layout.goal == "minimize"
         is_said = options.missing_as_zero is not None or options.among_buyers
-        if is_said or layout.stream or is_cost:
+        if is_said or layout.stream or is_cost or options.each("missing_code"):
             return
         counts = self.rewards
         never_fails = not counts.zeros if layout.is_amount else 0 < counts.ones == counts.rows
@@ -97,6 +102,14 @@ class Survey:
     def _check_scale(self, layout: Layout, options: LogOptions) -> None:
         column, counts = layout.roles["reward"], self.rewards
         scale = counts.scale(column, options, layout.says_rate)
+        codes = self.codes.suspects(column) if options.missing_code is None else []
+        as_missing: Answers = {"missing": {"missing_code": codes[0] if len(codes) == 1 else codes}}
+        if codes and scale and scale.is_amount:
+            raise Question(
+                f"“{column}” holds {' and '.join(codes)}, far from its other values. "
+                "Is that a code for a missing value?",
+                as_missing | {"a real reward": {"missing_code": ""}},
+            )
         if scale is None:
             example = min(counts.examples, default=-1)
             answers: Answers = {
@@ -104,6 +117,14 @@ class Survey:
                 "bad rows, to be skipped": {"amounts": False},
                 "successes, if above a threshold": {"threshold": 0},
             }
+            if counts.examples == {2} and counts.ones + counts.near == counts.rows:
+                coded: Answers = {
+                    f"{yes} is yes, and {no} is no": {"success_value": yes}
+                    for yes, no in ("12", "21")
+                }
+                answers = coded | {"amounts": answers["amounts"]}
+            elif codes:
+                answers = answers | as_missing
             question = (
                 f"“{column}” holds rewards outside 0 to 1, such as {example:g}. What are they?"
             )

@@ -24,6 +24,7 @@ from banditcore.logs.joins.columns import (
     split_by_kind,
 )
 from banditcore.logs.joins.events import about_rewards
+from banditcore.logs.joins.one_log import split_by_event
 from banditcore.logs.joins.table import joined
 from banditcore.logs.limits import Allowance
 from banditcore.logs.options import Answers, LogOptions, Question
@@ -31,6 +32,7 @@ from banditcore.logs.tables.containers import (
     files_in_archive,
     files_in_folder,
     passed_over,
+    refuse_part_of_a_table,
     with_partition_keys,
 )
 from banditcore.logs.tables.files import LogFile
@@ -38,6 +40,7 @@ from banditcore.logs.tables.ignoring import ignoring
 from banditcore.logs.tables.journals import sources_with_journals
 from banditcore.logs.tables.side_files import copies, may_be_a_part, side_tables
 from banditcore.logs.tables.table import EmptyFile, NotALog, Table
+from banditcore.logs.typed import plain_rows
 from banditcore.text.options import Message, Option
 
 
@@ -86,6 +89,8 @@ def open_tables(
         if options.join_encoding:
             tables = _Opener(allowance.rows, for_rewards, []).tables(source)
         tables, rewards = pair[0], [tables[place] for place in places]
+    elif halves := split_by_event(_oldest_first(tables), options):
+        tables, rewards, options = halves
     elif options.on or options.window:
         raise InputError(
             Message(Option("on" if options.on else "window"), " needs a second log, of rewards. ")
@@ -172,6 +177,8 @@ class _Opener:
         else:
             files = [LogFile.of(source, self.row_limit, self.options.encoding)]
             container = files[0].name
+            if isinstance(source, str | os.PathLike) and Path(source).suffix == ".parquet":
+                refuse_part_of_a_table(Path(source))
         tables: list[Table] = []
         refused: dict[str, InputError] = {}
         for file in (each for outer in files for each in files_in_archive(outer, self.notes)):
@@ -195,6 +202,8 @@ class _Opener:
         tables, option = open_file(file, self.options.sheet)
         if not tables:
             raise EmptyFile(f"{file.name} is empty.")
+        drops_footer = self.options.totals_row != ""
+        tables = {title: plain_rows(table, drops_footer) for title, table in tables.items()}
         if not option:
             return list(tables.values())
         titles = self._titles(tables, option, file.name)

@@ -19,6 +19,9 @@ SAMPLE_ROWS = 2000
 BATCH_ROWS = 100_000
 HEADER_SEARCH_ROWS = 40
 HALF_WRITTEN = "the last line is still being written"
+TOTALS_REASON = "a row of totals"
+NOTE_REASON = "a title, a heading or a note"
+NO_DAMAGE = (TOTALS_REASON, NOTE_REASON)
 
 _EXPECTED_FORMAT = """A log has a row for each state, pull or period of an arm:
   states   {"arm_id": "A", "alpha": 3, "beta": 7, "step": 8}
@@ -53,6 +56,8 @@ class Table:
     sample: CellBatch
     separator: str | None = None
     is_snapshot = False
+    is_sampled_whole = False  # known of text files and sheets only
+    title = ""  # what stands alone above the column names
     notes: tuple[str, ...] = ()  # complete only after a pass over `parts`
 
     @property
@@ -220,6 +225,11 @@ def find_header(rows: Sequence[Sequence[Any]]) -> int:
             if count == max(known) or (count > 1 and place in wide and len(filled[place]) > 2)
         )
     return wide[0] if wide else 0
+
+
+def title_of(above: Sequence[Any]) -> str:
+    filled = {str(cell).strip() for cell in above if not is_blank(cell)}
+    return filled.pop() if len(filled) == 1 else ""
 
 
 def with_upper_header(above: Sequence[Any], header: Sequence[Any]) -> list[Any]:

@@ -31,6 +31,7 @@ _ANSWERS: dict[str, dict[Any, str]] = {
     "cumulative": {True: "Running totals", False: "Counts a period"},
     "wide": {True: "In the column names", False: "In a column"},
     "file_arms": {True: "Each an arm", False: "Parts of one log"},
+    "split_arms": {True: "A test and its arm", False: "One name"},
     "overlap": {"once": "Counted once", "add": "Added up"},
     "add_prior": {False: "With the prior", True: "Without the prior"},
     "missing_as_zero": {False: "Left out", True: "A failure, or 0"},
@@ -46,11 +47,14 @@ _EXAMPLES = {
     "exclude_arm": 'qa, "red, large"',
     "window": "3d",
     "cap": "99%",
+    "missing_code": "-99",
 }
 _OF_THE_REWARD = (
     "goal",
     "amounts",
     "threshold",
+    "success_value",
+    "missing_code",
     "percent",
     "missing_as_zero",
     "among_buyers",

@@ -1,0 +1,62 @@
+"""Counts as a report shows them: 210/5012, and 12.5K."""
+
+import re
+
+from banditcore.logs import names
+from banditcore.logs.typed.sheet import Sheet
+
+_COUNT = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"
+_FRACTION = re.compile(rf"{_COUNT} ?(?:/|of|out of) ?{_COUNT}(?: ?\([\d., ]+%?\))?")
+_ABBREVIATED = re.compile(r"(\d{1,3})(?:[.,](\d{1,2}))? ?([kKM])")
+_POWERS = {"k": 3, "K": 3, "M": 6}
+_USUAL_RATE = 0.05
+
+
+def split_fractions(sheet: Sheet) -> None:
+    """Where nothing else counts the pulls, such a column becomes two."""
+    if names.candidates("pulls", sheet.cells):
+        return
+    for name, cells in list(sheet.cells.items()):
+        if names.is_clock(name) or not all(map(_FRACTION.fullmatch, filter(None, cells))):
+            continue
+        pairs = [
+            [int(part.replace(",", "")) for part in found.groups()]
+            for found in filter(None, map(_FRACTION.fullmatch, cells))
+        ]
+        is_date = all(part <= 12 and (whole <= 31 or 1990 < whole < 2100) for part, whole in pairs)
+        if len(pairs) < len(cells) or is_date or any(part > whole for part, whole in pairs):
+            continue
+        counted, _, among = (part.strip() for part in name.partition("/"))
+        if not names.tiers("pulls", [among]):
+            counted, among = name, "total"
+        del sheet.cells[name]
+        sheet.add(counted, [str(part) for part, _ in pairs])
+        sheet.add(among, [str(whole) for _, whole in pairs])
+        return
+
+
+def expand_abbreviations(sheet: Sheet) -> None:
+    """They are read, unless the rounding could pass for a difference between the arms."""
+    rounding: dict[str, dict[int, float]] = {}
+    for name, cells in list(sheet.cells.items()):
+        is_count = any(names.tiers(role, [name]) for role in ("pulls", "successes", "failures"))
+        if not is_count:
+            continue
+        expanded = list(cells)
+        for at, found in enumerate(map(_ABBREVIATED.fullmatch, cells)):
+            if found and (digits := int(found[1] + (found[2] or ""))):
+                expanded[at] = str(digits * 10 ** (_POWERS[found[3]] - len(found[2] or "")))
+                rounding.setdefault(name, {})[at] = 0.5 / digits
+                example = found[0]
+        if name in rounding:
+            sheet.write(name, expanded)
+            sheet.table.note(f"“{name}” holds rounded counts, such as {example}.")
+    counted = names.candidates("successes", sheet.cells)
+    for name, shares in rounding.items():
+        successes = sheet.numbers(counted[0]) if counted else sheet.numbers(name) * _USUAL_RATE
+        # Chance moves a count of n successes by about one part in √n.
+        if any(share**2 * successes[at] > 1 for at, share in shares.items()):
+            sheet.refusals[name] = (
+                f"The counts in “{name}” of {sheet.table.name} are rounded to thousands or "
+                "millions, by more than chance would move them. Export the exact numbers."
+            )

@@ -23,8 +23,8 @@ def sentence(history: History, reading: Reading, formats: list[str]) -> str:
         source = f"{len(formats)} {source} files"
     arms = f"{plural(len(history.arms), 'arm')} (“{roles['arm']}”)"
     if history.groups[0] is not None:
-        column = roles.get("group", roles["arm"])
-        arms += f" in {plural(len(history.group_names), 'group')} (“{column}”)"
+        named_by = roles.get("group", roles["arm"])
+        arms += f" in {plural(len(history.group_names), 'group')} (“{named_by}”)"
     if history.records is not None and history.records.segment is not None:
         arms += (
             f", within {plural(len(history.records.segments), 'segment')} (“{roles['segment']}”)"

@@ -39,8 +39,8 @@ def skip_restated(
     if options.overlap is None:
         line = buffer["line"][earlier].min() % (1 << LINE_BITS)
         raise Question(
-            f"The arm and the time or visitor of {plural(len(earlier), 'row')}, from line {line:,}, come "
-            "again in the same file. Are those of the same pulls?",
+            f"One file seems to hold {plural(len(earlier), 'row')} twice, from line {line:,}: the "
+            "same arm, with the same time or visitor. Are they of the same pulls?",
             {
                 "the same: count only the latest": {"overlap": "once"},
                 "different: add them up": {"overlap": "add"},
@@ -90,9 +90,9 @@ def _loading_times(
             for number, table in enumerate(seen)
             for batch in table.batches({name: False})
         )
-        times: Integers = by_line.groupby(level=0).first()[buffer["line"][rows]].to_numpy()
+        times = by_line.groupby(level=0).first()[buffer["line"][rows]].to_numpy()
         if combined([cell[rows], times], len(rows)).max() + 1 > _MOST * len(rows):
-            return times
+            return np.asarray(times, np.int64)
     return None
 
 

@@ -12,14 +12,14 @@ from banditcore.logs.typed.sheet import Sheet
 _MAX_ROWS = 16
 _MIN_BODY = 5  # rows, for a statistic that has no label
 _STATISTIC = re.compile(
-    r"(?i)(?<![\w\\])(s\.?d|std|st\.? ?dev|stddev|deviation|s\.?e\.?m?|stderr|standard error|var|variance"
-    r"|n|count|min|minimum|max|maximum|range|best|worst|peak|highest|lowest|ci|cv|iqr"
-    r"|mean|median|average|avg)\b"
+    r"(?i)(?<![\w\\])(s\.?d|std|st\.? ?dev|stddev|deviation|s\.?e\.?m?|stderr|standard error"
+    r"|var|variance|n|count|min|minimum|max|maximum|range|best|worst|peak|highest|lowest"
+    r"|ci|cv|iqr|mean|median|average|avg)\b"
 )
 _FILLER = re.compile(r"(?i)\b(day|week|daily|weekly|standard|dev|err|error)\b|[\W\d]")
 _COMPARISON = re.compile(
-    r"(?i)(%|abs\w*|rel\w*|stat\w*|\W)*((up)?lift|diff(erence)?|improvement|p.?value|significance|winner)"
-    r"\W*(\(.*\)|pp|vs\b.*)?"
+    r"(?i)(%|abs\w*|rel\w*|stat\w*|\W)*((up)?lift|diff(erence)?|improvement|p.?value|significance"
+    r"|winner)\W*(\(.*\)|pp|vs\b.*)?"
 )
 _PROSE = re.compile(r"[^\W\d]{2}.*[ :].*\w|\(\d+ rows?\)")
 

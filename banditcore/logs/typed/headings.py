@@ -3,7 +3,7 @@
 import re
 from bisect import bisect
 from collections import Counter
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -102,7 +102,9 @@ def fill_down(sheet: Sheet) -> None:
             return
         if name in sheet.numeric() and outer and not (names.is_clock(name) or names.is_id(name)):
             return
-        filled = accumulate(cells, lambda above, cell: cell or above)
+        filled = list(cells)
+        for at in range(1, len(filled)):
+            filled[at] = filled[at] or filled[at - 1]
         sheet.write(name, [new if is_data[at] else cells[at] for at, new in enumerate(filled)])
         sheet.table.note(f"An empty cell of “{name}” was read as the label above it.")
         outer.append(sheet.cells[name])

@@ -50,7 +50,7 @@ class Decision:
     def harms(self) -> tuple[Flags, Flags]:
         """Shown, and not yet ruled out: (metrics, bandits, arms)."""
         posteriors = [each.posterior for each in self.estimates]
-        return harms(self.evidence.metrics, posteriors, self.reference[:, None], self.clock)
+        return harms(self.evidence, posteriors, self.reference[:, None], self.clock)
 
     @cached_property
     def standing(self) -> Standing:

@@ -2,6 +2,7 @@
 
 With a margin, an arm must be shown to stay within it. All such tests must pass, so they need no
 correction for their number. With none, it must only show no harm, and those false alarms add up.
+A cost that comes only with the main reward, as refunds do with orders, may then rise in step.
 """
 
 from collections.abc import Sequence
@@ -9,8 +10,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from banditcore.arrays import Flags, Integers
-from banditcore.history.metrics import Metric
+from banditcore.arrays import Flags, Floats, Integers
+from banditcore.evidence.table import Evidence
 from banditcore.inference.boundary import Clock
 from banditcore.inference.lift import Contrast, anytime_contrast, contrast
 from banditcore.inference.posterior import Posterior
@@ -20,10 +21,11 @@ SUSPICION = 0.025
 
 
 def harms(
-    metrics: Sequence[Metric], posteriors: Sequence[Posterior], reference: Integers, clock: Clock
+    evidence: Evidence, posteriors: Sequence[Posterior], reference: Integers, clock: Clock
 ) -> tuple[Flags, Flags]:
     """Where each arm is shown to be worse than the `reference` by over the margin, and where a
     guardrail has yet to clear it. Both are of shape (metrics, bandits, arms)."""
+    metrics = evidence.metrics
     shape = (len(metrics), *clock.days.shape)
     harmed, pending = np.zeros(shape, bool), np.zeros(shape, bool)
     guardrails = max(sum(each.role == "guardrail" for each in metrics), 1)
@@ -32,20 +34,25 @@ def harms(
         if metric.goal is None:
             continue
         tests = rivals * (guardrails if metric.role == "guardrail" else 1)
-        harmed[place] = _is_past(anytime_contrast(posterior, reference, clock, tests), metric, 1)
+        margin: Floats | float = metric.margin or 0.0
+        if metric.margin is None and place in evidence.followers:
+            margin = np.fmax(contrast(posteriors[0], reference, 0.0).lift()[0], 0)
+        found = anytime_contrast(posterior, reference, clock, tests)
+        harmed[place] = _is_past(found, metric.sign, margin, 1)
         if metric.role != "guardrail":
             continue
         if metric.margin:
-            pending[place] = _is_past(anytime_contrast(posterior, reference, clock), metric, 0)
+            found = anytime_contrast(posterior, reference, clock)
+            pending[place] = _is_past(found, metric.sign, margin, 0)
         else:
             z = -NormalDist().inv_cdf(SUSPICION / guardrails)
-            pending[place] = _is_past(contrast(posterior, reference, z), metric, 1)
+            pending[place] = _is_past(contrast(posterior, reference, z), metric.sign, margin, 1)
         pending[place] &= posterior.totals.sum(-1, keepdims=True).varies
     return harmed & is_rival, pending & is_rival
 
 
-def _is_past(found: Contrast, metric: Metric, bound: int) -> Flags:
+def _is_past(found: Contrast, sign: int, margin: Floats | float, bound: int) -> Flags:
     """Whether the least (0) or the most (1) that each arm may gain is a loss beyond the margin."""
-    margin, lift = metric.margin or 0.0, found.lift()[1:][:: metric.sign][bound]
-    by_difference = found.gain(metric.sign)[bound] < -margin * np.abs(found.reference.mean)
-    return np.where(np.isnan(lift) | (not margin), by_difference, metric.sign * lift < -margin)
+    lift = found.lift()[1:][::sign][bound]
+    by_difference = found.gain(sign)[bound] < -margin * np.abs(found.reference.mean)
+    return np.where(np.isnan(lift) | (margin == 0), by_difference, sign * lift < -margin)

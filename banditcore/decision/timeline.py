@@ -1,6 +1,6 @@
 """One bandit's log over time: who was served, what they earned, and how they stood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -83,7 +83,8 @@ class Timeline:
             counted = held.map(lambda values: values * self.present)
         if not board.pooled:
             stated = Posterior(history.prior[arms], held, history.belief[self._rows])
-        return adjusted_posterior(counted, comparison, estimate.variance_factor, stated), comparison
+        posterior = adjusted_posterior(counted, comparison, estimate.variance_factor, stated)
+        return replace(posterior, never_negative=board.posterior.never_negative), comparison
 
     @cached_property
     def _clock(self) -> Clock:

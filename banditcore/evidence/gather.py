@@ -13,6 +13,7 @@ from banditcore.evidence.propensities import confounded_arms, has_every_propensi
 from banditcore.evidence.table import Evidence
 from banditcore.evidence.totals import Totals
 from banditcore.evidence.totals_by_period import added_by_period, held_totals, with_implied_pulls
+from banditcore.evidence.traits import followers, never_negative
 from banditcore.evidence.trials import Trials
 from banditcore.evidence.visitors import Visitors, find_visitors
 from banditcore.history import MIN_VISITOR_ROWS, History
@@ -52,6 +53,9 @@ def evidence_of(history: History) -> LogEvidence:
     shapes = np.column_stack([segments, [len(each) - 1 for each in edges], periods.sizes])
     tally = records and _Tally(periods, records, segment, edges, shapes)
     places = np.argsort(history.group_index, kind="stable")
+    traits: dict[str, Any] = {"never_negative": never_negative(history)}
+    if tally and history.sign > 0:
+        traits["followers"] = followers(tally.trials)
 
     def tables() -> Iterator[Evidence]:
         log, (kinds, kind) = periods.history, np.unique(shapes, axis=0, return_inverse=True)
@@ -79,7 +83,7 @@ def evidence_of(history: History) -> LogEvidence:
                 is_running=log.has_running_totals,
                 may_be_late=bool(history.pulls.any())
                 and not (tally.trials.rows_are_units if tally else log.has_single_pulls),
-                **fields,
+                **fields | traits,
             )
 
     return LogEvidence(tuple(tables()), tally.trials.visitors if tally else None)
@@ -158,11 +162,10 @@ class _Tally:
         self.trials, self.arms = trials, len(history.arms)
 
         as_amount = history.is_amount or (is_pooled(history) and _is_graded(main, trials))
-        self.metrics = (main.metric, *(each.metric for each in records.outcomes))
+        others = [_counted_like(main, each) for each in records.outcomes]
+        self.metrics = (main.metric, *(each.metric for each in others))
         self.cells = [self._cells(trials, main, as_amount)]
-        self.cells += [
-            self._cells(trials, each, _is_graded(each, trials)) for each in records.outcomes
-        ]
+        self.cells += [self._cells(trials, each, _is_graded(each, trials)) for each in others]
         self.tables: dict[str, Any] = {"traffic": self._table(trials.traffic)}
         if visitors and visitors.sticky.any():
             self.tables["views"] = self._cells(trials.each_pull(), main, as_amount)
@@ -208,6 +211,16 @@ def rows_are_units(periods: Periods, records: Records) -> bool:
     cells = history.updates.sum() * max(len(records.segments), 1)
     is_crowded = len(records.arm) >= MIN_VISITORS_A_CELL * cells
     return not history.has_clock or bool(is_crowded and not is_balanced)
+
+
+def _counted_like(main: Outcome, other: Outcome) -> Outcome:
+    """Where a unit counts at its mean, as a company does, it does so for every rate.
+
+    "Any success" would be true of every company, and no harm could show.
+    """
+    if main.metric.combine != "mean" or other.metric.is_amount:
+        return other
+    return replace(other, metric=replace(other.metric, combine="mean"))
 
 
 def _is_graded(outcome: Outcome, trials: Trials) -> bool:

@@ -46,6 +46,9 @@ class Evidence:
 
     is_running: bool = False  # the cells are differences of running totals
     may_be_late: bool = False  # a row's rewards can belong to earlier rows' pulls
+    # Places in `metrics`.
+    never_negative: frozenset[int] = frozenset()
+    followers: frozenset[int] = frozenset()  # costs that come only with the main reward
 
     def __getitem__(self, index: Any) -> Evidence:
         """Some of the bandits. Give a list or a slice, so that the first axis stays."""

@@ -71,6 +71,7 @@ def estimate(evidence: Evidence, metric: int = 0) -> Estimate:
         assert evidence.prior is not None and evidence.belief is not None
         lifetime = Posterior(evidence.prior, evidence.logged, evidence.belief)
     posterior = adjusted_posterior(counted, comparison, factor, lifetime if is_stated else None)
+    posterior = replace(posterior, never_negative=metric in evidence.never_negative)
     parts = cells, stratum, merged, dispersion, factor, comparison, lifetime, posterior
     return Estimate(*parts, lifetime.prior_driven(sign))
 

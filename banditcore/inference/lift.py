@@ -25,6 +25,7 @@ class Contrast:
     reference: Beliefs
     z: Floats | float
     stretch: tuple[Floats | float, Floats | float] = (1.0, 1.0)
+    never_negative: bool = False
 
     def difference(self) -> tuple[Floats, Floats, Floats]:
         """The estimate, and its low and high bounds."""
@@ -47,7 +48,8 @@ class Contrast:
             -_lowest_ratio(-top, up, bottom, its_down, its_up),
         )
         low, high = self._stretched(low - 1, high - 1)
-        return top / bottom - 1, np.maximum(low, -1) if self.arm.is_rate else low, high
+        has_floor = self.arm.is_rate or self.never_negative
+        return top / bottom - 1, np.maximum(low, -1) if has_floor else low, high
 
     def gain(self, sign: int) -> tuple[Floats, Floats]:
         """The least and the most by which each arm may be better."""
@@ -74,9 +76,11 @@ def contrast(posterior: Posterior, reference: Integers, z: Floats | float) -> Co
     belief, covariance = posterior.belief, posterior.covariance
     chosen = belief.of(*(np.take_along_axis(each, reference, -1) for each in belief.parameters))
     if covariance is None:
-        return Contrast(belief, chosen, z)
+        return Contrast(belief, chosen, z, never_negative=posterior.never_negative)
     z = z * covariance.correction(reference)
-    return Contrast(belief, chosen, z, covariance.stretch_against(reference))
+    return Contrast(
+        belief, chosen, z, covariance.stretch_against(reference), posterior.never_negative
+    )
 
 
 def _reach(belief: Beliefs, z: Floats | float) -> tuple[Floats, Floats]:

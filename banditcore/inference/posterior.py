@@ -31,10 +31,12 @@ class Posterior:
     totals: Totals
     belief: Beliefs
     covariance: Covariance | None = None  # None where the arms' errors are independent
+    never_negative: bool = False  # no reward is below zero, so no lift is below -100%
 
     def __getitem__(self, index: Any) -> Posterior:
         covariance = self.covariance and self.covariance[index]
-        return Posterior(self.prior[index], self.totals[index], self.belief[index], covariance)
+        parts = self.prior[index], self.totals[index], self.belief[index], covariance
+        return Posterior(*parts, self.never_negative)
 
     def with_totals(self, totals: Totals) -> Posterior:
         """A Beta belief with other counts in place of its own."""

@@ -89,7 +89,9 @@ class _Finisher:
             self.others.outcomes.append(outcome)
         else:
             _check_varies(values)
-            if other.is_total:  # rows of different sizes compare by their means
+            # Rows of different sizes compare by their means. A visitor's past must not be divided
+            # by their pulls, which the arm can change.
+            if other.is_total and "unit" not in self.buffer:
                 pulls = self.buffer["pulls"]
                 values = (values / np.where(pulls > 0, pulls, np.nan)).astype(values.dtype)
             kind = self.others.covariates if other.use == "covariate" else self.others.spare

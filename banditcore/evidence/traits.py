@@ -1,0 +1,45 @@
+"""What a log's rows show of its metrics, which their totals do not."""
+
+import re
+
+import numpy as np
+
+from banditcore.arrays import sum_by
+from banditcore.evidence.trials import Trials
+from banditcore.history import History
+
+MIN_EXPECTED = 10  # outcomes among the unrewarded, if the two were unrelated
+_UNDOES_AN_ORDER = re.compile(r"refund|charge_?back|return(s|ed)\b|return_rate", re.I)
+
+
+def never_negative(history: History) -> frozenset[int]:
+    """The places of the metrics with no reward below zero. Beliefs do not show their rewards."""
+    if (records := history.records) is None:
+        steps = np.delete(np.diff(history.successes), history.last[:-1])
+        added = history.successes if history.has_running_totals else steps
+        return frozenset([] if history.logs_beliefs or (added < 0).any() else [0])
+    sums = [records.successes, *(each.sums for each in records.outcomes)]
+    return frozenset(place for place, each in enumerate(sums) if not (each < 0).any())
+
+
+def followers(trials: Trials) -> frozenset[int]:
+    """The places of the costs that come only with the main reward, as refunds come with orders.
+
+    Totals of many pulls cannot show that, so there the name must say it.
+    """
+    records, found = trials.records, []
+    for place, outcome in enumerate(records.outcomes, 1):
+        if outcome.metric.goal != "minimize" or outcome.metric.combine == "mean":
+            continue
+        if not trials.rows_are_units:
+            found += [place] * bool(_UNDOES_AN_ORDER.search(outcome.metric.name))
+            continue
+        happened, rewarded = np.nan_to_num(outcome.sums) != 0, records.successes != 0
+        if trials.visitors is not None:
+            owner = trials.visitors.of_row
+            happened, rewarded = (sum_by(owner, each) > 0 for each in (happened, rewarded))
+        expected = happened.sum() * (1 - rewarded.mean())
+        # A few refunds are of orders from before the log began.
+        if expected >= MIN_EXPECTED and (happened & ~rewarded).sum() <= expected / 20:
+            found.append(place)
+    return frozenset(found)

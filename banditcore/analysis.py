@@ -125,10 +125,13 @@ class Analysis(Checked):
                     **verdict.to_dict(),
                     **statuses[bandit.group],
                     "gain": bandit.gain and bandit.gain.to_dict(),
-                    "design": self.next_splits[bandit.place].design,
-                    "share_basis": self.next_splits[bandit.place].basis,
+                    "holdout": bandit.holdout and bandit.holdout.to_dict(),
+                    "design": split.design,
+                    "share_basis": split.basis,
                 }
-                for bandit, verdict in zip(self.bandits, self.verdicts, strict=True)
+                for bandit, verdict, split in zip(
+                    self.bandits, self.verdicts, self.next_splits, strict=True
+                )
             ],
             "arms": records(self.arms),
             "metrics": records(self.metrics),

@@ -19,6 +19,7 @@ from banditcore.inference.segments import SegmentStandings
 from banditcore.text.display import displayed
 from banditcore.verdict import drivers, outlook, phrases
 from banditcore.verdict.confounding import Confounding, blocks_a_stop, confounding
+from banditcore.verdict.holdout import Holdout, against_holdout
 from banditcore.verdict.ruling import Verdict, is_decided_by_risk, judge
 from banditcore.verdict.scope import scope_sentence
 from banditcore.verdict.unserved import holdup_sentence
@@ -122,7 +123,18 @@ class Bandit(Checked):
 
     @cached_property
     def large_values(self) -> str:
-        return drivers.large_values_sentence(self.leaderboard, self.log)
+        """Empty unless a few large values carry the variance, or the lead."""
+        if not self.log.is_amount or self.leaderboard.metric.cap or self.log.logs_beliefs:
+            return ""
+        offer = drivers.cap_offer(self.leaderboard, self.history)
+        return offer or drivers.large_values_sentence(self.leaderboard, self.log)
+
+    @cached_property
+    def holdout(self) -> Holdout | None:
+        """The other arms together against one that is named as a holdout. None while in doubt."""
+        if any(finding.undermines_ranking for finding in self.findings):
+            return None
+        return against_holdout(self.leaderboard)
 
     @cached_property
     def prior_sentence(self) -> str:

@@ -4,16 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from banditcore.decision.decide import Decision
+from banditcore.decision.doubt import Answer
 from banditcore.decision.leaderboard import Leaderboard
+from banditcore.decision.ranking import recounted
+from banditcore.decision.stopping import Standing
+from banditcore.errors import InputError
 from banditcore.history import History
 from banditcore.inference.estimate import estimate
+from banditcore.inference.lift import anytime_contrast
 from banditcore.text.numbers import percent, plural, significant
-from banditcore.text.rewards import lift_text, mean_text
+from banditcore.text.options import Message, Option
+from banditcore.text.rewards import lift_span, lift_text, mean_text, signed_text
 from banditcore.verdict.phrases import name
 
 # Values are large if each holds this share of their arm's variance. Among a hundred normal
 # rewards, the largest holds about 7%.
 LARGE_SHARE = 0.1
+CAP_SAVING = 0.5  # of the variance: a cap that takes out less is not worth its bias
 
 
 @dataclass(frozen=True)
@@ -51,10 +59,61 @@ def orders(board: Leaderboard) -> Orders | None:
     return Orders(tuple(buyers.tolist()), tuple((means / buyers).tolist()))
 
 
+def cap_offer(board: Leaderboard, log: History) -> str:
+    """The answer with and without a cap. Empty unless a few single amounts carry the variance.
+
+    `log` is the group's own history.
+    """
+    if (records := log.records) is None or not log.has_single_pulls:
+        return ""
+    amounts = records.successes[records.pulls > 0]
+    paid = amounts[amounts != 0]
+    # With at least two amounts above it, a percentile is not drawn up by the largest.
+    if (top := next((each for each in (1, 5) if each * len(paid) >= 200), None)) is None:
+        return ""
+    limit = float(np.quantile(paid, 1 - top / 100))
+    saving = 1 - np.minimum(amounts, limit).var() / max(amounts.var(), 1e-300)
+    if saving < CAP_SAVING or not (amounts > limit).any():
+        return ""
+    cap, decision, own = f"{100 - top}%", board.boards.decision, [board.place]
+    try:
+        evidence = recounted(log.with_options(cap=cap), board.settings)
+    except InputError:  # a visitor's rewards are a ratio, which has no cap
+        return ""
+    capped = Decision(evidence, decision.control[own], decision.clock[own]).standing[0]
+    arm = next(each for each in board.ranking.tolist() if each != board.reference)
+    return Message(
+        f"A few large values carry {min(saving, 0.99):.0%} of the variance, and the largest is "
+        f"{significant(amounts.max(), 3)}. As logged, {name(board, arm)} is at "
+        f"{_answer(board, board.standing, arm)}. With the largest {top}% capped, it is at "
+        f"{_answer(board, capped, arm)}. A cap changes what is estimated, so use ",
+        Option("cap", cap),
+        " only if you would accept it whichever arm it favoured.",
+    )
+
+
+def _answer(board: Leaderboard, standing: Standing, arm: int) -> str:
+    """+35% against control (95% interval: +12% to +63%), and the answer is to ship B."""
+    found = anytime_contrast(standing.posterior, np.array([board.reference]), standing.clock)
+    lift, low, high = (float(each[arm]) for each in found.lift())
+    size, span = lift_text(lift), lift_span(low, high)
+    if not np.isfinite(low):
+        size, *ends = (signed_text(float(each[arm]), 3) for each in found.difference())
+        span = " to ".join(ends)
+    action = "keep running"
+    if (choice := Answer.of(standing).arm) is not None and standing.days_to_wait <= 0:
+        action = f"{'keep' if choice == board.control else 'ship'} {name(board, choice)}"
+    versus = name(board, board.reference)
+    return f"{size} against {versus} (95% interval: {span}), and the answer is to {action}"
+
+
 def large_values_sentence(board: Leaderboard, log: History) -> str:
-    """Empty unless a few large values are most of what separates the leader from its rival."""
+    """Empty unless a few large values are most of what separates the leader from its rival.
+
+    This is for logs that cannot be capped, such as daily totals.
+    """
     arm = board.leader if board.sign > 0 else board.lead.rival
-    if log.squares is None or log.logs_beliefs or board.metric.cap:
+    if log.squares is None:
         return ""
     rows = log.rows(board.evidence.arms[0, arm])
     pulls, squares = np.diff(log.pulls[rows]), np.diff(log.squares[rows])

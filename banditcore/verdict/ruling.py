@@ -19,6 +19,7 @@ _NEXT_STEPS = {
     "stale": "Check the feed",
     "frozen": "Check the updates",
     "guardrails": "Weigh the trade",
+    "spare-columns": "Check the columns",
     "sample-ratio": "Check the split",
     "propensities": "Check the split",
     "visitors": "Check the visitors",

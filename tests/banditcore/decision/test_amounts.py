@@ -40,7 +40,14 @@ def test_one_large_order_is_named_and_wins_nothing():
     whale[100] = 5_000
     verdict = bandit_of({"control": 1.1 * baskets(1), "B": whale}).verdict()
     assert (verdict.leader, verdict.action, verdict.clear_winner) == ("B", "continue", False)
-    assert "without 1 reward of B, the largest about 5,000" in " ".join(verdict.caveats)
+    assert "the largest is 5,000" in " ".join(verdict.caveats)
+    days = pd.DataFrame({"control": 1.1 * baskets(1), "B": whale}).groupby(lambda row: row // 200)
+    totals = days.agg(["size", "mean", "std"]).stack(0).rename_axis(["step", "arm"]).reset_index()
+    log = bc.read_log(
+        totals, pulls="size", rate="mean", sd="std", goal="maximize", cumulative=False
+    )
+    caveats = " ".join(bc.analyze(log).verdicts[0].caveats)
+    assert "without 1 reward of B, the largest about 5,000" in caveats
     assert "large values" not in " ".join(
         bandit_of({"A": baskets(1), "B": baskets(2)}).verdict().caveats
     )

@@ -128,12 +128,10 @@ def _spare(screen: Screen, records: Records) -> Iterator[OfColumn]:
         if not differs.any():
             continue
         goal = naming.goal_in(column) if is_number and naming.is_outcome(column) else None
-        is_per_pull = draws.are_single or screen.is_key(values)
         for _, fields in _each(screen, differs, strength):
             yield Unexplained(
                 kind="unexplained",
                 goal=goal,
-                is_per_pull=is_per_pull,
                 are_single=draws.are_single,
                 speaks_only_in_doubt=goal is not None,
                 **common,

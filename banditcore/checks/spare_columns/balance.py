@@ -30,7 +30,7 @@ class Levels:
         if values.dtype.kind != "f":
             sizes = np.bincount(values)
             place = np.argsort(np.argsort(-sizes, kind="stable"))
-            count = min(np.count_nonzero(sizes), MAX_LEVELS + 1)
+            count = min(int(np.count_nonzero(sizes)), MAX_LEVELS + 1)
             return cls(place.clip(max=MAX_LEVELS)[values], count, None, count <= MAX_LEVELS)
         sample = values[:: len(values) // SAMPLED_VALUES + 1]
         sample = sample[np.isfinite(sample)]
@@ -52,11 +52,11 @@ class Levels:
 class Strata:
     """The Cochran-Mantel-Haenszel test: within a stratum, arms were dealt out at random."""
 
-    def __init__(self, arm: Integers, stratum: Integers, arms: int, weight: Floats | None) -> None:
-        self.arm, self.stratum, self.arms, self.weight = arm, stratum, arms, weight
+    def __init__(self, arm: Integers, stratum: Integers, arms: int) -> None:
+        self.arm, self.stratum, self.arms = arm, stratum, arms
         cell, cells = pd.factorize(stratum * arms + arm)
         self.cell_stratum, self.cell_arm = np.divmod(cells, arms)
-        self.size, self.cell_size = np.bincount(stratum, weight), np.bincount(cell, weight)
+        self.size, self.cell_size = (np.bincount(each).astype(float) for each in (stratum, cell))
         size = self.size[self.cell_stratum]
         share = self.cell_size / size
         self.spread = self.cell_size * (1 - share) * size / np.maximum(size - 1, 1)
@@ -68,7 +68,8 @@ class Strata:
 
         def table(index: Integers, length: int) -> Floats:
             place = index * levels.count + levels.of_row
-            return np.bincount(place, self.weight, length * levels.count).reshape(length, -1)
+            counts = np.bincount(place, minlength=length * levels.count)
+            return counts.reshape(length, -1).astype(float)
 
         def by_arm(weight: Floats, of_strata: Floats) -> Floats:
             columns = (weight * each[self.cell_stratum] for each in of_strata.T)

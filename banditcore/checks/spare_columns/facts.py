@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from banditcore.arrays import Floats
+from banditcore.arrays import Floats, sum_by
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
@@ -104,11 +104,10 @@ def _as_guardrail(
 class Unexplained(OfColumn):
     """A spare column. `goal` is its name's, where it was not read as a metric for want of a spread.
 
-    It `is_per_pull` unless each value is a figure for a whole row of counts.
+    Unless the rows `are_single` draws, each value is a figure for a whole row of counts.
     """
 
     goal: Goal | None
-    is_per_pull: bool
     are_single: bool
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
@@ -141,20 +140,20 @@ class Unexplained(OfColumn):
     ) -> list[Outcome]:
         """A number itself, and how often the column has its most unevenly spread level."""
         records, found = _records(builder), []
-        pulls = records.pulls if self.is_per_pull else np.sign(records.pulls)
+        pulls = records.pulls if self.are_single else np.sign(records.pulls)
         if levels.rank is not None:
             values = values.astype(float)
-            if not self.is_per_pull:  # the days' own ups and downs are no part of the comparison
+            if not self.are_single:  # the days' own ups and downs are no part of the comparison
                 period = builder.board.evidence.period_of(records.step)
                 values = values * 0 + np.nanmean(values) + centred(values, period, records.pulls)
             metric = Metric(self.column, is_amount=True, role="other", combine="mean")
             found.append(Outcome(metric, values * pulls, pulls, values**2 * pulls))
-        if not self.goal and (self.is_per_pull or levels.rank is None):
+        if not self.goal and (self.are_single or levels.rank is None):
             own = pulls * (records.arm == favourite(builder.board.standing))
             inside, overall = (np.bincount(levels.of_row, each) for each in (own, pulls))
             surplus = inside - overall * own.sum() / pulls.sum()
             level = (surplus**2 / (overall + 1)).argmax()
-            metric = Metric("", role="other", combine="first")
+            metric = Metric("", role="other", combine="mean")
             found.append(Outcome(metric, pulls * (levels.of_row == level), pulls))
         return found
 
@@ -166,11 +165,11 @@ class Unexplained(OfColumn):
         message = f"{self.name} differs between the arms by more than chance.{averages}"
         advice = Message()
         if option := self._may_be(Levels.of(values)):
-            allow = "If it was settled before the pull, allow for it with "
+            allow = "If it was settled before the arm was shown, allow for it with "
             advice += Message(allow, self.option(builder, option), ". ")
         if is_number and self.are_single:
             advice += "If it is an outcome, " + _which_way(self, builder)
-        elif is_number and not self.is_per_pull:
+        elif is_number:
             advice += (
                 "To judge it as an outcome, add its standard deviation in a column "
                 f"“{shortened(self.column)}_sd”, or log single pulls. "
@@ -285,8 +284,8 @@ class UnequalBefore(OfColumn):
                 continue
             r = pulls @ (x * y) / np.sqrt(xx * yy)
             gaps = centred(past, evidence.period_of(records.step), pulls)
-            ahead = np.bincount(records.arm, pulls * gaps, evidence.arms.size)
-            ahead /= np.maximum(np.bincount(records.arm, pulls * np.isfinite(past), len(ahead)), 1)
+            ahead = sum_by(records.arm, pulls * gaps, evidence.arms.size)
+            ahead /= np.maximum(sum_by(records.arm, pulls * np.isfinite(past), len(ahead)), 1)
             weak = [WEAK_CORRELATION, -WEAK_CORRELATION] if past is values else []
             for each in [r] if abs(r) > WEAK_CORRELATION else weak:
                 slope = (1 / each - r * self.is_used) * np.sqrt(yy / xx)
@@ -300,13 +299,13 @@ class UnequalBefore(OfColumn):
             advice += Message(
                 f" If arms were assigned by {self.name} itself, confirm it with ",
                 self.option(builder, "covariate"),
-                ". If it was not settled before the pull, leave it out with ",
+                ". If it was not settled beforehand, leave it out with ",
                 self.option(builder, "ignore"),
                 ".",
             )
         return Description(
             "The arms differed before the test",
-            f"{self.name} is from before the pull, yet differs between the arms by more than "
+            f"{self.name} is from before the test, yet differs between the arms by more than "
             f"chance.{averages} Allowing for it removes only the part of that difference which it "
             f"measures.{self._so_do_others()}",
             advice,

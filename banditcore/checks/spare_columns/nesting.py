@@ -40,7 +40,7 @@ def nesting(draws: Draws, values: np.ndarray, same_arm: Floats) -> Nesting:
     is_constant = draws.by_group(code != code[_first_rows(draws.arm)[draws.arm]]) == 0
     stay_put = total(switches) <= STRAYS * total(expected)
     # A day's figure is new on each row, which leaves it on one arm for no reason.
-    describes = is_constant | (is_few & stay_put & (total(size) >= 3 * count))
+    describes = is_constant | (is_few & stay_put & (total(size.astype(float)) >= 3 * count))
 
     # The commonest value may be a blank, for the visitors who belong to no cluster.
     largest = np.zeros(groups, np.int64)

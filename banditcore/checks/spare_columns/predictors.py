@@ -27,16 +27,18 @@ class Predictor(OfColumn):
 
     def describe(self, builder: FindingBuilder) -> Description:
         days = float(np.ptp(builder.board.evidence.seconds)) / DAY
-        saving = f"the same evidence would take {self.strength:.0%} fewer pulls"
+        saving = (
+            f"the same evidence would take {self.strength:.0%} fewer {builder.board.words.pulls}"
+        )
         if days * self.strength >= 1:
             saved = plural(min(round(days * self.strength), round(days) - 1), "day")
             saving += f", which would have saved {saved} of the {round(days):,} so far"
         return Description(
             f"{self.name} could shorten the test",
-            f"{self.name} is alike across the arms, and predicts the reward. Allowing for it, "
+            f"{self.name} is alike across the arms, and predicts the main metric. Allowing for it, "
             f"{saving}.",
             Message(
-                "If it was settled before the pull, use it with ",
+                "If it was settled before the arm was shown, use it with ",
                 self.option(builder, "covariate" if self.is_number else "segment"),
                 ". If the arm can change it, leave it alone: it would hide the arm's own effect.",
             ),

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from banditcore.arrays import Flags, Floats, Integers, sum_by
+from banditcore.arrays import Flags, Floats, sum_by
 from banditcore.checks.context import CheckContext
 from banditcore.checks.spare_columns.balance import Levels, Strata, z_of_rows
 from banditcore.checks.spare_columns.draws import Draws
@@ -14,7 +14,6 @@ from banditcore.history.records import Outcome, Records
 from banditcore.inference.lift import contrast
 
 FALSE_ALARMS = 0.015  # the chance that any column of a sound group seems to differ, at one look
-MAX_KEY_VALUES = 64
 
 
 class Screen:
@@ -38,11 +37,7 @@ class Screen:
     def excess(self, values: np.ndarray, levels: Levels, columns: int) -> Floats:
         """(arms, features): each z of `Strata.z` over its bar, so that over 1 is a difference."""
         draws, bars = self.draws, self._bars(levels, columns)
-        if draws.are_single:
-            return self._strata.z(levels) / bars
-        if self.is_key(values):
-            return Strata(draws.arm, draws.stratum, self.arms, draws.pulls).z(levels) / bars
-        if levels.rank is None:
+        if draws.are_single or levels.rank is None:
             return self._strata.z(levels) / bars
         z = z_of_rows(values, draws.pulls, draws.arm, draws.period, self.arms)
         return np.column_stack([np.zeros((self.arms, levels.count)), z / self.bar(columns)])
@@ -55,7 +50,7 @@ class Screen:
         draws = self.draws
         if draws.are_single:
             return self.in_any_arm(self._by_reward.z(levels) / self._bars(levels, columns)) > 1
-        if levels.rank is None or self.is_key(values):
+        if levels.rank is None:
             return np.ones(len(self.context.sizes), bool)
         per_reward = values / np.where(draws.reward != 0, draws.reward, np.nan)
         z = z_of_rows(per_reward, draws.pulls, draws.arm, draws.period, self.arms)
@@ -91,14 +86,6 @@ class Screen:
             found *= self.beyond_the_reward(values, Levels.of(values), columns)
         return found
 
-    def is_key(self, values: np.ndarray) -> bool:
-        """Whether a table of counts is broken down by the column, so that each pull has a value."""
-        code, distinct = pd.factorize(values)
-        if self.draws.are_single or len(distinct) > MAX_KEY_VALUES or (distinct % 1).any():
-            return False
-        places = len(pd.unique(self._place * (len(distinct) + 1) + code))
-        return bool(places >= 1.5 * (self._place.max() + 1))
-
     @cached_property
     def same_arm(self) -> Floats:
         """For each draw, the chance that two of its stratum have the same arm."""
@@ -115,22 +102,10 @@ class Screen:
 
     @cached_property
     def _strata(self) -> Strata:
-        return Strata(self.draws.arm, self.draws.stratum, self.arms, None)
+        return Strata(self.draws.arm, self.draws.stratum, self.arms)
 
     @cached_property
     def _by_reward(self) -> Strata:
         rewards = Levels.of(self.draws.reward)
         stratum = pd.factorize(self.draws.stratum * rewards.count + rewards.of_row)[0]
-        return Strata(self.draws.arm, stratum, self.arms, None)
-
-    @cached_property
-    def _place(self) -> Integers:
-        """Each row's arm, segment and moment."""
-        records, rows = self.draws.records, self.draws.rows
-        keys = [
-            records.arm,
-            records.segment,
-            records.step if self.context.history.has_clock else None,
-        ]
-        table = pd.DataFrame({at: each[rows] for at, each in enumerate(keys) if each is not None})
-        return table.groupby(list(table)).ngroup().to_numpy()
+        return Strata(self.draws.arm, stratum, self.arms)

@@ -16,6 +16,7 @@ from banditcore.text.names import listed
 # These roles, options and faults are about the main metric alone.
 _ROLES = ("reward", "successes", "failures", "rate", "variance", "sd", "squares")
 _OPTIONS = (*_ROLES, "goal", "amounts", "threshold", "percent", "cap", "combine", "among_buyers")
+_SETTINGS = ("tolerance", "reward", "goal")
 _ANOMALIES = ("missing-reward", "successes-above-pulls")
 _JUDGED = " Now judged by “"
 
@@ -101,8 +102,8 @@ class Switch:
             + f"{_JUDGED}{chosen.name}”, of which {better} is better.",
             roles=roles | {role: chosen.name},
             stated=stated,
-            settings={  # a tolerance is in the former metric's units
-                group: {name: each for name, each in own.items() if name != "tolerance"}
+            settings={
+                group: {name: each for name, each in own.items() if name not in _SETTINGS}
                 for group, own in old.settings.items()
             },
             anomalies=(*self._missing_rewards(time, names), *anomalies),

@@ -12,7 +12,8 @@ from banditcore.logs.options import OPTIONS, LogOptions
 from banditcore.logs.read import OpenLog
 from banditcore.logs.rows.passes import Progress
 from banditcore.logs.tables.sources import Source
-from banditcore.settings.keys import DATES, analysis_keys
+from banditcore.settings.keys import DATES, METRIC_KEYS, analysis_keys
+from banditcore.settings.own_metrics import groups_by_metrics, read_every_metric
 from banditcore.settings.stored import Settings, SettingsSource
 from banditcore.text.names import listed
 
@@ -51,12 +52,16 @@ def analyze(history: History, *, settings: SettingsSource = None, **options: Any
     `max_age`. They override the `settings` file, or else the one that the log was read with.
     """
     from banditcore import analysis
+    from banditcore.settings.mixed import analyze_mixed
 
     if not isinstance(history, History):
         return analysis.analyze(history)  # which says what is wrong
     if settings is not None:
         history = _keeping(history, Settings.of(settings))
-    return analysis.analyze(history, **analysis_options(history, options))
+    options = analysis_options(history, options)
+    if alike := groups_by_metrics(history):
+        return analyze_mixed(history, alike, options)
+    return analysis.analyze(history, **options)
 
 
 def analysis_options(history: History, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,6 +74,7 @@ def analysis_options(history: History, given: Mapping[str, Any]) -> dict[str, An
         return {group: values[key] for group, values in own.items() if key in values}
 
     varying = {key for group in filter(None, groups) for key in kept.get(group, ())}
+    varying -= set(METRIC_KEYS)
     options |= {key: by_group(key) for key in varying}
     for key, value in given.items():
         if key in options and isinstance(value, Mapping) and set(value) <= set(groups):
@@ -83,7 +89,8 @@ def read_with(settings: Settings, read: Callable[[LogOptions], History]) -> Hist
     options = {key: value for key, value in settings.options.items() if key in OPTIONS}
     has_own_dates = any(own.keys() & DATES for own in settings.groups.values())
     dates = {key: options.pop(key) for key in DATES if key in options and has_own_dates}
-    history = _keeping(read(LogOptions(**options)), settings)
+    history = read_every_metric(read, LogOptions(**options), settings.groups.values())
+    history = _keeping(history, settings)
     groups = {group: settings.groups.get(group or "", {}) for group in history.group_names}
     unwanted = [
         in_group(group, arm)
@@ -109,6 +116,10 @@ def _keeping(history: History, settings: Settings) -> History:
         group: {key: value for key, value in own.items() if key in analysis_keys()}
         for group, own in tables.items()
     }
+    for group, own in settings.groups.items():
+        kept[group] |= {key: own[key] for key in METRIC_KEYS if key in own}
+        if own.get("reward", history.metric.name) != history.metric.name:
+            kept[group].setdefault("tolerance", None)  # the log's is in another metric's units
     notes = history.reading.notes
     if absent := [group for group in settings.groups if group not in history.group_names]:
         notes += (f"The log has no group {listed(absent)}, so its settings were not used.",)

@@ -13,6 +13,7 @@ from banditcore.errors import InputError
 from banditcore.logs.options import OPTIONS, LogOptions
 
 DATES = ("since", "until", "exclude")
+METRIC_KEYS = ("reward", "goal", "guardrail", "ignore")  # a group's are applied once it is read
 FILES = tuple(name for name, option in OPTIONS.items() if option.metadata["kind"] == "file")
 _SELECTIONS = (*DATES, "exclude_arm")  # of `read_log`, and applied once the groups are known
 
@@ -29,7 +30,7 @@ def analysis_keys() -> dict[str, Any]:
 def group_keys() -> list[str]:
     """An option of `analyze` is one of these once its type allows a mapping from groups."""
     by_group = (key for key, hint in analysis_keys().items() if any(map(_is_by_group, _arms(hint))))
-    return [*by_group, *_SELECTIONS]
+    return [*METRIC_KEYS, *by_group, *_SELECTIONS]
 
 
 def checked(key: str, value: Any, in_group: bool) -> Any:

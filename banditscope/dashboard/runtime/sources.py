@@ -61,7 +61,9 @@ class Source:
         return f"{self.kind.capitalize()}: {self.name}"
 
     def group(self, name: str | None) -> "History":
-        return self.cached(name, "history", lambda: self.history.group(name))
+        from banditcore.settings.own_metrics import with_own_metrics
+
+        return self.cached(name, "history", lambda: with_own_metrics(self.history.group(name)))
 
     def stored(self, option: str, group: str | None = None) -> Any:
         """What the log's settings file says of an option of `analyze`, or None."""

@@ -114,6 +114,13 @@ _DEMOS = (
         "is buyers, and how much is the size of their orders.",
     ),
     Demo(
+        "guardrail",
+        1,
+        "A winner that does harm",
+        "A countdown timer wins the most orders, but triples refunds. Look for the trade in the "
+        "verdict, and for the best arm that does no harm.",
+    ),
+    Demo(
         "latency",
         1,
         "A router judged on latency",

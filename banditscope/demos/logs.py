@@ -146,6 +146,18 @@ def discount(seed: int) -> History:
     return _named(history, arm="offer", reward="revenue")
 
 
+def guardrail(seed: int) -> History:
+    pages = {"Control": (0.05, 0.08), "Countdown timer": (0.066, 0.2), "Reviews": (0.06, 0.08)}
+    ordering, refunding = np.array(list(pages.values())).T
+    random = np.random.default_rng(seed)
+    arm = random.integers(len(pages), size=60_000)
+    ordered = random.random(len(arm)) < ordering[arm]
+    refunded = ordered & (random.random(len(arm)) < refunding[arm])
+    refunds = Outcome(Metric("refunds", goal="minimize", role="guardrail"), refunded * 1.0)
+    history = _history(tuple(pages), arm, ordered * 1.0, "events", outcomes=[refunds])
+    return replace(history, reading=replace(history.reading, roles={"reward": "orders"}))
+
+
 def latency(seed: int) -> History:
     typical = {"small-model": 420, "medium-model": 470, "large-model": 610, "legacy-model": 540}
     speeds = {name: -float(np.log(ms / 500)) for name, ms in typical.items()}

@@ -22,7 +22,8 @@ def moment_text(limit: str) -> str:
 
 def spans_text(spans: Sequence[str]) -> str:
     """16 and 29 Dec, or 30 Nov to 2 Dec. Each span is FROM..TO, or one moment."""
-    texts = [_span_text(span) for span in spans[:MAX_SPANS]]
+    in_order = sorted(spans, key=lambda span: re.sub(r"\d+", lambda n: n[0].zfill(20), span))
+    texts = [_span_text(span) for span in in_order[:MAX_SPANS]]
     if rest := len(spans) - len(texts):
         texts.append(plural(rest, "other span"))
     text = texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} and {texts[-1]}"

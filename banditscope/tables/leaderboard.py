@@ -115,11 +115,11 @@ def leaderboard_columns(
         if has_control:
             lifts = found["lift"][board.place] * others
             add(f"Lift in {words.outcomes(metric)}", lifts, lift_text, _HELP["Lift"])
+    add("Next share", bandit.next_split(tolerance).shares, share_text)
     add("Chance to be best", board.p_best, chance)
     title, pulls = _risk_period(bandit)
     floor = bandit.default_tolerance * pulls / 1_000 if board.is_amount else 0.05
     add(title, board.expected_loss * pulls, lambda x: _risk(x, floor), _RISK_HELP)
-    add("Next share", bandit.next_split(tolerance).shares, share_text)
     if any(notes := _notes(bandit, arms)):
         columns["Note"] = Column(notes, notes, _HELP["Note"])
     return columns

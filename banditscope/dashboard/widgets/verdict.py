@@ -11,7 +11,7 @@ from banditcore.verdict.planned_end import FIXED_BEFOREHAND, reads_differently_i
 from banditcore.verdict.ruling import Verdict
 from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import analysis_settings, display
-from banditscope.dashboard.widgets.advice import show_advice
+from banditscope.dashboard.widgets.advice import show_advice, steps_in
 from banditscope.figures.lifts import lifts
 from banditscope.tables.leaderboard import tone_of
 
@@ -29,8 +29,11 @@ def show_verdict(view: LogView, verdict: Verdict) -> None:
     # The card of a finding that holds the decision gives the same advice.
     if not any(each.id == verdict.blocker for each in view.bandit.faults):
         show_advice(view, verdict.advice, "verdict")
+    if holdout := view.bandit.holdout:
+        display.paragraph(holdout.sentence())
     for place, caveat in enumerate(verdict.caveats):
-        show_advice(view, caveat, f"caveat-{place}", display.caption)
+        write = display.paragraph if steps_in(view, caveat) else display.caption
+        show_advice(view, caveat, f"caveat-{place}", write)
     _offer_planned_end(view)
 
 

@@ -109,7 +109,7 @@ def test_what_is_left_out_is_said_with_the_verdict():
     [
         (["2026-11-30..2026-12-02"], "30 Nov to 2 Dec"),
         (["2026-12-01T09..2026-12-01T11:30:00"], "1 Dec 09:00 to 1 Dec 11:30"),
-        (["100..200", "900.."], "step 100 to step 200 and all from step 900"),
+        (["1000..", "200..300"], "step 200 to step 300 and all from step 1000"),
     ],
 )
 def test_spans_are_said_as_people_say_them(spans, text):

@@ -20,7 +20,7 @@ def test_it_prints_the_verdict_first_and_then_the_leaderboard(cli, log):
     ran = cli("analyze", log(HEALTHY), "--fail-on", "warning")
     assert ran.status == 0
     assert "B gets 8.5% more successes per pull than A" in ran.out
-    assert "Risk per 10,000" in ran.out
+    assert "Successes at risk per 10,000" in ran.out
     assert "Not checked" in ran.out
 
 

@@ -174,3 +174,20 @@ def test_dates_are_picked_from_the_logs_own_days(page):
     assert "This leaves out all before 3 Mar, and 4 to 5 and 16 Mar." in tab.text
     assert tab.query["dates_exclude"] == "2026-03-04..2026-03-05, 2026-03-16"
     assert tab.tables[0]["Visitors"].sum() == 17 * 24_000
+
+
+def test_a_cap_is_offered_with_both_answers(page, tmp_path):
+    rng = np.random.default_rng(2)
+    is_b = np.arange(20_000) % 2
+    revenue = (rng.random(len(is_b)) < 0.1 + 0.04 * is_b) * rng.lognormal(4, 0.4, len(is_b))
+    revenue[1] = 20_000
+    table = pd.DataFrame({"variant": np.where(is_b, "B", "control"), "revenue": revenue.round(2)})
+    table.to_csv(tmp_path / "orders.csv", index=False)
+    tab = page("/upload").upload(tmp_path / "orders.csv").go("Overview")
+    assert "Keep running." in tab.text and "the answer is to ship B" in tab.text
+    assert "Ship B." in tab.click("Cap at 99%").text
+
+
+def test_a_bandit_is_compared_with_its_holdout(page, tmp_path):
+    log = daily(tmp_path / "log.csv", {"holdout": 0.04, "red": 0.05, "blue": 0.05})
+    assert "The bandit beats its holdout" in page("/upload").upload(log).go("Overview").text

@@ -61,7 +61,7 @@ def test_amounts_are_drawn_in_their_own_units():
     drawn = {chart.name: chart.draw(None) for chart in overview.charts(bandit)}
     density = drawn["density_figure"].data[0]
     assert np.average(density.x, weights=density.y) == pytest.approx(bandit.leaderboard.rate.min())
-    assert drawn["rate_figure"].layout.yaxis.title.text == "Mean reward (lower is better)"
+    assert drawn["rate_figure"].layout.yaxis.title.text == "latency_ms (lower is better)"
 
 
 @pytest.fixture(scope="module")

@@ -91,11 +91,16 @@ def lifts(bandit: Bandit, *, others: bool = False) -> Lifts:
     metrics = enumerate(board.boards.evidence.metrics)
     panels = [_panel(bandit, at) for at, metric in metrics if (metric.role == "other") == others]
     caption = "Each dot is the best estimate, and its bar is the 95% interval."
-    if bandit.is_in_doubt:
+    if _is_in_doubt(bandit):
         caption += " All are grey, since the data is in doubt."
     if panels and (hidden := len(board.arms) - len(_arms_shown(bandit, SHOWN))) and not others:
         caption += f" Not shown: {plural(hidden, board.words.arm)} further behind."
     return Lifts(panels, caption)
+
+
+def _is_in_doubt(bandit: Bandit) -> bool:
+    """A harmed guardrail may hold the decision, but it casts no doubt on the figures."""
+    return any(each.undermines_ranking and each.kind != "harm" for each in bandit.faults)
 
 
 def _arms_shown(bandit: Bandit, best: int) -> list[int]:
@@ -143,6 +148,8 @@ def _panel(bandit: Bandit, place: int) -> Panel:
         remarks.append(
             f"may {way} by {100 * metric.margin:g}%" if metric.margin else f"must not {way}"
         )
+    if place and len(arms) < len(board.arms):
+        remarks.append(f"the leading {board.words.arms} only")
     title = board.words.metric(metric)
     if metric.role == "guardrail":
         title = f"Guardrail: {title}"
@@ -159,7 +166,7 @@ def _outcome(bandit: Bandit, place: int, arm: int, interval: Interval) -> tuple[
     metric = board.boards.evidence.metrics[place]
     if math.isnan(interval.estimate):
         return "unsure", "never ran alongside" if board.pulls[arm] else "no data"
-    if bandit.is_in_doubt:
+    if _is_in_doubt(bandit):
         return "unsure", "in doubt"
     if board.prior_driven[arm]:
         return "unsure", "too little data"

@@ -134,9 +134,11 @@ class SummaryTable:
         }
         over = ", or with no control ".join(whose[each] for each in whose if each in controlled)
         lower = ", where lower is better" if board.sign < 0 else ""
+        kinds = sorted({line.is_lift for line in self.lines}, reverse=True)
+        change = " or ".join("lift" if is_lift else "difference" for is_lift in kinds)
         return (
-            f"The metric is {board.words.metric(board.metric)}{lower}. Each lift is {over}, and "
-            "its bar is the 95% interval."
+            f"The metric is {board.words.metric(board.metric)}{lower}. Each {change} is {over}, "
+            "and its bar is the 95% interval."
         )
 
     @property
@@ -186,6 +188,11 @@ class SummaryTable:
         is_empty = (frame.isna() | frame.eq("")).all()
         return frame.drop(columns=is_empty.index[is_empty.to_numpy()].difference(["Group"]))
 
+    @property
+    def ends_differ(self) -> bool:
+        """Whether the groups last had data on different days. If not, the log's age says it."""
+        return "Last data" in self.frame and self.frame["Last data"].dt.date.nunique() > 1
+
     def texts(self) -> pd.DataFrame:
         """Ready-formatted, without the columns that the decision or the log's age already gives."""
         frame = self.frame
@@ -194,7 +201,7 @@ class SummaryTable:
         if any(changes := [self._texts(line)[0] for line in self.lines]):
             name = "Lift" if "Lift" in frame else "Difference"
             texts.insert(list(texts.columns).index("Compared") + 1, name, changes)
-        if "Last data" in frame and frame["Last data"].dt.date.nunique() > 1:
+        if self.ends_differ:
             texts["Last data"] = frame["Last data"].dt.strftime("%Y-%m-%d").fillna("")
         return texts.rename(columns={"Group": self.heading})
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 TWELVE = Path(__file__).parents[1] / "banditscope" / "fixtures" / "twelve-experiments.csv"
 ROW_HEIGHT = 35
-NAMES_X = 270
+NAMES_X = 225
 
 
 def click_row(tab, row, x=110):

@@ -48,7 +48,7 @@ class Drawn:
     log: LogView | None = None
     what_if: "WhatIf | None" = None
     lead: str = ""
-    charts: "list[go.Figure]" = field(default_factory=list)
+    charts: "dict[str, go.Figure]" = field(default_factory=dict)
 
 
 @dataclass

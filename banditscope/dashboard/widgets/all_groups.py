@@ -23,7 +23,7 @@ _COLOURS = {
 }
 _HEADING_LENGTH = 120
 _OPEN, _BAR = "Open", "Bar"
-_BAR_WIDTH = 140
+_BAR_WIDTH, _NOTE_WIDTH = 120, 270
 _ROWS_IN_VIEW = 15
 _ROW_HEIGHT = 35
 _FORECAST = "Until it can stop, at recent traffic: the median of a rough forecast."
@@ -50,8 +50,8 @@ def show_all_groups(view: LogView) -> None:
         with st.spinner("Forecasting…"):
             caption = f"{table.caption} {table.scope}".strip()
         display.paragraph(caption)
-        _grid(table)
         display.caption("Worst first. Click a row to open it, or a heading to sort.")
+        _grid(table)
 
 
 def _grid(table: SummaryTable) -> None:
@@ -78,6 +78,7 @@ def _grid(table: SummaryTable) -> None:
         "Difference": config.NumberColumn(format="%+.3g"),
         _BAR: config.ImageColumn("← {} · {} →".format(*table.sides), width=_BAR_WIDTH + 16),
         "95% interval": config.TextColumn(help="It stays valid however often you look."),
+        "Note": config.TextColumn(width=_NOTE_WIDTH),
         "Days left": config.NumberColumn(format="localized", help=_FORECAST),
         "Pulls left": config.NumberColumn(
             f"{lines[0].pulls.capitalize()} left", format="compact", help=_FORECAST
@@ -88,6 +89,8 @@ def _grid(table: SummaryTable) -> None:
         ),
     }
     shown = frame.assign(Decision=frame["Decision"].map(lambda label: [label]))
+    if not table.ends_differ:
+        shown = shown.drop(columns="Last data", errors="ignore")
     shown.insert(0, _OPEN, ":material/arrow_forward:")
     if "95% interval" in shown:
         bars = [

@@ -81,7 +81,7 @@ def chart(figure: "go.Figure", key: str, **more: Any) -> Any:
         "modeBarButtonsToRemove": ["select2d", "lasso2d"],
         "doubleClick": "reset",  # by default it also swaps a chart's chosen frame for plotly's
     }
-    visit.current().drawn.charts.append(figure)
+    visit.current().drawn.charts[key] = figure
     return st.plotly_chart(figure, key=key, config=config, **more)
 
 

@@ -69,7 +69,8 @@ def _report(
     if not view.shows_all:
         shown |= {"place": view.bandit.place, "arms": view.chosen}
     if page in _FISHER_PAGES:
-        shown |= {"page": page.capitalize(), "sentence": drawn.lead, "charts": drawn.charts}
+        charts = list(drawn.charts.values())
+        shown |= {"page": page.capitalize(), "sentence": drawn.lead, "charts": charts}
     name = view.source.name
     return report_html(
         view.analysis,

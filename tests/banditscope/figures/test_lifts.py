@@ -56,6 +56,14 @@ def test_a_guardrail_shows_its_margin_and_how_the_arm_fares(left, outcome):
     assert rows_of(guardrail)["B"].outcome == outcome
 
 
+def test_a_harm_that_holds_the_decision_is_drawn_as_a_harm():
+    read = {"reward": "conversions", "guardrail": "unsubscribes:lower"}
+    more = {"unsubscribes": [2_000, 3_000]}
+    bandit = bandit_of(["red", "blue"], [2_000, 2_400], more=more, read=read)
+    assert bandit.verdict().action == "investigate"
+    assert [rows_of(each)["blue"].outcome for each in lifts(bandit).panels] == ["better", "harmed"]
+
+
 def test_with_no_control_arms_are_against_the_runner_up():
     (panel,) = lifts(bandit_of(["red", "green", "blue"], [1_000, 3_000, 2_000])).panels
     assert [row.arm for row in panel.rows] == ["green", "blue", "red"]

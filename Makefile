@@ -16,7 +16,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/.dev .venv/.benchmark
+benchmark: .venv/.dev .venv/.benchmark .venv-gbstats/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
@@ -28,6 +28,12 @@ $(BIN)/python:
 
 .venv/.dev .venv/.benchmark: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+# gbstats pins older libraries than ours, so it gets an environment of its own.
+.venv-gbstats/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet gbstats==0.8.0
 	touch $@
 
 requirements.txt: pyproject.toml

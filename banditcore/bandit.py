@@ -1,11 +1,12 @@
 """One group of an analysed log: its verdict, and all that explains it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from banditcore.checks import Checkup, Finding, NotChecked
-from banditcore.decision.forecast import Forecast, Forecaster
+from banditcore.decision.forecast import YEAR, Forecast, Forecaster
 from banditcore.decision.gain import Gain, gain_over_equal_split
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.next_split import Designs, NextSplit, next_splits
@@ -55,7 +56,13 @@ class WholeLog:
 
     @cached_property
     def forecaster(self) -> Forecaster:
-        return Forecaster(self.leaderboards)
+        return Forecaster(self.leaderboards, self.designs, self.traffic)
+
+    @cached_property
+    def traffic(self) -> Callable[[int], RecentTraffic]:
+        """Of the group at a place."""
+        visitors = evidence_of(self.history).visitors
+        return cache(lambda at: recent_traffic(self.leaderboards[at], self.periods, visitors, at))
 
 
 @displayed(lambda bandit: bandit.verdict().sentence(), lambda bandit: bandit.leaderboard.table())
@@ -95,14 +102,13 @@ class Bandit(Checked):
     def timeline(self) -> Timeline | None:
         return timeline(self.periods, self.leaderboard)
 
-    @cached_property
-    def traffic(self) -> RecentTraffic:
-        visitors = evidence_of(self.log).visitors
-        return recent_traffic(self.leaderboard, self.whole.periods, visitors, self.place)
-
     @property
-    def forecast(self) -> Forecast:
-        return self.whole.forecaster(self.leaderboard)
+    def traffic(self) -> RecentTraffic:
+        return self.whole.traffic(self.place)
+
+    def forecast(self, tolerance: float | None = None, design: str | None = None) -> Forecast:
+        """Under the design of `next_split`, unless another is named."""
+        return self.whole.forecaster(self.place, tolerance, design)
 
     @cached_property
     def confounding(self) -> Confounding | None:
@@ -218,12 +224,17 @@ class Bandit(Checked):
             return verdict
         if traffic.forgets:
             return replace(verdict, advice=f"{verdict.advice} {outlook.FORGETFUL}")
-        wait = outlook.forecast_sentence(
-            board, self.forecast, tolerance, traffic, bool(self.large_values)
-        )
-        parts = verdict.advice, outlook.control_sentence(board, traffic), wait
-        verdict = replace(verdict, advice=" ".join(filter(None, parts)))
-        if math.isinf(needed := self.forecast.pulls_needed(tolerance) * traffic.pulls_a_trial):
-            return verdict
-        days = needed / traffic.pulls_a_day if traffic.pulls_a_day else None
-        return replace(verdict, pulls_needed=math.ceil(needed), days_needed=days)
+        standing = board.standing
+        if standing.held.any() and standing.but(held=standing.barred).is_settled(tolerance):
+            return verdict  # it waits only for a guardrail, which the forecast does not play
+        found, is_fragile = self.forecast(tolerance), bool(self.large_values)
+        days = found.typical / traffic.pulls_a_day if traffic.pulls_a_day else None
+        if math.isinf(found.typical) or (days or 0) > YEAR:
+            even = self.forecast(tolerance, "even")
+            wait = outlook.out_of_reach_sentence(board, found, even, traffic, is_fragile)
+            verdict = replace(verdict, over_a_year=days is not None)
+        else:
+            wait = outlook.forecast_sentence(board, found, traffic, is_fragile)
+            verdict = replace(verdict, pulls_needed=math.ceil(found.typical), days_needed=days)
+        starved = outlook.control_sentence(board, traffic)
+        return replace(verdict, advice=verdict.advice + f" {starved}".rstrip() + " " + wait)

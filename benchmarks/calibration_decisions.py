@@ -11,7 +11,6 @@ import numpy as np
 
 import banditcore as bc
 from banditcore.arrays import Floats
-from banditcore.decision.forecast import forecast
 from banditcore.decision.ranking import rank_arms
 from banditcore.history import History
 from banditcore.history.provenance import Reading
@@ -96,9 +95,11 @@ def watch_daily(worlds: int, seed: int) -> Outcomes:
             found["loss"].append((rates.max() - rates[days[day].leader]) / tolerance)
         if day is None or day > FORECAST_DAY:
             needed = math.inf if day is None else pulls[day].sum() - pulls[FORECAST_DAY].sum()
-            (outlook,) = forecast([days[FORECAST_DAY]])
-            found["needed over forecast"].append(needed / outlook.pulls_needed())
-            found["within slow"].append(needed <= outlook.pulls_needed(quantile=0.8))
+            so_far = as_groups(*(each[[FORECAST_DAY]] for each in (pulls, successes)))
+            design = "thompson" if world % 3 else "even"
+            outlook = bc.analyze(so_far, design=design).bandit().forecast()
+            found["needed over forecast"].append(needed / outlook.typical)
+            found["within slow"].append(needed <= outlook.slow)
     return found
 
 

@@ -64,11 +64,14 @@ class Decision:
         return Standing(main.posterior, self.control, self.sign, *arms)
 
 
-def clock_of(evidence: Evidence, settings: Sequence[Settings]) -> Clock:
-    """A test has ended once its log reaches into the last planned day."""
+def days_to_the_end(now: Floats, settings: Sequence[Settings]) -> Floats:
+    """NaN with no planned end. A test has ended once its log reaches into the last planned day."""
     ends = np.array([np.nan if each.ends is None else each.ends for each in settings])
-    now = evidence.seconds[:, -1]
-    left = np.where((now > ends) | np.isneginf(ends), 0, (ends + DAY - now) / DAY)
+    return np.where((now > ends) | np.isneginf(ends), 0, (ends + DAY - now) / DAY)
+
+
+def clock_of(evidence: Evidence, settings: Sequence[Settings]) -> Clock:
+    left = days_to_the_end(evidence.seconds[:, -1], settings)
     days = (evidence.seconds - evidence.seconds[:, :1]) / DAY
     min_days = np.array([each.min_days for each in settings])
     return Clock.of(evidence.traffic.sum(axis=1).clip(0), days, min_days, left)

@@ -4,6 +4,7 @@ Tomorrow's split, the forecast and the plan all call `split`. Arrays have shape 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from banditcore.arrays import Floats
 from banditcore.decision.design_names import FIXED
 from banditcore.decision.stopping import Standing
 from banditcore.inference.best_arm import best_of
+from banditcore.inference.boundary import WEEK
 from banditcore.inference.lift import anytime_contrast
 
 CONTROL_SHARE = 0.1  # the least, until a challenger is shown to beat it
@@ -60,6 +62,9 @@ def _least_shares(standing: Standing, equal: Floats) -> Floats:
     is_control = np.arange(equal.shape[-1]) == standing.control[..., None]
     if not is_control.any():
         return least
+    # The boundary falls after the first week, so evidence that will do then is not added to.
+    if ((clock := standing.clock).days < WEEK).any():
+        standing = standing.but(clock=replace(clock, days=np.maximum(clock.days, WEEK)))
     is_needed = is_control & ~standing.clear_winner[..., None]
     return np.maximum(least, is_needed * np.minimum(CONTROL_SHARE, equal))
 

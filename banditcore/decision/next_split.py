@@ -9,9 +9,10 @@ import numpy as np
 
 from banditcore.arrays import Floats
 from banditcore.decision.design_names import FIXED
-from banditcore.decision.designs import normalised, split, with_floor
+from banditcore.decision.designs import CONTROL_SHARE, normalised, split, with_floor
 from banditcore.decision.leaderboard import Leaderboard, Leaderboards
 from banditcore.decision.ranking import stays_nearly_even
+from banditcore.decision.stopping import NO_CONTROL
 from banditcore.history import History
 
 Basis = Literal["design", "stop", "doubt"]
@@ -60,6 +61,10 @@ class Designs:
             served = normalised(evidence.traffic.sum(axis=(1, 2)).clip(0))
             is_steady = ~np.ptp(boards.estimate.stratum, axis=2).any(axis=1) & served.all(axis=1)
             is_steady &= evidence.edges.shape[1] > 2 and not self._history.logs_beliefs
+            # A control with next to no traffic would never let the test end.
+            of_control = served[np.arange(len(served)), control := boards.decision.control]
+            least = min(CONTROL_SHARE, 1 / served.shape[1]) / 3
+            is_steady &= (control == NO_CONTROL) | (of_control >= least)
             uneven = np.where(is_steady, FIXED, "thompson")
             found[boards] = np.where(stays_nearly_even(evidence), "even", uneven), served
         return found

@@ -3,13 +3,15 @@
 import math
 
 from banditcore.decision.design_names import FIXED, IN_A_SENTENCE
-from banditcore.decision.forecast import Forecast
+from banditcore.decision.designs import CONTROL_SHARE
+from banditcore.decision.forecast import YEAR, Forecast
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.next_split import NextSplit
 from banditcore.decision.traffic import RecentTraffic
 from banditcore.text.durations import DAY, duration
 from banditcore.text.names import listed
-from banditcore.text.numbers import percent, roughly
+from banditcore.text.numbers import percent, plural, roughly
+from banditcore.text.options import Message, Option
 from banditcore.verdict.phrases import name
 
 LONG_WAIT = 10  # times the pulls so far
@@ -20,26 +22,34 @@ FORGETFUL = "This bandit forgets old pulls, so waiting may never lower the risk 
 def split_sentence(board: Leaderboard, found: NextSplit) -> str:
     """Why the shares are what they are."""
     if len(board.arms) < 2:
-        return "The only arm gets all the traffic."
+        return f"The only {board.words.arm} gets all the traffic."
     if found.floor * len(board.arms) >= 1:
         return f"A floor of {100 * found.floor:g}% leaves room only for an even split."
     if found.basis == "doubt":
         how = "as it is" if found.design == FIXED else "even"
-        return f"The figures are in doubt, so the split is kept {how} and no arm is starved."
+        return f"The figures are in doubt, so the split is kept {how} until that is settled."
     if found.basis == "stop":
-        rest = f", but for the floor of {100 * found.floor:g}% an arm" if found.floor else ""
+        rest = (
+            f", but for the floor of {100 * found.floor:g}% for each other {board.words.arm}"
+            if found.floor
+            else ""
+        )
         chosen = name(board, int(board.standing.choice))
         return f"The test can stop, so {chosen} gets all the traffic{rest}."
-    text = f"The test goes on under {_design_phrase(found.design, found.floor)}."
+    text = f"The test goes on with {_design_phrase(found.design, found.floor, board)}."
     if harmful := [arm for arm, out in zip(board.arms, board.standing.barred, strict=True) if out]:
         gets = "only the floor" if found.floor else "no traffic"
         text += f" For harming a guardrail, {listed(harmful)} will get {gets}."
     return text
 
 
-def _design_phrase(design: str, floor: float) -> str:
-    has_floor = floor and design != "even"
-    return IN_A_SENTENCE[design] + (f" with a floor of {100 * floor:g}%" if has_floor else "")
+def _design_phrase(design: str, floor: float, board: Leaderboard) -> str:
+    terms = [f"a floor of {100 * floor:g}%"] if floor and design != "even" else []
+    least = min(CONTROL_SHARE, 1 / len(board.arms))
+    is_challenged = board.standing.choice != board.standing.candidate
+    if "thompson" in design and is_challenged and floor < least:
+        terms.append(f"at least {100 * least:.2g}% for the control")
+    return IN_A_SENTENCE[design] + (f" ({', '.join(terms)})" if terms else "")
 
 
 def control_sentence(board: Leaderboard, traffic: RecentTraffic) -> str:
@@ -60,26 +70,58 @@ def control_sentence(board: Leaderboard, traffic: RecentTraffic) -> str:
 
 
 def forecast_sentence(
-    board: Leaderboard,
-    outlook: Forecast,
-    tolerance: float | None,
-    traffic: RecentTraffic,
-    is_fragile: bool,
+    board: Leaderboard, found: Forecast, traffic: RecentTraffic, is_fragile: bool
 ) -> str:
-    """A leader is not offered as the best bet if its lead `is_fragile`."""
-    typical, slow = (outlook.pulls_needed(tolerance, share) for share in (0.5, 0.8))
-    furthest = outlook.extra_pulls[:, -1].min()
-    typical, slow, furthest = (each * traffic.pulls_a_trial for each in (typical, slow, furthest))
-    best_bet = f" If you cannot wait, {name(board, board.leader)} is the best bet."
-    meanwhile = "" if is_fragile else best_bet
-    if math.isinf(typical):
-        return f"Getting there would probably take over {roughly(furthest)} more pulls.{meanwhile}"
-    daily = traffic.pulls_a_day
+    typical, slow, daily = found.typical, found.slow, traffic.pulls_a_day
+    if found.has_an_end and daily and typical >= found.furthest:
+        left = plural(math.ceil(round(found.furthest / daily, 1)), "day")
+        return f"It will probably run to its planned end, in {left}."
     wait = f" ({duration(DAY * typical / daily)} at recent traffic)" if daily else ""
-    split = "stays evenly split" if outlook.even_split else "favours the likely winners"
-    unlucky = roughly(math.ceil(min(slow, furthest)))
-    tail = f"; one time in five, over {unlucky}" if slow > typical else ""
+    tail = ""
+    if found.has_an_end and slow >= found.furthest:
+        tail = ", or until the planned end at the latest"
+    elif daily and slow > YEAR * daily:
+        tail = "; one time in five, over a year"
+    elif slow > typical:
+        tail = f"; one time in five, over {roughly(math.ceil(min(slow, found.furthest)))}"
+    is_long = typical > LONG_WAIT * board.pulls.sum()
     return (
-        f"If traffic {split}, getting there takes roughly {roughly(math.ceil(typical))} more "
-        f"pulls{wait}{tail}.{meanwhile if typical > LONG_WAIT * board.pulls.sum() else ''}"
+        f"With {_design_phrase(found.design, found.floor, board)}, a decision takes roughly "
+        f"{roughly(math.ceil(typical))} more {board.words.pulls}{wait}{tail}."
+        + (_best_bet(board, is_fragile) if is_long else "")
     )
+
+
+def out_of_reach_sentence(
+    board: Leaderboard, found: Forecast, even: Forecast, traffic: RecentTraffic, is_fragile: bool
+) -> str:
+    """What would help, where a number of days would not. `even` is for an even split."""
+    daily, design = traffic.pulls_a_day, _design_phrase(found.design, found.floor, board)
+    words = board.words
+    away = "a year" if daily else f"{roughly(found.furthest)} more {words.pulls}"
+    text = f"With {design}, a decision is probably over {away} away."
+    if math.isfinite(even.typical) and not (daily and even.typical > YEAR * daily):
+        wait = f"{roughly(even.typical)} {words.pulls}"
+        wait = duration(DAY * even.typical / daily) if daily else wait
+        return Message(
+            f"{text} An even split would take roughly {wait}, and a higher ",
+            Option("floor"),
+            " would help too.",
+        )
+    fewer = [f"fewer {words.arms}"] * (len(board.arms) > 2)
+    remedies = ["more traffic", *fewer, f"{words.arms} that differ more"]
+    remedies += ["a cap on the largest values"] * is_fragile
+    return Message(
+        f"{text} It would take {', '.join(remedies[:-1])} or {remedies[-1]}. To stop sooner at a "
+        "greater risk, raise ",
+        Option("tolerance"),
+        f".{_best_bet(board, is_fragile)}",
+    )
+
+
+def _best_bet(board: Leaderboard, is_fragile: bool) -> str:
+    """Empty where the lead rests on a few large values, or a guardrail has yet to clear it."""
+    best = int(board.standing.candidate)
+    if is_fragile or board.standing.held[best]:
+        return ""
+    return f" If you cannot wait, {name(board, best)} is the best bet."

@@ -65,6 +65,7 @@ class Verdict:
     size_lift: float | None = None
     pulls_needed: int | None = None
     days_needed: float | None = None
+    over_a_year: bool = False  # in place of those two
     challenger: str | None = None
     challenger_lift: float | None = None
     challenger_low: float | None = None
@@ -76,6 +77,8 @@ class Verdict:
     @property
     def decision(self) -> str:
         """For a table: Ship B, Keep control, Wait 6 days or Check the split."""
+        if self.over_a_year:
+            return "Wait over a year"
         if self.action != "continue" or not self.days_needed:
             return self._decision
         days = self.days_needed

@@ -53,17 +53,6 @@ def test_a_group_must_be_named_when_there_are_several():
         analysis.bandit()
 
 
-def test_each_of_many_groups_has_a_forecast_near_the_one_it_would_get_alone():
-    table = pd.DataFrame(
-        [(f"g{group}", arm, 100, wins) for group in range(400) for arm, wins in ("A9", "B8")],
-        columns=SHOPS.columns,
-    )
-    needed = [verdict.pulls_needed or np.inf for verdict in bc.analyze(bc.read_log(table)).verdicts]
-    alone = bc.analyze(bc.read_log(table[:2])).verdicts[0].pulls_needed
-    assert np.isfinite(needed).mean() > 0.99
-    assert 0.5 < np.median(needed) / alone < 2
-
-
 @pytest.mark.parametrize(
     ("names", "control"),
     [

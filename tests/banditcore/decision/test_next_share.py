@@ -64,6 +64,7 @@ def test_after_a_stop_the_shipped_arm_gets_all_but_the_floor(design):
 
 
 def test_the_control_is_served_until_it_is_shown_to_be_beaten():
+    assert shares(daily(control=(100, 0.04), B=(9000, 0.053)))["control"] == pytest.approx(0.1)
     table = daily(control=(1000, 0.05), B=(1000, 0.058))
     assert shares(table, design="thompson")["control"] == pytest.approx(0.1)
     assert shares(table, design="thompson", control="")["control"] < 0.01

@@ -113,10 +113,10 @@ def test_after_three_weeks_of_near_equal_arms_the_operator_may_stop_without_a_su
 
 
 def test_after_three_weeks_of_thin_traffic_the_operator_is_told_how_long_to_wait():
-    verdict = three_weeks({"A": 0.05, "B": 0.05, "C": 0.05}, 100).verdict()
+    verdict = three_weeks({"A": 0.05, "B": 0.05, "C": 0.05}, 1000).verdict()
     assert verdict.title == "Keep running."
-    assert "stays evenly split" in verdict.advice
-    days = verdict.pulls_needed / 300
+    assert "With an even split" in verdict.advice
+    days = verdict.pulls_needed / 3000
     assert verdict.days_needed == pytest.approx(days, rel=1e-3)
     assert f"({duration(days * DAY)} at recent traffic)" in verdict.advice
 

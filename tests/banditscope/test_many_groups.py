@@ -98,11 +98,12 @@ def test_every_one_of_many_groups_is_forecast(cli, tmp_path):
     log = close_races(tmp_path / "log.csv", 20)
     analysis = bc.analyze(bc.read_log(log))
     verdicts = json.loads(cli("analyze", log, "--json").out)["verdicts"]
-    assert all(each["action"] == "continue" and each["pulls_needed"] for each in verdicts)
+    assert all(bool(each["pulls_needed"]) != each["over_a_year"] for each in verdicts)
     frame = tables.SummaryTable(analysis).frame.sort_index()
-    days = [each["pulls_needed"] / 400 for each in verdicts]
-    assert frame["Days left"].tolist() == pytest.approx(days, abs=1)
-    assert tables.SummaryTable(analysis, forecasts=5).frame["Days left"].count() == 5
+    days = [(each["pulls_needed"] or float("nan")) / 400 for each in verdicts]
+    assert frame["Days left"].tolist() == pytest.approx(days, abs=1, nan_ok=True)
+    first_five = tables.SummaryTable(analysis, forecasts=5).frame["Days left"]
+    assert first_five.count() == frame["Days left"][:5].count() < frame["Days left"].count()
 
 
 def analysis_of(visitors=10**5, read=None, **groups):

@@ -175,6 +175,7 @@ def run() -> Iterator[Row]:
     for name, world in TRAPS.items():
         yield Row(f"Ships {name}", 100 * ships(world, RUNS).mean(), "% of runs", at_most=3)
     for kind in KINDS:
-        (z, error), (_, plain) = errors(kind, RUNS), errors(kind, 20, adjusted=False)
+        z = errors(kind, RUNS)[0]
+        error, plain = (errors(kind, 20, adjusted=each)[1] for each in (True, False))
         detail = f"bias {z.mean():+.2f} s.e.; variance {(error / plain) ** 2:.2f} of the plain"
         yield Row(f"Errors with a covariate: {kind}", z.std(), "× the s.e.", 0.85, 1.1, detail)

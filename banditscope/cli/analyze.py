@@ -107,7 +107,7 @@ def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
     if (segments := segment_table(bandit)) is not None:
         yield terminal_table(segments)
     yield from _findings([each for each in bandit.findings if not needs_attention(each)])
-    yield _lines(bandit.gain.sentence() if bandit.gain else "", bandit.prior_sentence)
+    yield _lines(bandit.earnings_sentence(), bandit.prior_sentence)
 
 
 def _picture(picture: "Lifts") -> Iterator[str]:

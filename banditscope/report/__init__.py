@@ -58,7 +58,7 @@ def report_html(
         key=lambda each: each.place != focus.place and each.group not in studies,
     )
     if only_group is not None:
-        place = analysis.bandit(only_group).place
+        place = analysis.bandits.index(analysis.bandit(only_group))
         groups = [each for each in groups if each.place == place]
 
     def what_if(bandit: Bandit, rank: int) -> WhatIf | None:

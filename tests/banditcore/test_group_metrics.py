@@ -63,7 +63,8 @@ def test_the_tables_and_the_report_follow(log):
     roles = {(each["group"], each["metric"]): each["role"] for each in written["metrics"]}
     assert [roles[group, "zeta"] for group in "xyz"] == ["other", "other", "main"]
     assert analysis.arms.groupby("group").next_share.sum().tolist() == pytest.approx([1, 1, 1])
-    assert "zeta" in report_html(analysis, "Review")
+    report = report_html(analysis, "Review", only_group="z")
+    assert "zeta" in report and "latency_ms" not in report.partition("How the log was read")[0]
 
 
 def test_an_option_given_beside_the_file_overrides_every_group(log):

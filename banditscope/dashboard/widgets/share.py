@@ -67,7 +67,7 @@ def _report(
 
     shown: dict[str, Any] = {"policies": policies} if policies else {}
     if not view.shows_all:
-        shown |= {"place": view.bandit.place, "arms": view.chosen}
+        shown |= {"place": view.source.history.group_names.index(view.group), "arms": view.chosen}
     if page in _FISHER_PAGES:
         charts = list(drawn.charts.values())
         shown |= {"page": page.capitalize(), "sentence": drawn.lead, "charts": charts}

@@ -130,6 +130,7 @@ _REVERSALS = re.compile(
 _HARMS = re.compile(r"\b(died|deaths?|dead|mortality|relapse\w*|defects?|spam|adverse|drop\w*)\b")
 _TIME_UNITS = re.compile(r"[\W_](s|ms|us|secs?|(milli)?seconds|mins?|minutes|hrs|hours)\W*$")
 _MONEY_UNITS = re.compile(r"[$€£¥]|[\W_](usd|eur|gbp|cents|dollars)\W*$")
+_STANDARD_ERROR = r"\b(se|sem|s e|stderr|(std|standard) err(or)?)\b"
 _SHARE_WORDS = {"rate", "ratio", "share", "fraction", "proportion", "prob", "probability"}
 # In the label of a row, these say that it sums up others, or averages them.
 _SUM_WORDS = (
@@ -383,10 +384,10 @@ def may_name_tests(column: str) -> bool:
     return re.sub("(id|name|key)$", "", plain(column)) in things
 
 
-def is_standard_error(column: str) -> bool:
-    return bool(
-        re.search(r"\b(se|sem|s e|stderr|(std|standard) err(or)?)\b", " ".join(words(column)))
-    )
+def standard_error_of(column: str) -> str | None:
+    """The subject of a standard error, which a bare `se` leaves empty. None for other names."""
+    rest, found = re.subn(_STANDARD_ERROR, "", " ".join(words(column)))
+    return subject(rest.replace(" the ", " ")) if found else None
 
 
 def may_name_arms(column: str) -> bool:

@@ -48,7 +48,11 @@ def choose_counts(columns: Columns) -> None:
     if role != "failures" and (spread := spread_of(columns, column)):
         columns[spread.role] = spread.column
     elif role == "rate" and len(columns.finite(column)):
-        errors = [name for name in columns.unknown if names.is_standard_error(name)]
+        errors = [
+            name
+            for name in columns.unknown
+            if names.standard_error_of(name) in ("", names.subject(column))
+        ]
         is_amount = names.has_unit(column) or not (
             names.is_rate(column) or columns.is_share(column)
         )
@@ -209,12 +213,12 @@ def _answers(outcomes: list[Outcome]) -> Answers:
 
 def _outcome_question(columns: Columns) -> InputError:
     pulls = columns["pulls"]
-    has_error = any(map(names.is_standard_error, columns.unknown))
+    has_error = "" in map(names.standard_error_of, columns.unknown)
     counted, means, sums = (list[Outcome]() for _ in range(3))
     for name in filterfalse(names.spread_in, columns.offered()):
         values = columns.finite(name)
         is_share = columns.is_share(name)
-        if names.is_standard_error(name):
+        if names.standard_error_of(name) is not None:
             continue
         if spread_of(columns, name) or ((is_share or has_error) and not columns.is_count(name)):
             is_total = looks_summed(columns, name, pulls)

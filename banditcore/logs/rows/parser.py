@@ -295,7 +295,7 @@ class RowReader:
         pulls = counts["pulls"] if "pulls" in counts else counts["successes"] + counts["failures"]
         if "rate" in counts:
             self._refuse_amounts(counts["rate"] > 1, "rate")
-            successes = pulls * counts["rate"]
+            successes = pulls * counts["rate"].clip(-limits.LARGEST_NUMBER, limits.LARGEST_NUMBER)
         elif "successes" in counts:
             successes = counts["successes"]
             self._refuse_amounts(successes > pulls * (1 + 1e-9), "successes")
@@ -329,8 +329,9 @@ class RowReader:
         self._skip(values > largest, f"{self.roles[role]} is too large")
         too_large = (pulls > 0) & (np.abs(sums) / limits.LARGEST_NUMBER > pulls)
         self._skip(too_large, "the mean reward is too large")
-        if role == "sd" and not self.options.sd and names.is_standard_error(self.roles[role]):
-            values = values * np.sqrt(np.abs(pulls))
+        is_error = names.standard_error_of(self.roles[role]) is not None
+        if role == "sd" and is_error and not self.options.sd:
+            values = np.where(self.kept, values, 0) * np.sqrt(np.abs(np.where(self.kept, pulls, 0)))
         return squares_from(role, values, pulls, sums)
 
     def _refuse_amounts(self, beyond: Flags, role: str) -> None:

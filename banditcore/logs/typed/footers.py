@@ -108,7 +108,7 @@ class _Body:
 
 def _is_statistic(value: float, parts: Floats, is_told: bool) -> bool:
     """Unless a label tells, only a fraction counts: a row of data may well equal the largest."""
-    parts = parts[np.abs(parts) < 1e100]
+    parts = parts[np.isfinite(parts)]
     if len(parts) < 2:
         return False
     spread = parts.std(ddof=1)

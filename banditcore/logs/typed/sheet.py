@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from banditcore.arrays import Floats
+from banditcore.logs import limits
 from banditcore.logs.cells.numbers import LENIENT, DecimalMarks, as_text, read_numbers
 from banditcore.logs.tables.table import Table
 
@@ -35,7 +36,8 @@ class Sheet:
 
     def numbers(self, name: str) -> Floats:
         marks = DecimalMarks(point=False, comma=True) if self.table.separator == ";" else LENIENT
-        return read_numbers(pa.array(self.cells[name], pa.string()), marks).values
+        values = read_numbers(pa.array(self.cells[name], pa.string()), marks).values
+        return np.where(np.abs(values) <= limits.LARGEST_NUMBER, values, np.nan)
 
     def numeric(self) -> dict[str, Floats]:
         """The columns that mostly hold numbers."""

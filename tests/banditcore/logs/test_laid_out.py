@@ -245,6 +245,11 @@ def test_a_standard_error_gives_the_spread(read):
     pd.testing.assert_frame_equal(given.to_frame(given.last), plain.to_frame(plain.last))
 
 
+def test_the_standard_error_of_something_else_is_no_spread(read):
+    with pytest.raises(bc.InputError, match="needs their spread"):
+        read("arm,n,mean,lift_se\nA,100,320,0.02\nB,400,310,0.02\n", goal="maximize")
+
+
 def test_sales_may_be_a_count(answered, totals):
     assert (
         totals(answered(TWO_ARMS.replace("conversions", "sales"), {"amounts": False})) == TWO_TOTALS

@@ -82,7 +82,7 @@ def test_a_segment_that_goes_with_the_arm_stops_a_ship(read, column, values):
     verdict = bc.analyze(read(log)).verdicts[0]
     assert (verdict.action, verdict.ship, verdict.lift) == ("investigate", None, None)
     assert verdict == bc.analyze(read(log, segment=column)).verdicts[0]
-    assert "cannot be told from the segments" in verdict.advice
+    assert "cannot be told from the segments" in verdict.headline
     assert bc.analyze(read(log, segment="")).verdicts[0].ship == "B"
 
 

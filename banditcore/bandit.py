@@ -13,7 +13,7 @@ from banditcore.decision.next_split import Designs, NextSplit, next_splits
 from banditcore.decision.stopping import check_tolerance
 from banditcore.decision.timeline import Timeline, timeline
 from banditcore.decision.traffic import RecentTraffic, recent_traffic
-from banditcore.evidence.gather import evidence_of
+from banditcore.evidence.gather import evidence_of, stay_on_one_arm
 from banditcore.history import History
 from banditcore.history.periods import Periods
 from banditcore.inference.segments import SegmentStandings
@@ -61,8 +61,8 @@ class WholeLog:
     @cached_property
     def traffic(self) -> Callable[[int], RecentTraffic]:
         """Of the group at a place."""
-        visitors = evidence_of(self.history).visitors
-        return cache(lambda at: recent_traffic(self.leaderboards[at], self.periods, visitors, at))
+        boards, periods, log = self.leaderboards, self.periods, self.history
+        return cache(lambda at: recent_traffic(boards[at], periods, stay_on_one_arm(log, at), at))
 
 
 @displayed(lambda bandit: bandit.verdict().sentence(), lambda bandit: bandit.leaderboard.table())
@@ -117,7 +117,8 @@ class Bandit(Checked):
         returns = (
             visitors and visitors.count[self.place] < visitors.total(visitors.pulls)[self.place]
         )
-        return confounding(self.leaderboard, bool(returns))
+        kept = self.log.reading.reduced
+        return confounding(self.leaderboard, kept.has_returns if kept else bool(returns))
 
     @property
     def segments(self) -> SegmentStandings | None:

@@ -24,7 +24,7 @@ FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "csv.gz", "jsonl.zst")
 MEASURE = """
 import re, sys, time
 import banditcore as bc
-from banditcore.logs.reduce import reduce_log
+from banditcore.reduce import reduce_log
 
 def memory(name):
     return 1024 * int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1])

@@ -143,8 +143,13 @@ class Known:
 
 @dataclass(frozen=True)
 class Check:
-    """`needs` gives the reason that a log cannot support the check, or None."""
+    """`needs` gives the reason that a log cannot support the check, or None.
+
+    `of_single_rows` gives the facts that counts cannot show, not yet weighed. `reduce` keeps them
+    with their versions, and `diagnose` gets them back from `kept.kept_facts`.
+    """
 
     diagnose: Callable[[CheckContext, Known], Iterable[Fact | Unsupported]]
     needs: Callable[[CheckContext], str | None] = lambda _: None
     after: tuple[str, ...] = ()
+    of_single_rows: Callable[[CheckContext], Iterable[Fact]] = lambda _: ()

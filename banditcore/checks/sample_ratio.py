@@ -64,7 +64,7 @@ class SampleRatio(Fact):
 def diagnose(context: CheckContext, known: Known) -> Iterator[SampleRatio]:
     history, explained = context.history, known.warned(OddRows)
     # Where the log shows a bandit at work, no even split was meant.
-    may_be_even = not (history.logs_beliefs or history.decisions or context.serving)
+    may_be_even = not (history.logs_beliefs or history.has_propensities or context.serving)
     for boards in dict.fromkeys(each.boards for each in context.boards):
         looks_even = stays_nearly_even(boards.evidence) & may_be_even
         for place, group in enumerate(boards.evidence.groups.tolist()):

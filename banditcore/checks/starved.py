@@ -156,7 +156,7 @@ CHECK = Check(diagnose, needs=lacks_shares, after=(*HIDDEN_BY, "drift"))
 def _favoured_though_worst(context: CheckContext, contention: Contention, absent: Flags) -> Flags:
     group, share = context.group, context.recent_share
     rate, error = context.history.sign * contention.mean, contention.error
-    early = at(context.pulls, context.edge_at(EARLY_SHARE))
+    early = at(context.pulls, context.edge_at(EARLY_SHARE).clip(1))
     early_share = early / np.maximum(context.total(early), 1e-9)[group]
     # A share that never grew, as in a 90/10 split, has not gathered.
     gathered = share >= np.clip(
@@ -197,7 +197,7 @@ def _inverted(context: CheckContext, contention: Contention, absent: Flags, wors
     step = steps[np.argmax(shares >= 0.7 * context.recent_share[worst])]
     # A person may ramp up a worse arm by choice. Only a bandit that does so is broken.
     history = context.history
-    is_a_bandit = context.serving or history.logs_beliefs or history.decisions
+    is_a_bandit = context.serving or history.logs_beliefs or history.has_propensities
     return Inverted(
         arms=arms,
         kind="inverted",

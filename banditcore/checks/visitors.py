@@ -8,6 +8,7 @@ import numpy as np
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Check, Description, Fact, Known
 from banditcore.checks.context import CheckContext
+from banditcore.checks.kept import kept_facts
 from banditcore.decision.doubt import Version
 from banditcore.decision.ranking import recounted
 from banditcore.evidence.visitors import DominantId, Visitors
@@ -144,6 +145,11 @@ class Dominant(Fact):
 
 
 def diagnose(context: CheckContext, _: Known) -> Iterator[Fact]:
+    yield from kept_facts(context, "visitors")
+    yield from _of_visitors(context)
+
+
+def _of_visitors(context: CheckContext) -> Iterator[Fact]:
     if (visitors := context.visitors) is None:
         return
     by_group: dict[int, list[DominantId]] = {}
@@ -188,4 +194,4 @@ def _repeats(context: CheckContext, visitors: Visitors) -> Iterator[Fact]:
             )
 
 
-CHECK = Check(diagnose)
+CHECK = Check(diagnose, of_single_rows=_of_visitors)

@@ -6,7 +6,6 @@ import numpy as np
 
 from banditcore.arrays import Floats
 from banditcore.decision.leaderboard import Leaderboard
-from banditcore.evidence.visitors import Visitors
 from banditcore.history.periods import Periods
 
 
@@ -35,7 +34,7 @@ class RecentTraffic:
 
 
 def recent_traffic(
-    board: Leaderboard, periods: Periods, visitors: Visitors | None, group: int
+    board: Leaderboard, periods: Periods, is_sticky: bool, group: int
 ) -> RecentTraffic:
     arms, known = periods.arms_of(group), periods.traffic.known
     served, daily = periods.pulls[arms, -1].sum(), periods.pulls_a_day(group)
@@ -44,7 +43,7 @@ def recent_traffic(
     recent = np.maximum(periods.recent_pulls[arms], 0) * known, daily, forgets, spans_a_day
     pulls, trials = board.pulls.sum(), board.estimate.merged.pulls.sum()
     a_trial = float(pulls / trials) if min(pulls, trials) > 0 else 1.0
-    rule = board.metric.visitor_rule if periods.history.has_single_pulls else board.metric.combine
-    if visitors is None or not visitors.sticky[group] or rule in (None, "mean"):
+    rule = board.metric.visitor_rule if periods.history.had_single_pulls else board.metric.combine
+    if not is_sticky or rule in (None, "mean"):
         return RecentTraffic(*recent, a_trial)
     return RecentTraffic(*recent, a_trial, True, float(pulls / board.evidence.traffic.sum()))

@@ -10,6 +10,7 @@ import pandas as pd
 from banditcore.arrays import Flags, Floats, Integers, sum_by
 from banditcore.evidence.periods import edge_times, last_stamps, period_edges, period_of
 from banditcore.evidence.propensities import confounded_arms, has_every_propensity
+from banditcore.evidence.reduced import KeptCells, stored_name, within_span
 from banditcore.evidence.table import Evidence
 from banditcore.evidence.totals import Totals
 from banditcore.evidence.totals_by_period import added_by_period, held_totals, with_implied_pulls
@@ -51,11 +52,15 @@ def evidence_of(history: History) -> LogEvidence:
     segments = np.count_nonzero(pd.notna(names), axis=1)
     edges, by_moment = period_edges(periods, segments)
     shapes = np.column_stack([segments, [len(each) - 1 for each in edges], periods.sizes])
-    tally = records and _Tally(periods, records, segment, edges, shapes)
+    kept = history.reading.reduced and KeptCells(
+        periods, history.reading.reduced, names, edges, shapes
+    )
+    tally = None if kept else records and _Tally(periods, records, segment, edges, shapes)
     places = np.argsort(history.group_index, kind="stable")
     traits: dict[str, Any] = {"never_negative": never_negative(history)}
     if tally and history.sign > 0:
         traits["followers"] = followers(tally.trials)
+    traits |= kept.traits if kept else {}
 
     def tables() -> Iterator[Evidence]:
         log, (kinds, kind) = periods.history, np.unique(shapes, axis=0, return_inverse=True)
@@ -66,7 +71,9 @@ def evidence_of(history: History) -> LogEvidence:
             fields: dict[str, Any] = {"logged": held_totals(history, own, history.last[own])}
             if not is_pooled(history):
                 fields |= {"prior": history.prior[own], "belief": history.belief[history.last[own]]}
-            if tally:
+            if kept:
+                fields |= kept.of(groups, arms, shape, is_pooled(history))
+            elif tally:
                 fields |= tally.of(groups, arms, shape)
             else:
                 cells = added_by_period(periods, arms, own_edges)
@@ -78,15 +85,22 @@ def evidence_of(history: History) -> LogEvidence:
                 own,
                 names[groups, : shape[0]],
                 own_edges,
-                edge_times(log, arms, stamps, by_moment[groups], pulls),
+                within_span(edge_times(log, arms, stamps, by_moment[groups], pulls), log, arms),
                 ~(pauses >= LOGGING_ROUND / np.timedelta64(1, "s")),
                 is_running=log.has_running_totals,
                 may_be_late=bool(history.pulls.any())
-                and not (tally.trials.rows_are_units if tally else log.has_single_pulls),
+                and not (tally.trials.rows_are_units if tally else log.had_single_pulls),
                 **fields | traits,
             )
 
     return LogEvidence(tuple(tables()), tally.trials.visitors if tally else None)
+
+
+def stay_on_one_arm(history: History, group: int) -> bool:
+    """Whether the group's visitors do, so that each is one trial."""
+    if kept := history.reading.reduced:
+        return stored_name(history.group_names[group]) in kept.sticky
+    return bool((visitors := evidence_of(history).visitors) and visitors.sticky[group])
 
 
 def _weighted_pulls(history: History) -> Records | None:

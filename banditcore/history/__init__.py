@@ -262,6 +262,17 @@ class History:
         return self.reading.shape == "events"
 
     @property
+    def had_single_pulls(self) -> bool:
+        """Also true of a reduced log, whose odd rows are its source's."""
+        return self.has_single_pulls or self.reading.reduced is not None
+
+    @property
+    def has_propensities(self) -> bool:
+        return self.decisions is not None or bool(
+            self.reading.reduced and self.reading.reduced.bets
+        )
+
+    @property
     def is_whole(self) -> bool:
         """False once dates were left out: the beliefs are then not those that the bandit used."""
         return not self.reading.left_out

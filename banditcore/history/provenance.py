@@ -8,6 +8,7 @@ import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers, Times
 from banditcore.history.metrics import Metric
+from banditcore.history.reduced import Reduced
 
 Shape = Literal["states", "events", "counts", "totals"]
 Order = Literal["time", "step", "file"]
@@ -54,6 +55,7 @@ class AnomalyRows:
     time: Times | None
     weight: Floats | None = None
     outcomes: Floats | None = None  # skipped rows' pulls and rewards, (rows, 2); NaN if unreadable
+    squares: Floats | None = None  # of those rewards, where a row stands for `weight` rows
 
     def take(self, rows: Flags) -> Self:
         given = {name: each for name, each in vars(self).items() if each is not None}
@@ -163,6 +165,7 @@ class Reading:
     cuts: tuple[Cut, ...] = ()
     left_out_arms: tuple[str, ...] = ()
     join: JoinSummary | None = None
+    reduced: Reduced | None = None  # what a reduced log keeps of its source's single rows
     # What its settings file says to `analyze`: for each group, and under None for all.
     settings: dict[str | None, dict[str, Any]] = field(default_factory=dict)
     modified: np.datetime64 | None = None  # when its files last changed, in UTC, if they are paths

@@ -78,11 +78,12 @@ class OpenLog:
             except Question as question:
                 raise with_all_open(question, self.tables, options, assemble) from None
         notes += [note for table in self.tables for note in table.notes]
+        stated = {name: value for name, value in vars(options).items() if _is_plain(value)}
         reading = replace(
             history.reading,
             notes=(*dict.fromkeys(notes), *history.reading.notes),
-            join=join.summary if join else None,
-            stated={name: value for name, value in vars(options).items() if _is_plain(value)},
+            join=join.summary if join else history.reading.join,
+            stated=stated | history.reading.stated,  # a reduced log has those of its source
             modified=modified,
         )
         history = exclude_arms(replace(history, reading=reading), options.each("exclude_arm"))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from banditcore.evidence.gather import evidence_of
+from banditcore.evidence.gather import evidence_of, stay_on_one_arm
 from banditcore.history import History
 from banditcore.history.metrics import Metric
 from banditcore.logs import names
@@ -88,14 +88,17 @@ def vocabulary(history: History, group: int = 0) -> Vocabulary:
     """`group` is a place among the log's. Groups differ only in whether a visitor counts once."""
     roles, metric = history.reading.roles, history.metric
     trial = pull = _named(roles, "pulls", _PULLS) or "pull"
-    if history.has_single_pulls and "unit" not in roles:
+    if history.had_single_pulls and "unit" not in roles:
         stem = _stem(metric.name)
         trial = pull = _PULL_BEHIND.get(_OUTCOME_OF.get(stem, stem), pull)
-    elif history.has_single_pulls:
+    elif history.had_single_pulls:
         trial = pull = _named(roles, "unit", _PEOPLE) or "visitor"
-        if (visitors := evidence_of(history).visitors) is not None:
+        visitors, kept = evidence_of(history).visitors, history.reading.reduced
+        if visitors or (kept and kept.has_returns):
             pull = "request" if _PULL_BEHIND.get(_stem(metric.name)) == "request" else "visit"
-            trial = trial if visitors.sticky[group] and metric.visitor_rule != "mean" else pull
+            trial = (
+                trial if stay_on_one_arm(history, group) and metric.visitor_rule != "mean" else pull
+            )
     is_test = pull != "pull" and not history.logs_beliefs
     named = _named(roles, "group", "experiment test bandit segment context")
     usual = "experiment" if is_test and "group" not in roles else "group"

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from banditcore.logs.reduce import reduce_log
+    from banditcore.reduce import reduce_log
 
     options = _stored_options(args) | log_options.keywords(args)
     # Dask's workers run in other folders.

@@ -140,7 +140,10 @@ def cells_of(context: CheckContext) -> Cells:
     history, records = context.history, context.history.records
     signed = (each.boards.estimate.comparison.adjustment.link.adds for each in context.boards)
     additive = history.is_amount and any(each.any() for each in signed)
-    if records is None or (records.segment is None and context.visitors is None):
+    has_returns = context.visitors or (
+        history.reading.reduced and history.reading.reduced.has_returns
+    )
+    if not has_returns and (records is None or records.segment is None):
         edges = _finer_at_the_end(context)
         rows, traffic = history.rows_at(edges[context.group]), context.traffic
         table = Totals(traffic.pulls, traffic.successes, traffic.squares)[rows].map(np.diff)

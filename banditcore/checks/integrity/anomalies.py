@@ -149,7 +149,7 @@ class OddRows(Fact):
         pulls = pulls_by_period(board)
         odd, share = np.zeros(pulls.shape), pulls.sum(axis=0) / max(pulls.sum(), 1e-9)
         a_row = (
-            1 if history.has_single_pulls else pulls.sum() / history.updates[builder.everyone].sum()
+            1 if history.had_single_pulls else pulls.sum() / history.updates[builder.everyone].sum()
         )
         for each in self.anomalies:
             steps, sizes = np.full(1, np.nan), np.full(1, each.count * a_row)
@@ -164,7 +164,7 @@ class OddRows(Fact):
         is_many = min(self.share, odd.sum() / (pulls.sum() + odd.sum())) >= MANY_ROWS
         if is_many and self.kind != "missing-reward":
             return odd
-        if not (history.has_single_pulls or self.kind == "missing-reward"):
+        if not (history.had_single_pulls or self.kind == "missing-reward"):
             return 0 * odd
         rows_of_all, odd_of_all = (each.sum(1, keepdims=True) for each in (pulls + odd, odd))
         expected = (odd_of_all * (pulls + odd) / np.maximum(rows_of_all, 1e-9)).sum(axis=0)
@@ -212,7 +212,7 @@ def odd_rows(context: CheckContext, reported: Sequence[Fact]) -> Iterator[OddRow
             gathered[numbers[anomaly.group], anomaly.kind].append(anomaly)
     pulls = context.total(history.pulls[context.last])
     rows = context.total(history.updates + history.logs_beliefs)
-    totals = {"row": pulls if history.has_single_pulls else rows, "pull": pulls}
+    totals = {"row": pulls if history.had_single_pulls else rows, "pull": pulls}
     if join := history.reading.join:
         earned = context.total(history.successes[context.last]) / usual_reward(context)
         totals["reward"] = earned if join.unanswered_as_zero else pulls
@@ -224,6 +224,8 @@ def odd_rows(context: CheckContext, reported: Sequence[Fact]) -> Iterator[OddRow
 def usual_reward(context: CheckContext) -> float:
     """The mean of those that are not zero."""
     history = context.history
+    if kept := history.reading.reduced:
+        return float(history.successes[history.last].sum() / max(kept.paid, 1)) or 1.0
     if history.records is None or not (paid := np.count_nonzero(history.records.successes)):
         return 1.0
     return float(history.records.successes.sum() / paid) or 1.0

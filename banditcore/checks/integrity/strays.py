@@ -113,10 +113,17 @@ def _strays(context: CheckContext) -> Iterator[_Strays]:
         if each.rows and each.rows.outcomes is not None:
             outcomes, lacking = each.rows.outcomes, "arm" if each.arm is None else "time"
             if each.kind == "lost-reward":
-                outcomes, lacking = np.nan_to_num(outcomes, nan=usual_reward(context)), "decision"
+                usual = usual_reward(context) * (
+                    1 if each.rows.weight is None else each.rows.weight
+                )
+                outcomes = np.where(np.isnan(outcomes), np.reshape(usual, (-1, 1)), outcomes)
+                lacking = "decision"
             readable = np.isfinite(outcomes).all(axis=1)
             pulls, rewards = outcomes[readable].T
-            rows = Totals(pulls, rewards, rewards**2 / np.maximum(pulls, 1))
+            squared = rewards**2 / np.maximum(pulls, 1)
+            if each.rows.squares is not None:
+                squared = np.where(np.isnan(kept := each.rows.squares[readable]), squared, kept)
+            rows = Totals(pulls, rewards, squared)
             group = None if each.group == NO_GROUP else each.group
             yield _Strays(lacking, group, each.arm, each.rows.step[readable], rows)
 
@@ -149,5 +156,5 @@ def _is_telling(context: CheckContext, strays: _Strays, logged: Totals, arms: li
         )
     else:
         evidence = log_likelihood_ratio(float(rows.sums), lost, lost * usual)
-    is_weighty = not history.has_single_pulls and lost >= MANY_ROWS * overall.pulls
+    is_weighty = not history.had_single_pulls and lost >= MANY_ROWS * overall.pulls
     return bool(evidence > -np.log(FALSE_ALARM_RATE) or (is_weighty and len(means) == 1))

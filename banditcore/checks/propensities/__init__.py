@@ -6,24 +6,28 @@ import numpy as np
 
 from banditcore.checks.check import Check, Fact, Known, Unsupported
 from banditcore.checks.context import CheckContext
-from banditcore.checks.propensities.sample_ratio import mismatches
+from banditcore.checks.kept import kept_facts
+from banditcore.checks.propensities.sample_ratio import STAKES, Bets, bets_on, mismatches
 from banditcore.checks.propensities.weighting import weighted_groups
 from banditcore.evidence.propensities import has_every_propensity
+from banditcore.evidence.reduced import stored_name
 
 INCOMPLETE = "Some pulls have no propensity. Log one for every pull."
 
 
 def diagnose(context: CheckContext, _: Known) -> Iterator[Fact | Unsupported]:
-    if (pulls := context.history.decisions) is None:
-        return
-    if not has_every_propensity(context.history):
+    history = context.history
+    if (kept := history.reading.reduced) and kept.bets:
+        none = np.zeros(len(Bets._fields) - 1 + len(STAKES))
+        names = zip(map(stored_name, history.groups), history.arms, strict=True)
+        table = np.array([kept.bets.get(name, none) for name in names])
+        yield from mismatches(context, Bets(table[:, 0], table[:, 1], table[:, 2], table[:, 3:]))
+        yield from kept_facts(context, "propensities")
+    elif has_every_propensity(history):
+        yield from mismatches(context, bets_on(context))
+        yield from weighted_groups(context)
+    elif history.decisions is not None:
         yield Unsupported(INCOMPLETE)
-        return
-    # A better arm may bring its visitors back more often, so only their first pulls are draws.
-    if context.visitors:
-        pulls = pulls.take(np.sort(context.visitors.first_rows))
-    yield from mismatches(context, pulls)
-    yield from weighted_groups(context)
 
 
-CHECK = Check(diagnose)
+CHECK = Check(diagnose, of_single_rows=weighted_groups)

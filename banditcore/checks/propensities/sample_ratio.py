@@ -7,6 +7,7 @@ nothing else does: not a changing policy, and not arms that come and go. So the 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,6 @@ from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
 from banditcore.checks.worst_case import at_their_worst, pulls_by_period
 from banditcore.decision.doubt import Version
-from banditcore.history.records import Decisions
 from banditcore.text.numbers import percent
 
 FALSE_ALARM_RATE = 0.001  # for a whole log, at any look; the custom for sample ratio tests
@@ -50,37 +50,47 @@ class SampleRatio(Fact):
         )
 
 
-def mismatches(context: CheckContext, pulls: Decisions) -> Iterator[SampleRatio]:
-    arms = len(context.group)
-    weight = 1 / _largest_before_rounding(pulls.propensity)
+class Bets(NamedTuple):
+    """For each arm. They add up over the parts of a log, so that a reduced log can keep them."""
+
+    span: Floats  # the pulls of all arms, from its first to its last
+    served: Floats
+    weight: Floats  # the sum of 1 / propensity
+    wealth: Floats  # the log of Π (1 + stake × (served / propensity − 1)), for each stake
+
+
+def bets_on(context: CheckContext, of_suspects_alone: bool = True) -> Bets:
+    arms, pulls = len(context.group), context.history.decisions
+    assert pulls is not None
+    # A better arm may bring its visitors back more often, so only their first pulls are draws.
+    if context.visitors:
+        pulls = pulls.take(np.sort(context.visitors.first_rows))
     place = pd.Series(pulls.counts).groupby(context.group[pulls.arm]).cumsum().to_numpy() - 1
     first, last = np.zeros((2, arms))
     first[pulls.arm[::-1]], last[pulls.arm] = place[::-1], place
     # The first pull only shows that the arm is there; betting starts after it.
-    span, weight = last - first, np.where(place == first[pulls.arm], 0, weight)
-    total, power = sum_by(pulls.arm, weight, arms), sum_by(pulls.arm, weight**2, arms)
-    threshold = np.log(arms / FALSE_ALARM_RATE)
-    flagged = np.zeros(arms, bool)
-    # An excess within two standard errors is far from the threshold.
-    for arm in np.flatnonzero(total - span > 2 * np.sqrt(np.maximum(power - span, 0))):
-        flagged[arm] = _log_e_value(weight[pulls.arm == arm][1:], span[arm]) > threshold
-    for found in context.by_group(flagged):
-        found = found[np.argsort((span - total)[found])]
-        own = pulls.propensity[pulls.arm == found[0]][1:]
+    span, is_bet = last - first, place != first[pulls.arm]
+    weight = is_bet / _largest_before_rounding(pulls.propensity)
+    served, logged = (sum_by(pulls.arm, each, arms) for each in (is_bet, is_bet / pulls.propensity))
+    if of_suspects_alone:  # an excess within two standard errors is far from the threshold
+        total, power = sum_by(pulls.arm, weight, arms), sum_by(pulls.arm, weight**2, arms)
+        is_bet &= (total - span > 2 * np.sqrt(np.maximum(power - span, 0)))[pulls.arm]
+    arm, weight = pulls.arm[is_bet], weight[is_bet]
+    won = np.array([sum_by(arm, np.log1p(stake * (weight - 1)), arms) for stake in STAKES]).T
+    return Bets(span, served, logged, won + np.outer(span - served, np.log1p(-STAKES)))
+
+
+def mismatches(context: CheckContext, bets: Bets) -> Iterator[SampleRatio]:
+    log_e_value = np.logaddexp.reduce(bets.wealth, axis=1) - np.log(len(STAKES))
+    for found in context.by_group(log_e_value > np.log(len(context.group) / FALSE_ALARM_RATE)):
+        found = found[np.argsort((bets.span - bets.weight)[found])]
         yield SampleRatio(
             arms=found,
             kind="sample-ratio",
             severity="warning",
-            excess=(1 / own).sum() / span[found[0]],
-            served=len(own) / span[found[0]],
+            excess=bets.weight[found[0]] / bets.span[found[0]],
+            served=bets.served[found[0]] / bets.span[found[0]],
         )
-
-
-def _log_e_value(weights: Floats, pulls: float) -> float:
-    """The mean wealth of the bets Π (1 + stake × (served / propensity − 1))."""
-    won = [np.log1p(stake * (weights - 1)).sum() for stake in STAKES]
-    wealth = won + (pulls - len(weights)) * np.log1p(-STAKES)
-    return float(np.logaddexp.reduce(wealth) - np.log(len(STAKES)))
 
 
 def _largest_before_rounding(propensity: Floats) -> Floats:

@@ -6,15 +6,16 @@ It can only if it differs between the arms within periods. Each group gets at mo
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 
 from banditcore.arrays import Flags, Floats
 from banditcore.checks.builder import FindingBuilder
-from banditcore.checks.check import Check, Fact, Known
+from banditcore.checks.check import AFact, Check, Fact, Known
 from banditcore.checks.context import CheckContext
+from banditcore.checks.kept import kept_facts
 from banditcore.checks.spare_columns.balance import Levels
 from banditcore.checks.spare_columns.facts import (
     Clustered,
@@ -36,7 +37,26 @@ _ORDER = (Clustered, UnequalBefore, Undirected, Unexplained)
 
 
 def diagnose(context: CheckContext, _: Known) -> Iterator[Fact]:
-    if (records := context.history.records) is None or context.sizes.max() < 2:
+    kept = kept_facts(context, "spare-columns")
+    for _group, own in groupby(kept, lambda fact: context.group[fact.arms[0]]):
+        yield replace(_first_in_doubt(context, list(own)), is_weighed=True)
+    for differing, predictors in _by_group(context):
+        if differing:
+            chosen = _first_in_doubt(context, differing)
+            others = (each for each in differing if not each.speaks_only_in_doubt)
+            names = tuple(each.column for each in others if each.column != chosen.column)
+            yield replace(chosen, others=names)
+        yield from predictors[:1]
+
+
+def _differing(context: CheckContext) -> Iterator[Fact]:
+    return (fact for differing, _ in _by_group(context) for fact in differing)
+
+
+def _by_group(context: CheckContext) -> Iterator[tuple[list[OfColumn], list[OfColumn]]]:
+    """The columns that differ, in the order to ask about them, and those that only predict."""
+    records = context.history.records
+    if records is None or context.sizes.max() < 2 or context.history.reading.reduced:
         return
     unknown = [at for at, each in enumerate(records.outcomes, 1) if each.metric.goal is None]
     if not (records.spare or records.covariates or unknown) or not records.pulls.any():
@@ -48,24 +68,20 @@ def diagnose(context: CheckContext, _: Known) -> Iterator[Fact]:
         by_group[int(context.group[fact.arms[0]])].append(fact)
     for _group, facts in sorted(by_group.items()):
         facts.sort(key=lambda each: -each.strength)
-        if differing := [each for each in facts if not isinstance(each, Predictor)]:
-            yield _question(context, sorted(differing, key=lambda each: _ORDER.index(type(each))))
-        yield from [each for each in facts if isinstance(each, Predictor)][:1]
+        differing = [each for each in facts if not isinstance(each, Predictor)]
+        differing.sort(key=lambda each: _ORDER.index(type(each)))
+        yield differing, [each for each in facts if isinstance(each, Predictor)]
 
 
-def _question(context: CheckContext, facts: list[OfColumn]) -> OfColumn:
+def _first_in_doubt(context: CheckContext, facts: list[AFact]) -> AFact:
     """The first column that changes the answer, once some arm is likely to be best."""
     builder = FindingBuilder(context, facts[0].arms)
     standing = builder.board.standing
     is_due = standing.is_settled() or standing.p_best[standing.candidate] >= LIKELY
-    chosen = next((each for each in facts if not each.speaks_only_in_doubt), facts[0])
     for fact in facts if is_due or standing.lead_is_shown else ():
         if found := doubt(builder.board, fact.versions(builder)):
-            chosen = replace(fact, doubt=found, severity="warning")
-            break
-    others = (each for each in facts if not each.speaks_only_in_doubt)
-    names = tuple(each.column for each in others if each.column != chosen.column)
-    return replace(chosen, others=names)
+            return replace(fact, doubt=found, severity="warning")
+    return next((each for each in facts if not each.speaks_only_in_doubt), facts[0])
 
 
 def _each(screen: Screen, found: Flags, strength: Floats) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -139,4 +155,4 @@ def _spare(screen: Screen, records: Records) -> Iterator[OfColumn]:
             )
 
 
-CHECK = Check(diagnose)
+CHECK = Check(diagnose, of_single_rows=_differing)

@@ -27,6 +27,7 @@ from banditcore.logs.joins.table import join_of
 from banditcore.logs.options import LogOptions
 from banditcore.logs.others.account import account
 from banditcore.logs.others.choice import with_plans
+from banditcore.logs.reduced import keeps_more, read_reduced
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.columns import combined
 from banditcore.logs.rows.buffer import (
@@ -57,7 +58,15 @@ def assemble(
     progress: Progress | None = None,
     growing: bool = False,
 ) -> History:
-    return with_layouts(tables, options, _Assembler(tables, row_limit, progress, growing).history)
+    def read(tables: list[Table], options: LogOptions) -> History:
+        assembler = _Assembler(tables, row_limit, progress, growing)
+        return with_layouts(tables, options, assembler.history)
+
+    return (
+        read_reduced(tables, options, read)
+        if any(map(keeps_more, tables))
+        else read(tables, options)
+    )
 
 
 @dataclass

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
-from banditcore.logs.reduce import reduce_log
+from banditcore.reduce import reduce_log
 from benchmarks import calibration_evidence as worlds
 
 
@@ -123,8 +123,10 @@ def test_visitors_who_keep_coming_back_are_no_fall_in_the_rate():
 def test_nor_are_they_once_the_log_is_reduced():
     reduced = reduce_log(loyal_visitors(), "1d").table
     assert analysed(reduce_log(reduced, "2d").table).verdicts[0].ship == "B"
-    silent = reduced.period_successes * (reduced.period < "2026-03-20")
-    assert analysed(reduced.assign(period_successes=silent)).verdicts[0].action == "investigate"
+    assert not kinds(analysed(reduced), "drift")
+    silent = loyal_visitors()
+    silent["reward"] *= silent.timestamp < "2026-03-20"
+    assert analysed(reduce_log(silent, "1d").table).verdicts[0].action == "investigate"
 
 
 def test_an_outage_shows_among_visitors_who_were_all_seen_before():

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
-from banditcore.logs.reduce import reduce_log
+from banditcore.reduce import reduce_log
 
 MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun"]
 

@@ -7,7 +7,7 @@ import pytest
 
 import banditcore as bc
 from banditcore.logs.cells.ids import fingerprints, visitor_ids
-from banditcore.logs.reduce import reduce_log
+from banditcore.reduce import reduce_log
 
 COUNTS = {"A": (500, 25), "B": (520, 31)}
 
@@ -150,7 +150,7 @@ def test_pulls_that_run_beside_successes_a_period(totals):
 
 @pytest.mark.parametrize("order", ["step", "agent"])
 def test_runs_are_asked_about_by_reduce_too(events, order, monkeypatch):
-    monkeypatch.setattr("banditcore.logs.reduce._THINNED_ROWS", 100)
+    monkeypatch.setattr("banditcore.reduce._THINNED_ROWS", 100)
     log = pd.DataFrame({"step": np.arange(240) // 3, "agent": ["ts", "ucb", "eps"] * 80})
     log = log.assign(arm=events.arm, reward=events.click).sort_values(order, kind="stable")
     with pytest.raises(bc.Question) as raised:

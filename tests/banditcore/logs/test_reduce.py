@@ -6,7 +6,7 @@ import pytest
 
 import banditcore as bc
 from banditcore.evidence.gather import evidence_of
-from banditcore.logs.reduce import reduce_log, spill
+from banditcore.reduce import reduce_log, spill
 
 
 @pytest.fixture
@@ -31,6 +31,11 @@ def parts(events, tmp_path):
     return paths
 
 
+def counts_of(reduction):
+    table = reduction.table.dropna(subset="period_pulls")
+    return table.loc[:, :"missing_rewards"].copy()
+
+
 @pytest.mark.parametrize(
     ("every", "periods"), [("6h", "6h"), ("day", "D"), ("1w", "W"), ("1mo", "M")]
 )
@@ -38,7 +43,7 @@ def test_counts_match_pandas(events, every, periods):
     times = events.timestamp.dt
     starts = times.floor(periods) if periods == "6h" else times.to_period(periods).dt.start_time
     expected = events.groupby([starts, "experiment", "arm"]).reward.agg(["count", "sum", "size"])
-    table = reduce_log(events, every).table
+    table = counts_of(reduce_log(events, every))
     table["arm"] = table.arm.str.removeprefix("'")
     table = table.set_index(["period", "group", "arm"]).sort_index()
     assert table.index.tolist() == expected.index.tolist()
@@ -69,7 +74,11 @@ def test_a_log_without_times_is_cut_by_rows(named):
         named("arm,reward\na,1\n", "2.csv"),
     ]
     reduction = reduce_log(files, "2")
-    assert reduction.table[["step", "period_pulls"]].to_numpy().tolist() == [[2, 2], [4, 1], [6, 1]]
+    assert counts_of(reduction)[["step", "period_pulls"]].to_numpy().tolist() == [
+        [2, 2],
+        [4, 1],
+        [6, 1],
+    ]
     assert (reduction.skipped_count, reduction.skipped.examples()[0]["line"]) == (1, 4)
 
 
@@ -127,7 +136,7 @@ def test_amounts_keep_their_spread_and_their_goal(cli, events, tmp_path):
     events.drop(columns="reward").assign(latency=latency).to_parquet(log := tmp_path / "log")
     result = cli("reduce", log, "--every", "1d", "--goal", "minimize", "-o", tmp_path / "out.csv")
     whole, reduced = bc.read_log(log, goal="minimize"), bc.read_log(tmp_path / "out.csv")
-    assert reduced.goal == "minimize" and "a few large values" in result.err
+    assert reduced.goal == "minimize" and result.status == 0
     assert reduced.squares[reduced.last].sum() == pytest.approx((latency**2).sum())
     np.testing.assert_allclose(reduced.belief.sigma[reduced.last], whole.belief.sigma[whole.last])
 
@@ -137,6 +146,18 @@ def test_the_second_stored_format_still_opens(totals):
     assert totals(history) == {"fast": (30, 3300), "slow": (25, 7000)}
     assert history.squares[history.last].tolist() == [390_000, 2_100_000]
     assert (history.goal, set(history.records.segments)) == ("minimize", {"-old", "phone"})
+
+
+def test_the_third_stored_format_still_opens(totals):
+    history = bc.read_log(Path(__file__).parent / "fixtures" / "reduced-3.csv")
+    analysis = bc.analyze(history)
+    assert totals(history) == {"B": (12_227, 136), "control": (11_956, 429)}
+    roles = dict(zip(analysis.metrics.metric, analysis.metrics.role, strict=True))
+    assert roles == {"converted": "main", "revenue": "guardrail"}
+    assert sum(each.count for each in history.reading.anomalies) == 3
+    assert evidence_of(history).tables[0].traffic.sum((0, 1, 2)).tolist() == [3788, 3809]
+    held = {(each.check, each.kind) for each in analysis.findings if each.undermines_ranking}
+    assert held == {("visitors", "crossed")}
 
 
 def verdict(history):
@@ -191,11 +212,14 @@ def test_visitors_are_counted_as_the_verdict_counts_them(held, is_sticky):
             for each in (reduced, whole)
         )
         np.testing.assert_allclose(found, expected, rtol=1e-9 if is_sticky else 0.05)
-    assert reduction.table.period_pulls.sum() < 0.7 * rows
+    assert reduction.table.period_pulls.sum() == rows
+    assert evidence_of(reduced).tables[0].main.pulls.sum() < 0.7 * rows
     assert verdict(reduced) == verdict(whole)
-    assert ("counts once" if is_sticky else "discounted") in " ".join(reduction.notes)
-    assert reduce_log(log, "1d", unit="").table.period_pulls.sum() == rows
+    titles = [finding.title for finding in bc.analyze(reduced).findings]
+    assert ("Each visitor counts once" if is_sticky else "Repeat visits are allowed for") in titles
+    by_pull = bc.read_log(reduce_log(log, "1d", unit="").table)
+    assert evidence_of(by_pull).tables[0].main.pulls.sum() == rows
 
 
 def test_what_is_lost_is_said(events):
-    assert "no what-if" in " ".join(reduce_log(events.assign(propensity=0.25), "1d").notes)
+    assert "What-if" in " ".join(reduce_log(events.assign(propensity=0.25), "1d").notes)

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
-from banditcore.logs.reduce import reduce_log
+from banditcore.reduce import reduce_log
 
 DOCS = (Path(__file__).parents[3] / "docs" / "formats.md").read_text("utf-8")
 RECIPE = re.search(r"```sql\n(.*?)```", DOCS, re.DOTALL)[1]

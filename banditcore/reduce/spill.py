@@ -30,6 +30,11 @@ class Spill:
         if sum(map(len, self.held)) > HELD_ROWS:
             self._write_run()
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether all of the rows are in one group."""
+        return self.file is None
+
     def groups(self) -> Iterator[np.ndarray]:
         """Random samples of the keys, of like size, with each key's rows in the order they came."""
         if self.file is None:

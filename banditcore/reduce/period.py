@@ -18,6 +18,7 @@ _UNITS = {
     "|steps?|rows?|pulls?": "step",
 }
 _MONDAY = np.timedelta64(4, "D")  # NumPy's weeks start on Thursdays
+_MAX_PARTS = 25  # of a period of steps, about as a day has hours
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,20 @@ class Period:
     def of_steps(self, steps: np.ndarray) -> Integers:
         """The step at which each step's period ends."""
         return (np.ceil(steps / self.length).clip(-9e9, 9e9) * self.length).astype(np.int64)
+
+    def of(self, periods: Integers) -> Integers:
+        """The periods that hold these shorter ones."""
+        if self.unit == "step":
+            return self.of_steps(periods)
+        return self.of_times(periods.astype("datetime64[s]"))
+
+    @property
+    def grains(self) -> list["Period"]:
+        """Periods that fit into this one a whole number of times, from the shortest to itself."""
+        if self.unit == "step":
+            parts = max(each for each in range(1, _MAX_PARTS + 1) if not self.length % each)
+            shorter = [Period(self.length // parts, "step")]
+        else:
+            units = {"s": "", "m": "", "h": "h", "D": "hD", "W": "hD", "M": "hD"}[self.unit]
+            shorter = [Period(1, unit) for unit in units]
+        return list(dict.fromkeys([*shorter, self]))

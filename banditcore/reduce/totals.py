@@ -1,0 +1,289 @@
+"""Adds up a log's chunks, counting repeated events and overlapping files as `analyze` does."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from banditcore.history.recency import seconds
+from banditcore.history.reduced import KEYS, MOMENTS
+from banditcore.logs.assembly.assemble import MAX_FOUND_SEGMENTS
+from banditcore.logs.assembly.tallies import drop_rewarded_decisions, repeat_reason, repeated_events
+from banditcore.logs.cells.ids import (
+    ArmIndex,
+    ArmName,
+    ask_about_nulls,
+    settle_names,
+    settle_segments,
+)
+from banditcore.logs.joins.table import Join
+from banditcore.logs.roles import Layout
+from banditcore.logs.rows.buffer import LINE_BITS, NO_SEGMENT, RowBuffer, SkipList
+from banditcore.logs.rows.overlaps import skip_overlaps
+from banditcore.logs.rows.survey import Survey
+from banditcore.reduce.chunks import EXAMPLES, Chunk, Chunker, added, sums_of
+from banditcore.reduce.odd_rows import Fields, Instants, LostRewards, names_of, odd_cells
+from banditcore.reduce.overlaps import FileTraffic
+from banditcore.reduce.samples import Samples
+from banditcore.reduce.spill import Spill
+from banditcore.text.numbers import plural
+
+MAX_SHORT_CELLS = 1_000_000  # of periods shorter than were asked for
+_ROWS_A_STRETCH = 50_000
+_WEIGHTS = 100_000  # rows that stand for all, in telling a segment's commonest spelling
+
+
+class PeriodSums:
+    """With a `stretch` of seconds or steps, each one's rows come together to show overlaps."""
+
+    def __init__(
+        self,
+        chunker: Chunker,
+        layout: Layout,
+        files: list[str],
+        join: Join | None,
+        temporary_files: ExitStack,
+        stretch: float | None,
+    ) -> None:
+        self.chunker, self.layout, self.files = chunker, layout, files
+        self.arms, self.segments = ArmIndex(), ArmIndex("segment")
+        self.survey, self.notes = Survey(), dict[str, None]()
+        self.rows = self.skipped = self.file = self.offset = self.last_period = 0
+        self.examples: list[tuple[int, str]] = []
+        self.sums, self.grains = list[pd.DataFrame](), chunker.period.grains
+        self.unit_names: dict[int, str] = {}
+        self.served = {"arm": np.zeros(0), "segment": np.zeros(0)}
+        self.spans: dict[str, tuple[float, float]] = {}
+        self.tick, self.stretch = np.inf, stretch
+        self.is_signed = False
+        self.twice = 0  # rows of overlapping files that no note has yet told of
+        self.odd, self.instants = list[pd.DataFrame](), Instants()
+        self.lost = [LostRewards(each) for each in (join.odd_rewards if join else ())]
+        self.traffic, self.holds_an_opening = FileTraffic(len(files)), False
+        keys = {"moment": stretch, "event_id": "event_id" in chunker.further}
+        # With no visitors' ids, the rows that an earlier stage brings together are a sample too.
+        keys["unit"] = "unit" in chunker.further or (chunker.needs_samples and not keys["event_id"])
+        self.spills = {key: Spill(key, temporary_files) for key, is_used in keys.items() if is_used}
+
+    def start_file(self, number: int) -> None:
+        self.file = number
+        if self.chunker.key == "line":  # each file numbers its rows from 1
+            self.offset = int(self.chunker.period.of(np.array([self.last_period]))[0])
+
+    def add(self, chunk: Chunk) -> None:
+        rows, fields = chunk.rows, dict(chunk.rows.fields)
+        self.rows += chunk.count
+        self.survey += rows.survey
+        self.unit_names |= rows.unit_names
+        self.notes |= dict.fromkeys(chunk.notes)
+        self.skipped += chunk.skipped
+        for reason, lines in rows.skipped.items():
+            self._keep_examples(reason, lines + (self.file << LINE_BITS))
+        for odd in chunk.odd:
+            self._keep_odd(odd.assign(period=odd["period"] + self.offset))
+        if not chunk.count:
+            return
+        self.instants += chunk.instants
+        self.is_signed |= chunk.is_signed
+        self.holds_an_opening |= chunk.holds_an_opening
+        fields["arm"] = self.arms.number(rows.names, fields["arm"])
+        labels = [("", label) for label in rows.segments or [""]]
+        fields["segment"] = self.segments.number(labels, fields["segment"])
+        fields["period"] = fields["period"] + self.offset
+        self.last_period = int(fields["period"].max())
+        self._measure(chunk, fields)
+        if not self.chunker.keeps_rows:
+            self._count(pd.DataFrame(fields))
+            return
+        fields["line"] = fields["line"] + (self.file << LINE_BITS)
+        for each in self.lost:
+            each.see(fields)
+        if self.stretch:
+            clock = fields[self.chunker.key]
+            clock = seconds(clock) if self.chunker.key == "time" else clock
+            fields["moment"] = pd.util.hash_array(clock // self.stretch) | np.uint64(1 << 63)
+        if self.spills:
+            _put(next(iter(self.spills.values())), fields)
+        else:
+            self._count(sums_of(fields))
+
+    def _measure(self, chunk: Chunk, fields: Fields) -> None:
+        rows = None if self.chunker.keeps_rows else fields["pulls"] + np.abs(fields["missing"])
+        for name, index in (("arm", self.arms), ("segment", self.segments)):
+            served = np.bincount(fields[name], rows, len(index.numbers)).astype(float)
+            served[: len(self.served[name])] += self.served[name]
+            self.served[name] = served
+        first, last, tick = chunk.span
+        self.tick = min(self.tick, tick)
+        for (group, _), start, end in zip(
+            chunk.rows.names, first.tolist(), last.tolist(), strict=True
+        ):
+            so_far = self.spans.get(group, (np.inf, -np.inf))
+            self.spans[group] = min(so_far[0], start), max(so_far[1], end)
+        if self.chunker.key != "line":
+            self.traffic.add(self.file, first.min(), last.max(), fields)
+
+    @property
+    def _has_only_visitors(self) -> bool:
+        """With no clock, it is a visitor's rows that show an overlap, and they meet anyway."""
+        return self.chunker.key == "line" and "unit" in self.chunker.further
+
+    def stretch_to_compare(self) -> float | None:
+        """For a second pass, if files may overlap. With no clock, all rows are one stretch."""
+        is_settled = self.stretch or self.chunker.options.overlap == "add"
+        if is_settled or "event_id" in self.chunker.further:
+            return None
+        if self.holds_an_opening:
+            return np.inf
+        return (
+            self.traffic.span * _ROWS_A_STRETCH / self.rows if self.traffic.may_overlap() else None
+        )
+
+    def settle(self) -> None:
+        """Merges the spellings of one name, and says whether the segments are worth keeping."""
+        options, arms, served = self.chunker.options, list(self.arms.numbers), self.served
+        if options.nulls_missing is None and not self.layout.is_reduced:
+            ask_about_nulls(arms, served["arm"])
+        merge = False if self.layout.is_reduced else options.merge_similar
+        self.names, self.arm_number = settle_names(arms, served["arm"].astype(np.int64), merge)
+        labels = [label or NO_SEGMENT for _, label in self.segments.numbers]
+        shares = np.ceil(served["segment"] / max(served["segment"].sum(), 1) * _WEIGHTS).astype(int)
+        rows = np.arange(len(labels)).repeat(shares)
+        self.labels, numbers = settle_segments(labels, rows, options.merge_similar is not False)
+        self.segment_number = np.zeros(len(labels), np.int32)
+        self.segment_number[rows] = numbers
+        has_rivals = len({group for group, _ in self.names}) < len(self.names)
+        is_found = has_rivals and 1 < len(self.labels) <= MAX_FOUND_SEGMENTS
+        self.has_segments = is_found or bool(options.each("segment"))
+        if not self.has_segments:
+            self.labels, self.segment_number = ("",), 0 * self.segment_number
+
+    def finished(self, samples: Samples) -> pd.DataFrame:
+        """The sums, by the arms' and the segments' settled numbers."""
+        if not self.spills:
+            return added([pd.DataFrame(self._settled(dict(added(self.sums).items())))])
+        stages = list(self.spills.values())
+        for place, spill in enumerate(stages):
+            for buffer in self._buffers(spill, is_first=not place):
+                if spill.key == "event_id":
+                    self._drop_repeats(buffer)
+                elif spill.key == "moment" or (not place and self._has_only_visitors):
+                    self._drop_overlaps(buffer, spill.is_whole)
+                if spill is not stages[-1]:
+                    _put(stages[place + 1], buffer.fields)
+                else:
+                    self._take_in(buffer, samples)
+                self.notes |= dict.fromkeys(buffer.notes if spill.is_whole else ())
+        if self.twice:
+            self.notes[f"Two files both hold {plural(self.twice, 'row')}, which count once."] = None
+        return added(self.sums)
+
+    def _buffers(self, spill: Spill, is_first: bool) -> Iterator[RowBuffer]:
+        for group in spill.groups():
+            order = np.argsort(group["line"], kind="stable")
+            fields = {name: group[name][order] for name in group.dtype.names or ()}
+            if spill.key not in self.chunker.further:
+                del fields[spill.key]
+            buffer = RowBuffer(
+                self.names, self._settled(fields) if is_first else fields, SkipList(), []
+            )
+            buffer.segments, buffer.unit_names = self.labels, self.unit_names
+            yield buffer
+
+    def _settled(self, fields: dict[Any, Any]) -> Fields:
+        arm, segment = self.arm_number[fields["arm"]], self.segment_number[fields["segment"]]
+        return fields | {"arm": arm, "segment": segment}
+
+    def _take_in(self, buffer: RowBuffer, samples: Samples) -> None:
+        fields = buffer.fields
+        if self.chunker.options.among_buyers:
+            orders = np.nan_to_num(fields["successes"])
+            fields = fields | {"successes": orders, "pulls": 1.0 * (orders != 0)}
+        self._count(sums_of(fields))
+        if self.chunker.needs_samples:
+            if not self.has_segments:
+                del buffer.fields["segment"]
+            samples.add(buffer)
+
+    def _count(self, sums: pd.DataFrame) -> None:
+        self.sums.append(sums)
+        # Merging only when the new sums outweigh the old keeps the whole cost linear.
+        if len(self.sums) > 16 and sum(map(len, self.sums[1:])) > len(self.sums[0]):
+            self.sums = [added([self._in_grain(each) for each in self.sums])]
+            while len(self.sums[0]) > MAX_SHORT_CELLS and len(self.grains) > 1:
+                self.grains = self.grains[1:]
+                self.sums = [added([self._in_grain(self.sums[0])])]
+
+    def _in_grain(self, sums: pd.DataFrame) -> pd.DataFrame:
+        return sums.assign(period=self.grains[0].of(sums["period"].to_numpy()))
+
+    def _keep_examples(self, reason: str, lines: np.ndarray) -> None:
+        first = [(line, reason) for line in np.sort(lines)[:EXAMPLES].tolist()]
+        self.examples = sorted(self.examples + first)[:EXAMPLES]
+
+    def first_skipped(self) -> SkipList:
+        skipped = SkipList()
+        for line, reason in self.examples:
+            skipped.add(reason, np.array([line]))
+        return skipped
+
+    def _keep_odd(self, cells: pd.DataFrame) -> None:
+        self.odd.append(cells)
+        if len(self.odd) > 256:
+            self.odd = [added_odd(self.odd)]
+
+    def odd_rows(self) -> pd.DataFrame | None:
+        """By the arms' settled names. One whose time is quite unknown goes to the last period."""
+        logged, has_dates = list(self.arms.numbers), self.chunker.dates is not None
+        parts = self.odd + self.instants.duplicates(len(self.names))
+        parts += [each.cells(logged, not has_dates) for each in self.lost]
+        if not (parts := [each for each in parts if len(each)]):
+            return None
+        cells = added_odd(parts)
+        settled: dict[ArmName, ArmName] = {
+            name: self.names[number] for name, number in zip(logged, self.arm_number, strict=True)
+        }
+        names = [settled.get(name, name) for name in zip(cells["group"], cells["arm"], strict=True)]
+        cells[["group", "arm"]] = np.array(names, object)
+        return cells.assign(period=cells["period"].fillna(self.last_period).astype(np.int64))
+
+    def _drop_repeats(self, buffer: RowBuffer) -> None:
+        drop_rewarded_decisions(buffer, self.chunker.options, self.layout)
+        self.notes |= dict.fromkeys(buffer.notes)
+        repeats = repeated_events(buffer)
+        self.rows -= int(repeats.sum())
+        self.skipped += int(repeats.sum())
+        if repeats.any():
+            self._keep_examples(repeat_reason(self.layout), buffer["line"][repeats])
+            cells = odd_cells("duplicate", names_of(self.names, buffer["arm"][repeats]))
+            self._keep_odd(added_odd([cells.assign(period=buffer["period"][repeats])]))
+            buffer.take(~repeats)
+
+    def _drop_overlaps(self, buffer: RowBuffer, is_whole: bool) -> None:
+        before = len(buffer)
+        skip_overlaps(buffer, self.layout, self.chunker.options, self.files)
+        self.rows -= before - len(buffer)
+        self.twice += 0 if is_whole else before - len(buffer)
+
+
+def added_odd(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """Rows whose reward could be read stay apart from those whose could not."""
+    cells = pd.concat(parts, ignore_index=True).assign(metric="", segment="")
+    keys = [*KEYS, cells["sum"].notna().rename("is_read"), cells["trials"].notna().rename("counts")]
+    return (
+        cells.groupby(keys, dropna=False)[MOMENTS]
+        .sum(min_count=1)
+        .reset_index(KEYS)
+        .reset_index(drop=True)
+    )
+
+
+def _put(spill: Spill, fields: Fields) -> None:
+    size = len(fields["arm"])
+    fields = {spill.key: np.zeros(size, np.uint64)} | fields
+    rows = np.empty(size, sorted((name, values.dtype) for name, values in fields.items()))
+    for name, values in fields.items():
+        rows[name] = values
+    spill.add(rows)

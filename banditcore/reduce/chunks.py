@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from banditcore.arrays import Floats, Integers
+from banditcore.arrays import Floats, Integers, sum_by
 from banditcore.errors import InputError
 from banditcore.history.selection import ChosenDates
 from banditcore.logs.options import LogOptions
@@ -216,13 +216,21 @@ def sums_of(fields: Fields) -> pd.DataFrame:
     # A row with no reward is a missing one, unless the log counts those itself.
     missing = np.nan_to_num(fields["missing"]) * ~unknown if "missing" in fields else unknown
     rewards = np.where(unknown, 0, rewards)
-    columns = {name: fields[name] for name in ("period", "arm", "segment")} | {
+    values = {
         "pulls": np.where(unknown, 0.0, fields.get("pulls", 1.0)),
         "successes": rewards,
         "squares": np.nan_to_num(fields["squares"]) if "squares" in fields else rewards**2,
-        "missing": missing.astype(float),
+        "missing": missing,
     }
-    return added([pd.DataFrame(columns, copy=False)])
+    period, periods = pd.factorize(fields["period"])
+    shape = (
+        max(len(periods), 1),
+        *(int(fields[key].max(initial=0)) + 1 for key in ("arm", "segment")),
+    )
+    cell, cells = pd.factorize((period * shape[1] + fields["arm"]) * shape[2] + fields["segment"])
+    period, arm, segment = np.unravel_index(cells, shape)
+    keys = {"period": periods[period], "arm": arm, "segment": segment}
+    return pd.DataFrame(keys | {name: sum_by(cell, each) for name, each in values.items()})
 
 
 def added(sums: list[pd.DataFrame]) -> pd.DataFrame:

@@ -19,6 +19,7 @@ from banditcore.text.options import Message, Option
 
 MIN_DESIGN_EFFECT = 1.2  # below this, intervals widen by under a tenth
 MANY_CROSSED = 0.01  # of the visitors; a few always have two devices
+SATURATED = 0.9  # of the visitors: if more succeed, yet most pulls fail, "any" says little
 ANY = "as a success if any of their visits was"
 _RULES: dict[Combine, str] = {
     "max": "with their largest reward",
@@ -90,6 +91,19 @@ def _earned(builder: FindingBuilder) -> float:
     return float(
         builder.board.estimate.merged.sum((0, 1)).mean * builder.board.evidence.traffic.sum()
     )
+
+
+class Saturated(Fact):
+    """Each unit has so many pulls, as a company does, that nearly all have some success."""
+
+    def describe(self, builder: FindingBuilder) -> Description:
+        column = shortened(builder.history.reading.roles.get("unit", "visitor"))
+        return Description(
+            f"Nearly every “{column}” has a success",
+            f"Each “{column}” counts once, {ANY}. That is true of nearly all of them, so a "
+            "difference between the arms can hardly show.",
+            Message("Count each at its own rate, with ", Option("combine", "mean"), "."),
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -180,6 +194,17 @@ def _repeats(context: CheckContext, visitors: Visitors) -> Iterator[Fact]:
                 crossed=crossed[group],
                 visitors=counts[group],
             )
+        board = context.boards[group]
+        if (
+            sticky
+            and board.belief.is_rate
+            and not board.metric.combine
+            and (
+                board.estimate.merged.sum((0, 1)).mean > SATURATED
+                and board.logged.sum(0).mean < 0.5
+            )
+        ):
+            yield Saturated(arms=arms, kind="saturated", severity="warning", scope="group")
         effect = usual[group] / max(context.boards[group].estimate.merged.pulls.sum(), 1e-9)
         if sticky or effect >= MIN_DESIGN_EFFECT:
             yield Repeats(

@@ -145,9 +145,10 @@ def _panel(bandit: Bandit, place: int) -> Panel:
         remarks.append("lower is better")
     if metric.role == "guardrail":
         way = "fall" if metric.sign > 0 else "rise"
-        remarks.append(
-            f"may {way} by {100 * metric.margin:g}%" if metric.margin else f"must not {way}"
-        )
+        allowed = f"may {way} by {100 * metric.margin:g}%" if metric.margin else f"must not {way}"
+        if metric.margin is None and place in board.boards.evidence.followers:
+            allowed = f"may rise only with {board.words.metric(board.metric)}"
+        remarks.append(allowed)
     if place and len(arms) < len(board.arms):
         remarks.append(f"the leading {board.words.arms} only")
     title = board.words.metric(metric)

@@ -122,6 +122,11 @@ def test_a_test_randomised_by_company_is_asked_about(spelling):
     assert asked.kind == "clustered" and settled.verdicts[0].action == "continue"
 
 
+def test_naming_the_company_alone_says_how_to_count_it():
+    (fault,) = judged(lucky_companies()[0], unit="company_id").faults
+    assert answers(fault) == [("combine", "mean")]
+
+
 def test_a_guardrail_still_guards_when_companies_count_at_their_means():
     log = worlds.company(random())
     log["unsubscribed"] = (random(2).random(len(log)) < 0.05 + 0.1 * log.b) * 1

@@ -17,12 +17,17 @@ function drawCharts() {
   });
 }
 
-for (const type of ["beforeprint", "afterprint"]) {
-  addEventListener(type, () => {
-    document.documentElement.classList.toggle("on-paper", type === "beforeprint");
-    drawCharts();
-  });
+// Paper does not scroll, so there a table that is too wide is shrunk to fit.
+function layOut(isOnPaper) {
+  document.documentElement.classList.toggle("on-paper", isOnPaper);
+  const tables = [...document.querySelectorAll("table")];
+  const room = tables.map((table) => table.parentElement.clientWidth / table.offsetWidth);
+  tables.forEach((table, place) => (table.style.zoom = isOnPaper && room[place] < 1 ? room[place] : ""));
+  drawCharts();
 }
+
+addEventListener("beforeprint", () => layOut(true));
+addEventListener("afterprint", () => layOut(false));
 addEventListener("toggle", drawCharts, true);
 addEventListener("resize", drawCharts);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);

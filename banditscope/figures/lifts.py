@@ -16,7 +16,7 @@ import numpy as np
 from banditcore.bandit import Bandit
 from banditcore.decision.leaderboard import DIFFERENCES, LIFTS, over_control
 from banditcore.history.metrics import Metric
-from banditcore.text.names import short_names
+from banditcore.text.names import capitalised, short_names
 from banditcore.text.numbers import plural, significant
 from banditcore.text.rewards import mean_text
 from banditscope.figures.intervals import interval_image
@@ -152,10 +152,7 @@ def _panel(bandit: Bandit, place: int) -> Panel:
     if place and len(arms) < len(board.arms):
         remarks.append(f"the leading {board.words.arms} only")
     title = board.words.metric(metric)
-    if metric.role == "guardrail":
-        title = f"Guardrail: {title}"
-    elif title.split()[0].replace("-", "").isalpha():  # a word, and no column's own spelling
-        title = title[0].upper() + title[1:]
+    title = f"Guardrail: {title}" if metric.role == "guardrail" else capitalised(title)
     intervals = [each.interval for each in rows]
     reach = reach_of(intervals, 1.2 * abs(limit or 0), WIDEST_LIFT if is_lift else math.inf)
     return Panel(metric, title, " · ".join(remarks), rows, is_lift, reach, limit)

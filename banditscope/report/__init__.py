@@ -27,7 +27,7 @@ from banditscope.report.focus import Focus as Focus
 from banditscope.report.sections import charted_parts, course_section, fisher_sections
 from banditscope.tables import leaderboard as tables
 from banditscope.tables.segments import segment_table
-from banditscope.tables.summary import MAX_FORECASTS, SummaryTable, last_row_sentence, tone_of
+from banditscope.tables.summary import MAX_FORECASTS, SummaryTable, last_row_sentence
 
 MAX_BYTES = 7_800_000
 MAX_GROUPS = MAX_FORECASTS
@@ -58,8 +58,8 @@ def report_html(
         key=lambda each: each.place != focus.place and each.group not in studies,
     )
     if only_group is not None:
-        place = analysis.bandits.index(analysis.bandit(only_group))
-        groups = [each for each in groups if each.place == place]
+        wanted = analysis.bandit(only_group)
+        groups = [each for each in groups if each.group == wanted.group]
 
     def what_if(bandit: Bandit, rank: int) -> WhatIf | None:
         is_studied = rank < MAX_GROUPS_STUDIED and len(bandit.leaderboard.arms) > 1
@@ -99,7 +99,9 @@ def _frame(analysis: Analysis, title: str, groups: int, focus: Focus) -> dict[st
         "summary": analysis.summary,
         "count": groups,
         "overview": SummaryTable(analysis, MAX_GROUPS) if groups > 1 else None,
-        "on_show": None if focus.place is None else analysis.bandits[focus.place],
+        "on_show": next(
+            (each for each in analysis.summary.groups if each.place == focus.place), None
+        ),
         "age": last_row_sentence(analysis.history, now.timestamp()),
         "written": f"{now:%H:%M} UTC on {now.day} {now:%b %Y}",
         "reading": reading,
@@ -138,11 +140,12 @@ def _group(
     return _render(
         "group.html",
         bandit=bandit,
+        place=status.place,
         is_alone=groups == 1,
         alone=as_flag(Option("only_group", bandit.group)),
         focus=focus,
         verdict=verdict,
-        tone=tone_of(status),
+        tone=tables.tone_of(verdict, bandit),
         picture=Markup(lifts(bandit).html(styled=False)),
         other_metrics=Markup(lifts(bandit, others=True).html(styled=False)),
         faults=[pair for pair in findings if pair[0] in unfolded],

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from banditcore.analysis import Analysis
-from banditcore.bandit import Bandit
-from banditcore.decision.leaderboard import DIFFERENCES, LIFTS
+from banditcore.decision.leaderboard import DIFFERENCES, LIFTS, Leaderboard
 from banditcore.history import History, recency
 from banditcore.text.durations import DAY, duration
 from banditcore.text.names import short_names, shortened
@@ -45,21 +44,27 @@ TONES: dict[Status, Tone] = {
 }
 
 
-def tone_of(group: GroupStatus) -> Tone | Literal["unsure"]:
-    """Of its decision. Only a new arm that can ship is green."""
-    if group.status in ("continue", "none"):
-        return "unsure"
-    return "note" if group.keeps_control else TONES[group.status]
-
-
 class Line(NamedTuple):
     """One group's row. Its `interval` is the challenger's lift, or else its difference."""
 
     status: GroupStatus
     verdict: Verdict
+    board: Leaderboard
     interval: Interval
-    is_lift: bool
-    pulls: str  # the log's word for them
+
+    @property
+    def metric(self) -> str:
+        lower = " (lower is better)" if self.board.sign < 0 else ""
+        return self.board.words.metric(self.board.metric) + lower
+
+    @property
+    def is_lift(self) -> bool:
+        return math.isnan(self.interval.estimate) or self.board.has_lifts
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        """Of the estimate and of the interval."""
+        return change_texts(self.interval, self.is_lift, self.board.is_amount)
 
     @property
     def decision(self) -> str:
@@ -69,7 +74,11 @@ class Line(NamedTuple):
 
     @property
     def tone(self) -> Tone | Literal["unsure"]:
-        return tone_of(self.status)
+        """Of the decision. Green is for a winner alone."""
+        if self.status.status in ("continue", "none"):
+            return "unsure"
+        is_no_win = self.status.status == "stop" and not self.verdict.clear_winner
+        return "note" if is_no_win else TONES[self.status.status]
 
     @property
     def note(self) -> str:
@@ -82,7 +91,7 @@ class Line(NamedTuple):
             is_shown = verdict.clear_winner or self.interval.tone == "problem"
             return "" if is_shown else "No clear difference"
         if verdict.pulls_needed and not verdict.days_needed:
-            return f"Needs about {roughly(verdict.pulls_needed)} more {self.pulls}"
+            return f"Needs about {roughly(verdict.pulls_needed)} more {self.board.words.pulls}"
         ahead = {"good": "Ahead, but too early to ship", "warning": "Harm is not yet ruled out"}
         return ahead.get(self.interval.tone, "")
 
@@ -104,14 +113,10 @@ class SummaryTable:
             each.place: analysis.bandits[each.place].verdict(analysis.tolerance_of(each.group))
             for each in running
         }
+        boards = [analysis.bandits[each.place].leaderboard for each in shown]
         return [
-            Line(
-                each,
-                detailed.get(each.place, each.verdict),
-                *_change(analysis.bandits[each.place], each),
-                analysis.bandits[each.place].leaderboard.words.pulls,
-            )
-            for each in shown
+            Line(each, detailed.get(each.place, each.verdict), board, _change(board, each))
+            for each, board in zip(shown, boards, strict=True)
         ]
 
     @property
@@ -121,25 +126,28 @@ class SummaryTable:
 
     @property
     def sides(self) -> tuple[str, ...]:
-        return sides_of(self.analysis.history.metric)
+        """What the left and the right of zero mean, for every line."""
+        found = {sides_of(line.board.metric) for line in self.lines}
+        return found.pop() if len(found) == 1 else ("lower", "higher")
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """A settings file may give a group its own. If there are several, each line names its."""
+        return list(dict.fromkeys(line.metric for line in self.lines))
 
     @property
     def caption(self) -> str:
         """Names the metric, and what each lift is over."""
-        board = self.analysis.bandits[0].leaderboard
         controlled = {line.verdict.control is not None for line in self.lines}
         whose = {
             True: "the challenger's over the control",
             False: "the leader's over the runner-up",
         }
         over = ", or with no control ".join(whose[each] for each in whose if each in controlled)
-        lower = ", where lower is better" if board.sign < 0 else ""
         kinds = sorted({line.is_lift for line in self.lines}, reverse=True)
         change = " or ".join("lift" if is_lift else "difference" for is_lift in kinds)
-        return (
-            f"The metric is {board.words.metric(board.metric)}{lower}. Each {change} is {over}, "
-            "and its bar is the 95% interval."
-        )
+        metric = f"The metric is {self.metrics[0]}. " if len(self.metrics) == 1 else ""
+        return f"{metric}Each {change} is {over}, and its bar is the 95% interval."
 
     @property
     def scope(self) -> str:
@@ -149,17 +157,17 @@ class SummaryTable:
 
     @cached_property
     def reaches(self) -> list[float]:
-        """Each line's axis. Lifts share one, and differences another."""
+        """Each line's axis. Lifts share one, and so do the differences of one metric."""
+        units = ["" if line.is_lift else line.metric for line in self.lines]
+        sizes = np.abs([line.interval[:3] for line in self.lines])
+        widest = np.where(np.isfinite(sizes), sizes, 0).max(axis=1)
 
-        def shared(is_lift: bool) -> float:
-            bounds = [line.interval[:3] for line in self.lines if line.is_lift == is_lift]
-            sizes = np.abs(np.reshape(bounds, (-1, 3)))
-            widest = np.where(np.isfinite(sizes), sizes, 0).max(axis=1)
-            widest = widest[widest > 0]
-            return reach_of([], np.quantile(widest, HELD_WHOLE) if len(widest) else 0)
+        def shared(unit: str) -> float:
+            own = widest[(np.array(units) == unit) & (widest > 0)]
+            return reach_of([], np.quantile(own, HELD_WHOLE) if len(own) else 0)
 
-        by_kind = {is_lift: shared(is_lift) for is_lift in (True, False)}
-        return [by_kind[line.is_lift] for line in self.lines]
+        by_unit = {unit: shared(unit) for unit in set(units)}
+        return [by_unit[unit] for unit in units]
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -171,10 +179,11 @@ class SummaryTable:
         columns = {
             "Decision": [line.decision for line in lines],
             "Group": [line.status.group or "" for line in lines],
+            "Metric": [line.metric if len(self.metrics) > 1 else "" for line in lines],
             "Compared": [_compared(line) for line in lines],
             "Lift": np.where(is_lift, estimates, np.nan),
             "Difference": np.where(is_lift, np.nan, estimates),
-            "95% interval": [self._texts(line)[1] for line in lines],
+            "95% interval": [line.texts[1] for line in lines],
             "Note": [
                 ". ".join(filter(None, [line.note, "" if scope else line.verdict.scope]))
                 for line in lines
@@ -196,24 +205,21 @@ class SummaryTable:
     def texts(self) -> pd.DataFrame:
         """Ready-formatted, without the columns that the decision or the log's age already gives."""
         frame = self.frame
-        texts = frame.filter(["Decision", "Group", "Compared", "95% interval", "Note"])
+        texts = frame.filter(["Decision", "Group", "Metric", "Compared", "95% interval", "Note"])
         texts = texts.assign(Group=short_names(frame["Group"].tolist(), MAX_NAME))
-        if any(changes := [self._texts(line)[0] for line in self.lines]):
+        if any(changes := [line.texts[0] for line in self.lines]):
             name = "Lift" if "Lift" in frame else "Difference"
             texts.insert(list(texts.columns).index("Compared") + 1, name, changes)
         if self.ends_differ:
             texts["Last data"] = frame["Last data"].dt.strftime("%Y-%m-%d").fillna("")
         return texts.rename(columns={"Group": self.heading})
 
-    def _texts(self, line: Line) -> tuple[str, str]:
-        return change_texts(line.interval, line.is_lift, self.analysis.history.is_amount)
 
-
-def _change(bandit: Bandit, status: GroupStatus) -> tuple[Interval, bool]:
+def _change(board: Leaderboard, status: GroupStatus) -> Interval:
     """Figures that the verdict distrusts are not quoted without it."""
-    board, challenger = bandit.leaderboard, status.verdict.challenger
+    challenger = status.verdict.challenger
     if challenger is None or status.status == "investigate":
-        return Interval(math.nan, math.nan, math.nan), True
+        return Interval(math.nan, math.nan, math.nan)
     arm, is_lift = board.arms.index(challenger), board.has_lifts
     if board.control is None:
         interval = Interval(*(board.lead.lift if is_lift else board.lead.difference))
@@ -224,7 +230,7 @@ def _change(bandit: Bandit, status: GroupStatus) -> tuple[Interval, bool]:
     tone = "unsure" if board.prior_driven[arm] else shown_by(interval, board.metric)[0]
     # A gain that a guardrail holds back must not look like a win.
     is_held = tone == "good" and board.standing.held[arm]
-    return interval._replace(tone="warning" if is_held else tone), is_lift
+    return interval._replace(tone="warning" if is_held else tone)
 
 
 def _compared(line: Line) -> str:

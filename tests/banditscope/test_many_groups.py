@@ -257,3 +257,24 @@ def test_with_dates_chosen_the_report_says_so_and_gives_the_pages_age(serve, pag
     assert "Last row: 10 Mar 2026" in tab.text
     assert "Last row: 10 Mar 2026" in above_the_picture
     assert "This leaves out 4 Mar, and all after 8 Mar." in above_the_picture
+
+
+def test_groups_with_metrics_of_their_own_each_name_theirs(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("banditcore.whatif.model.MAX_RUNS", 3)
+    log, settings, out = (tmp_path / name for name in ("log.csv", "own.toml", "out.html"))
+    log.write_text(
+        "experiment,arm,visitors,conversions,errors\n"
+        "shop,control,90000,5000,900\nshop,B,90000,6000,900\n"
+        "api,control,90000,5000,900\napi,B,90000,5000,600\n"
+    )
+    settings.write_text('reward = "conversions"\n[groups.api]\nreward = "errors"\n')
+    printout = cli("analyze", log, "--settings", settings).out
+    assert re.search(r"Ship B +shop +conversions per visitor +B vs control +\+20%", printout)
+    assert re.search(r"Ship B +api +errors per visitor \(lower is better\).* -33%", printout)
+    assert "lower 0 higher" in printout
+    assert cli("report", log, "--settings", settings, "-o", out).status == 0
+    report = out.read_text("utf-8")
+    assert sorted(re.findall(r'<section class="group" id="(.*?)"', report)) == [
+        "group-0",
+        "group-1",
+    ]

@@ -81,7 +81,7 @@ def _grid(table: SummaryTable) -> None:
         "Note": config.TextColumn(width=_NOTE_WIDTH),
         "Days left": config.NumberColumn(format="localized", help=_FORECAST),
         "Pulls left": config.NumberColumn(
-            f"{lines[0].pulls.capitalize()} left", format="compact", help=_FORECAST
+            f"{lines[0].board.words.pulls.capitalize()} left", format="compact", help=_FORECAST
         ),
         "Last data": config.DatetimeColumn(
             format="D MMM YYYY" if is_dated_by_day(history) else "D MMM YYYY, HH:mm",

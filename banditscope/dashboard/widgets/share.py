@@ -44,7 +44,7 @@ def share(state: Visit, query: dict[str, str]) -> None:
 
 
 def _offer_report(state: Visit, view: LogView, source: tuple[Kind, str]) -> None:
-    log = (source, view.source.history.is_amount)
+    log = (source, view.history.is_amount)
     if state.drawn.what_if:
         state.policies_tried[log] = state.drawn.what_if.scenario.specs
     make = partial(_report, view, state.page, state.drawn, state.policies_tried.get(log))

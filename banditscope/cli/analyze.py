@@ -97,7 +97,8 @@ def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
         yield printable(f"== {board.words.group.capitalize()} {bandit.group} ==")
     yield _lines(f"{verdict.title} " + verdict.headline, verdict.scope)
     yield from _picture(lifts(bandit))
-    yield _lines(verdict.advice, *verdict.caveats)
+    holdout = bandit.holdout.sentence() if bandit.holdout else ""
+    yield _lines(verdict.advice, holdout, *verdict.caveats)
     yield from _findings(list(filter(needs_attention, bandit.findings)), said=verdict.blocker)
     yield _lines(bandit.next_split_sentence(tolerance))
     yield terminal_table(leaderboard_table(bandit, MAX_ARMS, tolerance))
@@ -107,7 +108,7 @@ def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
     if (segments := segment_table(bandit)) is not None:
         yield terminal_table(segments)
     yield from _findings([each for each in bandit.findings if not needs_attention(each)])
-    yield _lines(bandit.earnings_sentence(), bandit.prior_sentence)
+    yield _lines(bandit.gain.sentence() if bandit.gain else "", bandit.prior_sentence)
 
 
 def _picture(picture: "Lifts") -> Iterator[str]:

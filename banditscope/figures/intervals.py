@@ -15,7 +15,7 @@ def interval_image(
 ) -> str:
     """An SVG's address. Without a `width` it stretches to its box, and its dot stays round.
 
-    Values beyond `limit` are shaded. A bar that runs off the axis has no round end.
+    Values beyond `limit` are shaded. A bar that runs off the axis ends in an arrowhead.
     """
 
     def across(value: float) -> str:
@@ -36,9 +36,15 @@ def interval_image(
         colour = COLOURS[interval.tone]
         marks += [
             f"<line x1='{across(interval.low)}' x2='{across(interval.high)}' y1='50%' y2='50%' "
-            f"stroke='{colour}' stroke-width='8' stroke-linecap='round' opacity='.5'/>",
+            f"stroke='{colour}' stroke-width='8' opacity='.5'/>",
             f"<circle cx='{across(interval.estimate)}' cy='50%' r='6' fill='{colour}'/>",
         ]
+        for bound, edge, back in ((-interval.low, 0, 7), (interval.high, 100, -7)):
+            if bound * _HALF_WIDTH > 50 * reach:
+                marks.append(
+                    f"<svg x='{edge}%' y='50%' overflow='visible'>"
+                    f"<path d='M0 0l{back} -7v14z' fill='{colour}'/></svg>"
+                )
     size = f" width='{width}' height='28'" if width else ""
     svg = f"<svg xmlns='http://www.w3.org/2000/svg'{size}>{''.join(marks)}</svg>"
     return "data:image/svg+xml," + quote(svg, safe=" '=/:")

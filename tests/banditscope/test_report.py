@@ -142,3 +142,12 @@ def test_only_one_group_is_reported_and_the_others_say_what_they_lack(
     assert set(re.findall(r"exp\d", report)) == {"exp4"}
     assert "What if another policy had served?" in report
     assert "no group" in cli("report", log, "--only-group", "nonesuch", "-o", out).err
+
+
+def test_the_holdout_and_the_next_shares_are_not_folded_away(few_what_if_runs):
+    log = counts().replace({"A": "holdout"})
+    log = pd.concat([log, log[log["variant"] == "B"].assign(variant="C")])
+    analysis = bc.analyze(bc.read_log(log))
+    in_view = html.unescape(report_html(analysis)).partition("<details")[0]
+    assert analysis.bandit().holdout.sentence() in in_view
+    assert "Next share" in in_view

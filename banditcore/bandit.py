@@ -154,10 +154,6 @@ class Bandit(Checked):
             return None
         return gain_over_equal_split(self.leaderboard, self.traffic)
 
-    def earnings_sentence(self) -> str:
-        """How the bandit has done against its holdout, and against an equal split."""
-        return " ".join(each.sentence() for each in (self.holdout, self.gain) if each)
-
     @property
     def is_in_doubt(self) -> bool:
         """Whether a fault, or arms that never ran together, could change which is best."""

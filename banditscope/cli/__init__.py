@@ -22,6 +22,7 @@ COMMANDS = {
     "reduce": "turn a large event log into counts a period",
     "simulate": "let policies compete on simulated arms",
     "plan": "say which design to run, for how many days, and at what cost",
+    "samples": "write the sample files that the guide uses",
 }
 
 

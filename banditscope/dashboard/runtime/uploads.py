@@ -156,18 +156,3 @@ class Upload:
 def _is_among(answer: dict[str, Any], offered: list[dict[str, Any]]) -> bool:
     """A threshold is typed, so any value of it answers the question that offers one."""
     return answer in offered or ("threshold" in answer and any("threshold" in o for o in offered))
-
-
-def sample_state_file() -> bytes:
-    """Three arms under Thompson sampling, as a state file."""
-    from banditcore.simulation.scenario import Scenario
-    from banditcore.simulation.trace import trace
-
-    scenario = Scenario(
-        means=(0.3, 0.36, 0.2),
-        names=("control", "short-title", "long-title"),
-        policies=("thompson",),
-        horizon=1500,
-        runs=1,
-    )
-    return str(trace(scenario).states(None).to_json(orient="records", lines=True)).encode()

@@ -11,10 +11,11 @@ from banditcore.logs.options import LogOptions
 from banditcore.text.numbers import plural
 from banditscope.dashboard import unpublished
 from banditscope.dashboard.runtime import memory
-from banditscope.dashboard.runtime.uploads import SETTINGS_NAME, Upload, sample_state_file
+from banditscope.dashboard.runtime.uploads import SETTINGS_NAME, Upload
 from banditscope.dashboard.state import visit
 from banditscope.dashboard.widgets import display, source
 from banditscope.dashboard.widgets.analysis_settings import ByGroup
+from banditscope.demos.samples import LOGS
 from banditscope.escaping import spreadsheet_csv
 
 if TYPE_CHECKING:
@@ -72,8 +73,8 @@ def _take_files(key: str) -> None:
 
 
 def _take_sample() -> None:
-    file = io.BytesIO(sample_state_file())
-    file.name = "bandit_state.jsonl"
+    file = io.BytesIO(LOGS[st.session_state.sample]())
+    file.name = st.session_state.sample
     _replace([file])
 
 
@@ -108,8 +109,9 @@ def read(upload: Upload) -> None:
 
 def samples() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
+        name = st.selectbox("Sample", LOGS, key="sample", label_visibility="collapsed", width=220)
         st.button("Try a sample", icon=":material/science:", on_click=_take_sample)
-        display.download("Download the sample", "bandit_state.jsonl", sample_state_file)
+        display.download("Download the sample", name, LOGS[name])
 
 
 def shapes() -> None:

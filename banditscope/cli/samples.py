@@ -10,8 +10,7 @@ from banditscope.escaping import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, help="where to write them; it is made if need be")
-    outputs.add_force(parser)
+    parser.add_argument("folder", type=Path, help="where to write them; no file is replaced")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -20,11 +19,11 @@ def run(args: argparse.Namespace) -> int:
     if args.folder.exists() and not args.folder.is_dir():
         raise InputError(f"{args.folder} is a file. Name a folder to write the samples in.")
     args.folder.mkdir(parents=True, exist_ok=True)
-    contents = {args.folder / name: make() for name, make in SAMPLES.items()}
-    for path in contents:
-        outputs.check(path, "sample", lambda old: old.read_bytes() == contents[old], args.force)
-    for path, content in contents.items():
+    for name, make in SAMPLES.items():
+        if (path := args.folder / name).exists():
+            show(printable(f"Kept {path}, which was already there."))
+            continue
         with outputs.writing(path) as file:
-            file.write(content)
-        show(printable(str(path)))
+            file.write(make())
+        show(printable(f"Wrote {path}"))
     return 0

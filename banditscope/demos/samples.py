@@ -20,9 +20,9 @@ def state_file() -> bytes:
 
 def checkout_test() -> bytes:
     """An A/B/C test by the day. Both challengers sell more, but one brings more refunds."""
-    variants = {"control": (0.05, 0.06), "one-page": (0.057, 0.05), "one-click": (0.061, 0.13)}
+    variants = {"control": (0.05, 0.06), "one-page": (0.058, 0.05), "one-click": (0.061, 0.13)}
     converting, refunding = np.array(list(variants.values())).T
-    random = np.random.default_rng(2)
+    random = np.random.default_rng(3)
     traffic = random.poisson(np.where(DAYS.dayofweek < 5, 12_000, 9_000))
     visitors = random.multinomial(traffic, np.full(len(variants), 1 / len(variants)))
     conversions = random.binomial(visitors, converting)

@@ -49,10 +49,10 @@ def guide(browser: Browser, url: str) -> None:
     page = upload(browser, url, "banner_daily.csv", "banner.toml")
     heading = page.get_by_role("heading", name="What to serve next")
     heading.evaluate("each => { each.style.scrollMarginTop = '80px'; each.scrollIntoView(); }")
-    save(page, "nightly", 520)
+    save(page, "nightly", 460)
 
     page = upload(browser, url, "ad_events.csv")
-    save(press(page, "What if"), "what-if", 640)
+    save(press(page, "What if"), "what-if", 630)
 
 
 def lead(browser: Browser, url: str) -> None:

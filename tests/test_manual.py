@@ -14,6 +14,7 @@ from banditcore.history import History
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = [page for page in PAGES if page.name != "guide.md"]  # test_guide.py runs the guide
 
 
 def blocks(page, language):
@@ -22,7 +23,7 @@ def blocks(page, language):
 
 COMMANDS = [
     line
-    for page in PAGES
+    for page in REFERENCE
     for block in blocks(page, "sh")
     for line in block.splitlines()
     if line.startswith("banditscope ") and not line.startswith("banditscope serve")
@@ -51,7 +52,9 @@ def frame(tmp_path, monkeypatch):
     return frame
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in REFERENCE if blocks(p, "python")], ids=lambda p: p.name
+)
 def test_python_examples_run(page, frame, monkeypatch):
     """Each log that an example reads, result that it prints and figure that it shows is filled."""
     printed, shown = [], []
@@ -80,6 +83,8 @@ def test_python_examples_run(page, frame, monkeypatch):
 
 @pytest.mark.parametrize("line", COMMANDS)
 def test_commands_run(line, frame, cli):
+    if "samples/" in line:
+        cli("samples", "samples")
     words = [
         found
         for word in shlex.split(line)[1:]

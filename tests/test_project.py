@@ -36,7 +36,7 @@ def imported_by(*arguments):
 
 
 @pytest.mark.parametrize(
-    "command", ["", "serve", "analyze", "report", "what-if", "reduce", "simulate"]
+    "command", ["", "serve", "analyze", "report", "what-if", "reduce", "simulate", "samples"]
 )
 def test_help_imports_neither_numba_nor_streamlit(command):
     modules = imported_by("-m", "banditscope", *command.split(), "--help")

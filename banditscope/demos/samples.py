@@ -23,7 +23,7 @@ def checkout_test() -> bytes:
     variants = {"control": (0.05, 0.06), "one-page": (0.058, 0.05), "one-click": (0.061, 0.13)}
     converting, refunding = np.array(list(variants.values())).T
     random = np.random.default_rng(3)
-    traffic = random.poisson(np.where(DAYS.dayofweek < 5, 12_000, 9_000))
+    traffic = random.poisson(np.where(DAYS.day_of_week < 5, 12_000, 9_000))
     visitors = random.multinomial(traffic, np.full(len(variants), 1 / len(variants)))
     conversions = random.binomial(visitors, converting)
     refunds = random.binomial(conversions, refunding)
@@ -34,7 +34,12 @@ def checkout_test() -> bytes:
 
 def banner_daily() -> bytes:
     """A bandit whose split is set each night by Thompson sampling, with a floor of 5%."""
-    rates = {"free-shipping": 0.05, "new-arrivals": 0.044, "gift-cards": 0.036, "sale": 0.028}
+    rates = {
+        "free-shipping": 0.05,
+        "new-arrivals": 0.044,
+        "gift-cards": 0.036,
+        "summer-sale": 0.028,
+    }
     random = np.random.default_rng(1)
     shown, clicks = np.zeros((2, len(DAYS), len(rates)), int)
     for day in range(len(DAYS)):

@@ -31,7 +31,7 @@ def show_next_split(view: LogView) -> None:
     parts = [f"{quoted(arms[arm])} {share_text(shares[arm])}" for arm in served[:MAX_SHARES]]
     if rest := served[MAX_SHARES:]:
         parts.append(f"{len(rest):,} others {share_text(shares[rest].sum())}")
-    display.lead(" · ".join(parts))
+    display.paragraph(" · ".join(parts))
     display.caption(bandit.next_split_sentence(tolerance))
 
 

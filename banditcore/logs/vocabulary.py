@@ -133,7 +133,7 @@ def is_added_up(metric: Metric) -> bool:
 
 def _column(metric: Metric) -> str:
     """In quotation marks, unless the name reads as a noun."""
-    name = shortened(metric.name)
+    name = shortened(metric.name) if _stem(metric.name) else "reward"  # a bare `mean`
     is_known = names.is_amount(name) or name == "reward"
     return name if is_known else f"“{name}”"
 

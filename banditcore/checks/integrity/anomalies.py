@@ -98,8 +98,8 @@ RULES: dict[AnomalyKind, _Rule] = {
         left_out=True,
     ),
     "successes-above-pulls": _Rule(
-        "Some rows have more successes than pulls",
-        "Successes exceed pulls in",
+        "Some rows have a rate above 100%",
+        "The rate is above 100% in",
         Message(
             "Pulls that never reached the log do this, as does a returning visitor who is rewarded "
             "again. Both inflate the rate: mend those rows, or leave them out with ",

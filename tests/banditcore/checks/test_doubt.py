@@ -51,7 +51,7 @@ def test_no_verdict_turns_on_which_side_of_a_half_a_fall_lands(left):
 def test_the_finding_gives_both_answers_and_each_setting_gives_its_own():
     table = drawn(of_control=np.where(DAY >= 14, 0.55, 1), of_b=0.85)
     (finding,) = analysed(table).faults
-    assert "the answer is to ship B. Before 16 Mar 2026, it is to keep “control”" in finding.message
+    assert "the answer is to ship B. Before 16 Mar 2026, it is to keep control" in finding.message
     ships = {
         name: analysed(table, **{name: value}).verdicts[0].ship
         for name, value in suggested(finding)

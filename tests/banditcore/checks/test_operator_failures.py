@@ -47,7 +47,7 @@ def test_a_returning_visitor_is_rewarded_again(told):
     (finding,) = told(counts).warnings
     assert (finding.check, finding.severity, finding.arm) == ("integrity", "problem", "B")
     assert finding.message.startswith("B has more successes than pulls: 1,")
-    assert "returning visitor" in finding.advice
+    assert "comes back and converts" in finding.advice
 
 
 def test_rewards_are_logged_as_zero_throughout(told):

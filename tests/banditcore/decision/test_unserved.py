@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -34,8 +35,9 @@ def test_an_unserved_arm_that_holds_up_a_stop_is_named_and_can_be_left_out(extra
     held = verdict(counts(*extra))
     assert (held.action, held.days_needed, held.pulls_needed) == ("continue", None, None)
     assert "Only A1, with" in held.advice and "exclude_arm=['A1']" in held.advice
-    assert verdict(counts(*extra), exclude_arm="A1") == verdict(counts())
-    assert verdict(counts()).ship == "B"
+    without = replace(verdict(counts()), scope="This leaves out A1.")
+    assert verdict(counts(*extra), exclude_arm="A1") == without
+    assert without.ship == "B"
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def test_the_tolerance_slider_turns_stop_into_keep_running(page):
     assert len(tab.charts) == 5
     tab.set("Risk you can accept", 1e-8)
     assert "Keep running." in tab.text
-    assert "more pulls" in tab.text
+    assert "over a year" in tab.text
     assert float(tab.query["tolerance"]) == 1e-8
 
 

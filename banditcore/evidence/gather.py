@@ -9,7 +9,7 @@ import pandas as pd
 
 from banditcore.arrays import Flags, Floats, Integers, sum_by
 from banditcore.evidence.periods import edge_times, last_stamps, period_edges, period_of
-from banditcore.evidence.propensities import confounded_arms, has_every_propensity
+from banditcore.evidence.propensities import confounded_arms, has_every_propensity, tilts
 from banditcore.evidence.reduced import KeptCells, stored_name, within_span
 from banditcore.evidence.table import Evidence
 from banditcore.evidence.totals import Totals
@@ -34,6 +34,7 @@ class LogEvidence:
 
     tables: tuple[Evidence, ...]
     visitors: Visitors | None
+    tilt: Floats | None = None  # where the propensities vary: see `propensities.tilts`
 
 
 def is_pooled(history: History) -> bool:
@@ -93,7 +94,9 @@ def evidence_of(history: History) -> LogEvidence:
                 **fields | traits,
             )
 
-    return LogEvidence(tuple(tables()), tally.trials.visitors if tally else None)
+    return LogEvidence(
+        tuple(tables()), tally.trials.visitors if tally else None, tally.tilt if tally else None
+    )
 
 
 def stay_on_one_arm(history: History, group: int) -> bool:
@@ -166,11 +169,15 @@ class _Tally:
             trials = replace(trials, visitors=visitors, once=once, dropped=dropped)
         main = Outcome(history.metric, records.successes, squares=records.squares)
         self.weighted: Flags | None = None
+        self.tilt: Floats | None = None
         if (weight := propensity_weights(history)) is not None:
             rows = trials.rows(main, history.is_amount)
             counted = replace(records, pulls=rows.pulls, successes=rows.sums)
             sizes, segments = periods.sizes[periods.group], np.broadcast_to(segment, group.shape)
-            self.weighted = periods.total(confounded_arms(counted, weight, segments, sizes)) > 0
+            self.tilt = tilts(counted, weight, segments, len(sizes))
+            self.weighted = periods.total(confounded_arms(self.tilt, sizes)) > 0
+            if (settled := history.reading.weighted) is not None:
+                self.weighted = np.array([stored_name(e) in settled for e in history.group_names])
             if self.weighted.any():
                 trials = replace(trials, weight=np.where(self.weighted[group], weight, 1))
         self.trials, self.arms = trials, len(history.arms)

@@ -13,16 +13,13 @@ FALSE_WEIGHTING_RATE = 0.001  # at one look, which is about 1% in a month of dai
 LOOKBACK = 8  # pulls: their mean weight adds an eighth to the noise, and keeps up with any policy
 
 
-def confounded_arms(
-    trials: Records, weight: Floats, segment: Integers, group_sizes: Integers
-) -> Flags:
-    """The arms whose rewards go with their weights: a Hausman test.
+def tilts(trials: Records, weight: Floats, segment: Integers, arms: int) -> Floats:
+    """How far each arm's rewards go with its weights, and two variances of that: (arms, 3).
 
     A weight is set against the arm's last few in the segment. Those are fixed before the reward,
     so a policy that learns from its rewards does not pass for one that looks at the visitor.
-    `group_sizes` has one value an arm, and the group's arms share the rate of false alarms.
+    The figures add up over the parts of a log.
     """
-    arms = len(group_sizes)
     stream = segment.astype(np.int32) * arms + trials.arm
     order = np.argsort(stream.astype(np.min_scalar_type(stream.max())), kind="stable")
     order = order[trials.pulls[order] > 0]
@@ -41,10 +38,14 @@ def confounded_arms(
     robust = sum_by(arm, shift**2, arms)
     a_pull = sum_by(arm, residual**2, arms) / sum_by(arm, pulls, arms).clip(1)
     permuted = a_pull * sum_by(arm, tilt**2 * pulls, arms)
+    return np.column_stack([sum_by(arm, shift, arms), robust, permuted])
+
+
+def confounded_arms(tilt: Floats, group_sizes: Integers) -> Flags:
+    """A Hausman test. `group_sizes` has one value an arm: a group's arms share its false alarms."""
     sizes, place = np.unique(group_sizes, return_inverse=True)
     critical = np.array([-NormalDist().inv_cdf(FALSE_WEIGHTING_RATE / 2 / size) for size in sizes])
-    error = np.sqrt(np.maximum(robust, permuted))
-    return np.abs(sum_by(arm, shift, arms)) > critical[place] * error
+    return np.asarray(np.abs(tilt[:, 0]) > critical[place] * np.sqrt(tilt[:, 1:].max(axis=1)))
 
 
 def has_every_propensity(history: History) -> bool:

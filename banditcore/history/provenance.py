@@ -166,6 +166,7 @@ class Reading:
     left_out_arms: tuple[str, ...] = ()
     join: JoinSummary | None = None
     reduced: Reduced | None = None  # what a reduced log keeps of its source's single rows
+    weighted: frozenset[str] | None = None  # of a sample: the groups that the whole log weights
     # What its settings file says to `analyze`: for each group, and under None for all.
     settings: dict[str | None, dict[str, Any]] = field(default_factory=dict)
     modified: np.datetime64 | None = None  # when its files last changed, in UTC, if they are paths

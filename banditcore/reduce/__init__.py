@@ -29,6 +29,7 @@ from banditcore.logs.tables.table import Table
 from banditcore.reduce.chunks import Chunker
 from banditcore.reduce.period import Period
 from banditcore.reduce.result import result_of
+from banditcore.reduce.samples import Reweigh
 from banditcore.reduce.totals import PeriodSums
 from banditcore.text.options import Message, Option
 
@@ -73,7 +74,13 @@ def reduce_log(
     earlier, tables = source_of(tables, settings), counts_of(tables)
     names = [table.name for table in tables]
 
-    def run(layouts: list[Layout], options: LogOptions, stretch: float | None = None) -> Reduction:
+    def run(
+        layouts: list[Layout],
+        options: LogOptions,
+        stretch: float | None = None,
+        weighted: frozenset[str] | None = None,
+    ) -> Reduction:
+        """One pass, and another if it shows that files overlap or that weights are needed."""
         layouts = with_plans(tables, layouts, options)
         chunker = Chunker.of(tables, layouts, options, period)
         chunker = replace(chunker, keeps_rows=chunker.keeps_rows or bool(stretch or join))
@@ -92,14 +99,21 @@ def reduce_log(
                     if progress:
                         progress((number + chunk.share_read) / len(files))
             told = [*notes, *totals.survey.settle(layouts[0], options)]
-            if not (stretch := totals.stretch_to_compare()):
-                has_cohorts = "dated_by" in tables[0].columns
-                table, more = result_of(
-                    totals, earlier, join.summary if join else None, has_cohorts
+            if found := totals.stretch_to_compare():
+                stretch = found
+            else:
+                summary, has_cohorts = (
+                    join.summary if join else None,
+                    "dated_by" in tables[0].columns,
                 )
-                skipped = totals.first_skipped().finished(names)
-                return Reduction(table, totals.rows, (*told, *more), totals.skipped, skipped)
-        return run(layouts, options, stretch)
+                try:
+                    table, more = result_of(totals, earlier, summary, has_cohorts, weighted)
+                except Reweigh as misled:
+                    (weighted,) = misled.args
+                else:
+                    skipped = totals.first_skipped().finished(names)
+                    return Reduction(table, totals.rows, (*told, *more), totals.skipped, skipped)
+        return run(layouts, options, stretch, weighted)
 
     return with_layouts(tables, for_counts(settings) if earlier else settings, run)
 

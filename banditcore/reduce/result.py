@@ -24,7 +24,11 @@ _CELL = ["period", "group", "arm", "segment"]
 
 
 def result_of(
-    totals: PeriodSums, earlier: Source | None, join: JoinSummary | None, has_cohorts: bool
+    totals: PeriodSums,
+    earlier: Source | None,
+    join: JoinSummary | None,
+    has_cohorts: bool,
+    weighted: frozenset[str] | None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table, and notes on it. `earlier` is what a log that is reduced again had kept."""
     chunker, layout, options = totals.chunker, totals.layout, totals.chunker.options
@@ -38,8 +42,9 @@ def result_of(
         roles.pop("segment", None)
     given = ((name, getattr(options, name)) for name in (*COUNTING, "segment", "ignore"))
     stated = {name: value for name, value in given if value is not None}
-    samples = Samples(layout, options, roles, stated)
+    samples = Samples(layout, options, roles, stated, weighted)
     counts = _named(totals.finished(samples), totals)
+    samples.check_weights()
     if not counts["trials"].any():
         raise never_rewarded(counts["missing"].sum(), layout.roles.get("reward", "reward"))
     if layout.is_reduced:

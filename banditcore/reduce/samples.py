@@ -18,10 +18,12 @@ from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Fact
 from banditcore.checks.context import CheckContext
 from banditcore.checks.propensities.sample_ratio import bets_on
+from banditcore.checks.propensities.weighting import weighted_groups
 from banditcore.checks.registry import CHECKS
 from banditcore.decision.doubt import Answer, Doubt
 from banditcore.decision.ranking import rank_arms
-from banditcore.evidence.propensities import has_every_propensity
+from banditcore.evidence.gather import evidence_of
+from banditcore.evidence.propensities import confounded_arms, has_every_propensity
 from banditcore.evidence.reduced import stored_name
 from banditcore.evidence.table import Evidence
 from banditcore.evidence.totals import Totals
@@ -49,11 +51,22 @@ from banditcore.logs.rows.ordering import put_in_order
 PeriodAt = Callable[[int, Floats], Integers]  # of a group's steps
 
 
+class Reweigh(Exception):
+    """The samples misled: its argument has the groups whose pulls the whole log weights."""
+
+
 class Samples:
     def __init__(
-        self, layout: Layout, options: LogOptions, roles: dict[str, str], stated: dict[str, Any]
+        self,
+        layout: Layout,
+        options: LogOptions,
+        roles: dict[str, str],
+        stated: dict[str, Any],
+        weighted: frozenset[str] | None,
     ) -> None:
         self.layout, self.options, self.roles, self.stated = layout, options, roles, stated
+        self.weighted, self.tilts = weighted, dict[tuple[str, str], Floats]()
+        self.weighted_in_each: set[frozenset[str]] = set()
         self.cells: list[pd.DataFrame] = []
         self.metrics: dict[str, Metric] = {}
         self.findings: dict[tuple[str | int, ...], KeptFinding] = {}
@@ -91,7 +104,28 @@ class Samples:
             names = zip(map(stored_name, history.groups), history.arms, strict=True)
             for arm, own in zip(names, np.column_stack(bets_on(context, False)), strict=True):
                 self.bets[arm] = self.bets.get(arm, 0) + own
+        self._see_tilts(context)
         self.cells = [added_up([*self.cells, *cells])]
+
+    def _see_tilts(self, context: CheckContext) -> None:
+        history = context.history
+        if (tilt := evidence_of(history).tilt) is None:
+            return
+        names = zip(map(stored_name, history.groups), history.arms, strict=True)
+        for arm, own in zip(names, tilt, strict=True):
+            self.tilts[arm] = self.tilts.get(arm, 0) + own
+        groups = (history.groups[fact.arms[0]] for fact in weighted_groups(context))
+        self.weighted_in_each.add(frozenset(map(stored_name, groups)))
+
+    def check_weights(self) -> None:
+        """The whole log shows a slight tilt that no sample does, and all must be counted alike."""
+        if self.weighted is not None or not self.tilts:
+            return
+        groups = pd.Series([group for group, _ in self.tilts])
+        sizes = groups.groupby(groups).transform("size").to_numpy()
+        weighted = frozenset(groups[confounded_arms(np.array([*self.tilts.values()]), sizes)])
+        if self.weighted_in_each != {weighted}:
+            raise Reweigh(weighted)
 
     def _history(self, buffer: RowBuffer) -> tuple[History, PeriodAt]:
         order = put_in_order(buffer, self.layout, [])
@@ -106,7 +140,13 @@ class Samples:
             return periods[group][(np.searchsorted(steps[group], at, "right") - 1).clip(0)]
 
         history = history_of_events(buffer, self.layout, self.options)
-        reading = replace(history.reading, order=order, roles=self.roles, stated=self.stated)
+        reading = replace(
+            history.reading,
+            order=order,
+            roles=self.roles,
+            stated=self.stated,
+            weighted=self.weighted,
+        )
         return replace(history, reading=reading), period_at
 
     def _keep(

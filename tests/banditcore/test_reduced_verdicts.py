@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
+from banditcore.evidence.gather import evidence_of
 from banditcore.reduce import reduce_log, spill, totals
 
 ROWS = 24_000
@@ -312,3 +313,25 @@ def test_short_periods_give_way_before_they_outgrow_memory(monkeypatch):
     monkeypatch.setattr(totals, "MAX_SHORT_CELLS", 10)
     parts = [log[start : start + 1000] for start in range(0, ROWS, 1000)]
     pd.testing.assert_frame_equal(reduce_log(parts, "1w").table, expected)
+
+
+def test_weights_are_decided_by_the_whole_log_and_not_by_each_sample(monkeypatch):
+    is_keen = chance() < 0.5
+    share = np.where(is_keen, 0.8, 0.2)
+    log = world(lift=1, share=share, base=np.where(is_keen, 0.125, 0.095))
+    log["propensity"] = np.where(log.arm == "B", share, 1 - share)
+    monkeypatch.setattr(spill, "HELD_ROWS", 2000)
+    whole, small = (evidence_of(bc.read_log(each)).tables[0] for each in (log, reduced(log)))
+    assert whole.weighted[0] and not evidence_of(bc.read_log(log[::12])).tables[0].weighted[0]
+    means = [each.main.sum((0, 1, 2)).mean for each in (small, whole)]
+    np.testing.assert_allclose(*means, rtol=0.01)
+
+
+def test_each_group_keeps_its_own_doubts():
+    makers = {"sound": world, "=crossed": crossed_visitors, "skips": unreadable_failures}
+    log = pd.concat(make().assign(experiment=name) for name, make in makers.items())
+    found, expected = (
+        {each.group: each.brief_verdict().ship for each in bc.analyze(bc.read_log(e)).bandits}
+        for e in (reduced(log), log)
+    )
+    assert found == expected == {"sound": "B", "=crossed": None, "skips": None}

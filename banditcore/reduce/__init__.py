@@ -80,7 +80,7 @@ def reduce_log(
         stretch: float | None = None,
         weighted: frozenset[str] | None = None,
     ) -> Reduction:
-        """One pass, and another if it shows that files overlap or that weights are needed."""
+        """One pass, and another if it shows that rows are repeated or that weights are needed."""
         layouts = with_plans(tables, layouts, options)
         chunker = Chunker.of(tables, layouts, options, period)
         chunker = replace(chunker, keeps_rows=chunker.keeps_rows or bool(stretch or join))

@@ -17,7 +17,13 @@ from banditcore.logs.rows.ordering import unplaced_reason
 from banditcore.logs.rows.parser import Rows
 from banditcore.logs.rows.passes import rows_of
 from banditcore.logs.tables.table import Table
-from banditcore.reduce.odd_rows import Fields, Instants, repeated_instants, skipped_cells
+from banditcore.reduce.odd_rows import (
+    Fields,
+    Instants,
+    instant_marks,
+    repeated_instants,
+    skipped_cells,
+)
 from banditcore.reduce.overlaps import Openings
 from banditcore.reduce.period import Period
 from banditcore.text.durations import DAY, HOUR
@@ -54,6 +60,7 @@ class Chunk:
     span: Span
     odd: list[pd.DataFrame]
     instants: Instants
+    marks: np.ndarray | None  # of some instants, while each may be a single pull's
     holds_an_opening: bool
     is_signed: bool  # some reward is below zero
 
@@ -128,6 +135,7 @@ class Chunker:
             if has_instants and self.key != "line":
                 instants = repeated_instants(fields, rows.names)
                 has_instants = instants.are_copies
+            marks = instant_marks(fields, rows.names, self.key) if instants.are_copies else None
             holds_an_opening = search(rows.names, fields)
             is_signed = bool((fields["successes"] < 0).any())
             fields.setdefault("segment", np.zeros(count, np.int32))
@@ -145,6 +153,7 @@ class Chunker:
                 span,
                 odd,
                 instants,
+                marks,
                 holds_an_opening,
                 is_signed,
             )

@@ -14,6 +14,8 @@ Fields = dict[str, np.ndarray]
 
 _PROBE = 2000  # rows, which show of most logs that one instant holds several pulls
 _MIN_INSTANTS = 20
+_SAMPLED_INSTANTS = 23  # one in so many: a prime, which no unit of time is a multiple of
+_MAX_MARKS = 200_000
 
 
 def odd_cells(kind: str, names: np.ndarray, outcomes: Floats | None = None) -> pd.DataFrame:
@@ -91,6 +93,33 @@ def repeated_instants(fields: Fields, names: list[ArmName]) -> Instants:
     return Instants(
         True, size - len(copies), is_precise, cells.assign(period=fields["period"][copies])
     )
+
+
+class SampledInstants:
+    """Marks of the rows at a few instants, which show copies that lie in different batches."""
+
+    def __init__(self) -> None:
+        self.marks, self.stride = np.empty((0, 2), np.uint64), 1
+
+    def add(self, marks: np.ndarray) -> None:
+        self.marks = np.concatenate([self.marks, marks[marks[:, 0] % self.stride == 0]])
+        if len(self.marks) > _MAX_MARKS:
+            self.stride *= 2
+            self.marks = self.marks[self.marks[:, 0] % self.stride == 0]
+
+    def has_copies(self) -> bool:
+        instants, rows = (len(pd.unique(each)) for each in self.marks.T)
+        return instants == rows < len(self.marks)
+
+
+def instant_marks(fields: Fields, names: list[ArmName], key: str) -> np.ndarray:
+    """For `SampledInstants`: a hash of the instant in its group, and one of the whole row."""
+    clock = fields[key].view(np.int64) if key == "time" else fields[key].astype(np.int64)
+    rows = np.flatnonzero(clock % _SAMPLED_INSTANTS == 0)
+    named = pd.util.hash_array(np.array(names, object).ravel()).reshape(-1, 2)[fields["arm"][rows]]
+    instant = pd.util.hash_array(pd.util.hash_array(fields[key][rows]) ^ named[:, 0])
+    row = instant ^ named[:, 1] ^ pd.util.hash_array(np.nan_to_num(fields["successes"][rows]))
+    return np.column_stack([instant, row])[~pd.Index(row).duplicated()]
 
 
 class LostRewards:

@@ -65,9 +65,9 @@ class FileTraffic:
         self.marks: list[pd.Series] = []
 
     def add(self, file: int, first: float, last: float, fields: Fields) -> None:
+        self.first[file], self.last[file] = min(self.first[file], first), max(self.last[file], last)
         if len(self.first) < 2:
             return
-        self.first[file], self.last[file] = min(self.first[file], first), max(self.last[file], last)
         weight = pd.util.hash_array(fields["arm"].astype(np.int64)) % 2**20
         marks = pd.Series(weight * fields.get("pulls", 1.0)).groupby(fields["period"]).sum()
         self.marks.append(pd.concat({file: marks}, names=["file", "period"]))

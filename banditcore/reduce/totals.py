@@ -24,7 +24,15 @@ from banditcore.logs.rows.buffer import LINE_BITS, NO_SEGMENT, RowBuffer, SkipLi
 from banditcore.logs.rows.overlaps import skip_overlaps
 from banditcore.logs.rows.survey import Survey
 from banditcore.reduce.chunks import EXAMPLES, Chunk, Chunker, added, sums_of
-from banditcore.reduce.odd_rows import Fields, Instants, LostRewards, names_of, odd_cells
+from banditcore.reduce.odd_rows import (
+    Fields,
+    Instants,
+    LostRewards,
+    SampledInstants,
+    names_of,
+    odd_cells,
+    repeated_instants,
+)
 from banditcore.reduce.overlaps import FileTraffic
 from banditcore.reduce.samples import Samples
 from banditcore.reduce.spill import Spill
@@ -36,7 +44,7 @@ _WEIGHTS = 100_000  # rows that stand for all, in telling a segment's commonest 
 
 
 class PeriodSums:
-    """With a `stretch` of seconds or steps, each one's rows come together to show overlaps."""
+    """With a `stretch` of seconds or steps, each one's rows come together to show copies."""
 
     def __init__(
         self,
@@ -57,7 +65,7 @@ class PeriodSums:
         self.served = {"arm": np.zeros(0), "segment": np.zeros(0)}
         self.spans: dict[str, tuple[float, float]] = {}
         self.tick, self.stretch = np.inf, stretch
-        self.is_signed = False
+        self.is_signed, self.sampled = False, SampledInstants()
         self.twice = 0  # rows of overlapping files that no note has yet told of
         self.odd, self.instants = list[pd.DataFrame](), Instants()
         self.lost = [LostRewards(each) for each in (join.odd_rewards if join else ())]
@@ -85,7 +93,10 @@ class PeriodSums:
             self._keep_odd(odd.assign(period=odd["period"] + self.offset))
         if not chunk.count:
             return
-        self.instants += chunk.instants
+        if not (self.stretch and chunk.instants.are_copies):  # else each stretch is looked at whole
+            self.instants += chunk.instants
+        if chunk.marks is not None:
+            self.sampled.add(chunk.marks)
         self.is_signed |= chunk.is_signed
         self.holds_an_opening |= chunk.holds_an_opening
         fields["arm"] = self.arms.number(rows.names, fields["arm"])
@@ -131,15 +142,16 @@ class PeriodSums:
         return self.chunker.key == "line" and "unit" in self.chunker.further
 
     def stretch_to_compare(self) -> float | None:
-        """For a second pass, if files may overlap. With no clock, all rows are one stretch."""
-        is_settled = self.stretch or self.chunker.options.overlap == "add"
-        if is_settled or "event_id" in self.chunker.further:
+        """For a second pass, if rows may be there twice. With no clock, all are one stretch."""
+        if self.stretch or "event_id" in self.chunker.further:
             return None
-        if self.holds_an_opening:
+        is_open = self.chunker.options.overlap != "add"
+        if is_open and self.holds_an_opening:
             return np.inf
-        return (
-            self.traffic.span * _ROWS_A_STRETCH / self.rows if self.traffic.may_overlap() else None
-        )
+        has_copies = self.instants.are_copies and self.sampled.has_copies()
+        if has_copies or (is_open and self.traffic.may_overlap()):
+            return self.traffic.span * _ROWS_A_STRETCH / self.rows
+        return None
 
     def settle(self) -> None:
         """Merges the spellings of one name, and says whether the segments are worth keeping."""
@@ -171,6 +183,8 @@ class PeriodSums:
                     self._drop_repeats(buffer)
                 elif spill.key == "moment" or (not place and self._has_only_visitors):
                     self._drop_overlaps(buffer, spill.is_whole)
+                if spill.key == "moment" and self.instants.are_copies and len(buffer):
+                    self.instants += repeated_instants(buffer.fields, self.names)
                 if spill is not stages[-1]:
                     _put(stages[place + 1], buffer.fields)
                 else:

@@ -335,3 +335,12 @@ def test_each_group_keeps_its_own_doubts():
         for e in (reduced(log), log)
     )
     assert found == expected == {"sound": "B", "=crossed": None, "skips": None}
+
+
+def test_copies_at_the_end_of_a_long_file_are_found(tmp_path):
+    log = world(lift=1, rows=400_000)
+    copies = log[(log.arm == "B") & (log.converted == 1)][::8]
+    pd.concat([log, copies]).to_csv(path := tmp_path / "log.csv", index=False)
+    history = bc.read_log(reduced(path))
+    assert [(e.kind, e.count) for e in history.reading.anomalies] == [("duplicate", len(copies))]
+    assert bc.analyze(history).bandits[0].brief_verdict().action == "investigate"

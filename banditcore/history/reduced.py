@@ -1,7 +1,7 @@
 """What a reduced log keeps of its source's single rows, beside its counts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import pandas as pd
@@ -77,7 +77,7 @@ def merged(first: KeptFinding | None, second: KeptFinding) -> KeptFinding:
         return second
     graver = max(first, second, key=lambda each: (bool(each.voids), each.severity != "note"))
     versions = {each.record: each for each in (*second.versions, *first.versions)}
-    return KeptFinding(**vars(graver) | {"versions": tuple(versions.values())})
+    return replace(graver, versions=tuple(versions.values()))
 
 
 def added_up(cells: list[pd.DataFrame]) -> pd.DataFrame:

@@ -19,7 +19,8 @@ from banditcore.logs.joins.table import join_of
 from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions
 from banditcore.logs.others.choice import with_plans
-from banditcore.logs.reduced import counts_of, for_counts, source_of
+from banditcore.logs.reduced.counts import counts_of, for_counts
+from banditcore.logs.reduced.source import source_of
 from banditcore.logs.roles import Layout
 from banditcore.logs.rows.buffer import RowBuffer, SkipList
 from banditcore.logs.rows.passes import Progress, rows_of, with_layouts

@@ -94,12 +94,10 @@ def _sorted_groups(cells: pd.DataFrame) -> pd.Index:
     is_shared = cells.groupby(["group", "period"])["arm"].transform("size") > 1
     shared = (cells["trials"] * is_shared).groupby(cells["group"]).sum() / groups["trials"].sum()
     by_arm = (shared < _SORTED) & (groups["arm"].nunique() > 1)
-    by_arm &= (
-        cells.groupby(["group", "arm"])["period"]
-        .agg(["min", "max"])
-        .groupby("group")
-        .apply(lambda spans: (np.sort(spans["min"])[1:] >= np.sort(spans["max"])[:-1]).all())
+    spans = (
+        cells.groupby(["group", "arm"])["period"].agg(["min", "max"]).sort_values(["min", "max"])
     )
+    by_arm &= ~(spans["min"] < spans["max"].groupby("group").shift()).groupby("group").any()
 
     def variance(rows: pd.DataFrame) -> pd.Series:
         scatter = (rows["squares"] - rows["sum"] ** 2 / rows["trials"]).groupby(rows["group"]).sum()

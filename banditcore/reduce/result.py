@@ -11,7 +11,8 @@ from banditcore.history.metrics import Metric
 from banditcore.history.provenance import AnomalyKind, JoinSummary
 from banditcore.history.reduced import COUNTED, KEYS, LOGGED, MOMENTS, TRAFFIC, Reduced, added_up
 from banditcore.logs.assembly.tallies import never_rewarded
-from banditcore.logs.reduced import COUNTING, Source
+from banditcore.logs.reduced.counts import COUNTING
+from banditcore.logs.reduced.source import Source
 from banditcore.reduce.lengths import lengthened
 from banditcore.reduce.samples import Samples
 from banditcore.reduce.stored import stored_table

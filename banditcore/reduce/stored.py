@@ -16,7 +16,7 @@ import pandas as pd
 
 from banditcore.history.reduced import COUNTED, KEYS, LOGGED, MOMENTS, TRAFFIC, KeptFinding, Words
 from banditcore.logs.options import LogOptions
-from banditcore.logs.reduced import VERSION, Source
+from banditcore.logs.reduced.source import VERSION, Source
 from banditcore.logs.roles import Layout
 from banditcore.logs.rows.buffer import NO_SEGMENT
 

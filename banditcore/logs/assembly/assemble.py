@@ -27,7 +27,8 @@ from banditcore.logs.joins.table import join_of
 from banditcore.logs.options import LogOptions
 from banditcore.logs.others.account import account
 from banditcore.logs.others.choice import with_plans
-from banditcore.logs.reduced import keeps_more, read_reduced
+from banditcore.logs.reduced import read_reduced
+from banditcore.logs.reduced.counts import keeps_more
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.columns import combined
 from banditcore.logs.rows.buffer import (

@@ -7,7 +7,8 @@ import numpy as np
 
 from banditcore.decision.stopping import standing
 from banditcore.evidence.totals import Totals
-from banditcore.planning.presets import OPENING, runs_for_a_slider
+from banditcore.inference.boundary import Clock
+from banditcore.planning.presets import OPENING
 from banditcore.planning.results import plan
 from banditcore.simulation.results import simulate
 from banditcore.simulation.scenario import Scenario
@@ -19,9 +20,11 @@ POLICIES = {"even": "random"}
 SLIDER_MOVES = {
     "as it opens": {},
     "a lift too small to find": {"lift": 0.02},
+    "five close arms": {"arms": 5, "lift": 0.05},
+    "a planned end": {"planned_end": True},
     "amounts, late, with a weekly cycle": {"baseline": 2, "sd": 12, "delay": 3, "weekend": 0.2},
-    "10 arms": {"arms": 10, "runs": runs_for_a_slider(60, 10)},
-    "180 days": {"days": 180, "daily": 5000, "runs": runs_for_a_slider(180, 3)},
+    "10 arms": {"arms": 10},
+    "180 days": {"days": 180, "daily": 5000},
 }
 
 
@@ -63,7 +66,8 @@ def _on_revenue(log_spread: float, daily: int, lift: float, runs: int = 400) -> 
         )
         sums = (np.bincount(cell, each, 3 * runs).reshape(runs, 3) for each in (basket, basket**2))
         totals += Totals(np.full((runs, 3), daily // 3), *sums)
-        found = standing(totals, 0, accuracy=1e-4)
+        clock = Clock.of(np.ones((runs, day, 3)), np.arange(day + 1.0), 0, np.nan)
+        found = standing(totals, 0, accuracy=1e-4, clock=clock)
         shipped = np.where((shipped < 0) & (day >= 7) & found.stops(), found.choice, shipped)
     mean = 0.03 * np.exp(log_spread**2 / 2)
     sd = np.sqrt(0.03 * np.exp(2 * log_spread**2) - mean**2)

@@ -30,6 +30,7 @@ with right:
 display.plain_table(tables.designs_table(plan), tables.COLUMN_HELP)
 display.caption(tables.basis(plan))
 display.download("Designs as CSV", "plan.csv", lambda: spreadsheet_csv(plan.table()))
+plan_editor.hand_on(plan)
 display.how_to_read(
     "Each design sets its split once a day, and stops on the first day that the Overview would "
     "say stop.\n\n"
@@ -39,8 +40,9 @@ display.how_to_read(
     "- **Top-two Thompson** gives half of that to the closest rival, and so explores more.\n"
     "- **Successive elimination** is an even split that drops each arm once it is shown to be "
     "worse.\n\n"
-    "The ★ goes to the cheapest design that ships the best arm in 8 runs of 10. An even split is "
-    "simpler, so another must save a fifth of its cost.\n\n"
-    "A textbook's sample size is smaller than these, because it allows one look, on a day fixed "
-    "beforehand. This rule lets you look every day."
+    "The last three give a control at least a tenth of the traffic until it is beaten.\n\n"
+    "The ★ goes to the cheapest design that ships the best arm in 8 runs of 10, and in a near tie "
+    "to the quicker. An even split is simpler, so another must save a fifth of its cost.\n\n"
+    "A textbook's sample size is smaller than these, because it allows only one look. Fixing the "
+    "last day beforehand comes close to it, and still lets you look every day."
 )

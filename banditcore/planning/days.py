@@ -9,22 +9,24 @@ import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.compiled import CORES, a_few_ahead
+from banditcore.decision.design_names import DESIGNS
+from banditcore.decision.designs import split
 from banditcore.decision.stopping import Standing, standing
 from banditcore.evidence.totals import Totals
-from banditcore.inference.boundary import WEEK, Clock
+from banditcore.inference.boundary import DAY_SLACK, RECENT_DAYS, WEEK, Clock
 from banditcore.inference.estimate import compare_periods
-from banditcore.inference.play_forward import Futures
 from banditcore.inference.posterior import Posterior
-from banditcore.planning.designs import SPLITS
-from banditcore.planning.setup import DESIGNS, Setup
+from banditcore.planning.draws import draw_pulls, draw_rewards
+from banditcore.planning.setup import Setup
 
 UNDECIDED = -1
 _BLOCK_CELLS = 800_000  # runs × days × arms played together, which bounds the memory
-_RISK_ACCURACY = 1e-4
-_SCREEN = 1.5  # at 1, a fifth of Thompson's runs stop late; at 1.5, up to one in fifty
+_RISK_ACCURACY, _SHARE_ACCURACY = 1e-4, 1e-3
+_SCREEN = 1.4  # at 1, a fifth of Thompson's runs would stop late
 # No split depends on the verdict, so several days are played and then judged in one call.
 _DAYS_AT_ONCE = 6
-_SCREENS_A_LENGTH = 30  # one screen serves for days that add no more than a thirtieth to the data
+_SCREENS_A_LENGTH = 10  # one screen serves for days that add no more than a tenth to the data
+_SPLITS_A_LENGTH = 6  # and one split for days that add no more than a sixth
 
 
 class Runs(NamedTuple):
@@ -39,10 +41,11 @@ class Runs(NamedTuple):
 def play(
     setup: Setup,
     designs: Sequence[str],
-    means: Floats,
+    means: Floats | None = None,
     progress: Callable[[float], object] | None = None,
 ) -> list[Runs]:
-    """Each design's runs. `means` has a row for each run."""
+    """Each design's runs. `means` has a row for each run, where they are not the setup's."""
+    means = np.tile(setup.rates, (setup.runs, 1)) if means is None else means
     blocks = np.array_split(means, -(-means.size * setup.days // _BLOCK_CELLS))
     tasks = list(product(designs, range(len(blocks))))
 
@@ -62,77 +65,90 @@ def play(
 def play_block(
     setup: Setup, design: str, means: Floats, rng: np.random.Generator
 ) -> tuple[Runs, Totals]:
-    """Also gives the runs' logs, (runs, days, arms): the rewards in by the stop, by day of pull."""
-    count = len(means)
-    futures = Futures(means, None if setup.sd is None else np.array(setup.sd), rng)
-    served = np.zeros((count, setup.days, setup.arms))
-    log = futures.totals.map(lambda _: np.zeros(served.shape))
+    """Also gives the runs' logs, (runs, days, arms): the rewards in by the stop, by day of pull.
+
+    Pulls are effective ones: a covariate or a cap makes each visitor worth more than one.
+    """
+    count, shape = len(means), (len(means), setup.days, setup.arms)
+    log = Totals(np.zeros(shape), np.zeros(shape), None if setup.sd is None else np.zeros(shape))
     days, shipped, shown = np.full(count, np.inf), np.full(count, UNDECIDED), np.zeros(count, bool)
-    share = np.full(means.shape, 1 / setup.arms)
-    judged = setup.first_look - 1
-    for day in range(setup.days):
-        running, arrived = futures.running, day - setup.delay
-        with_floor = setup.floor + (1 - setup.floor * setup.arms) * share
-        served[running, day] = futures.split(setup.daily, np.maximum(with_floor, 0))
-        if arrived < 0:
-            continue
-        batch = futures.observe(served[running, arrived], setup.level(arrived))
-        for table, values in zip(vars(log).values(), vars(batch).values(), strict=True):
-            if table is not None:
-                table[running, arrived] = values
-        unjudged = range(judged + 1, day + 2)
-        if len(unjudged) >= _DAYS_AT_ONCE * _stride(day) or day + 1 == setup.days:
-            stopped, when, verdict = _first_stops(setup, log, running, unjudged)
-            days[stopped], shipped[stopped], shown[stopped] = (
-                when,
-                verdict.choice,
-                verdict.clear_winner,
+    level = np.array([setup.level(day) for day in range(setup.days)])
+    running, day, judged = np.arange(count), 0, setup.first_look - 1
+    while day < setup.days and len(running):
+        known, at_once = day - setup.delay, max(_DAYS_AT_ONCE, day // 3)
+        shares = np.full((len(running), setup.arms), 1 / setup.arms)
+        if known > 0 and design != "even":
+            so_far = log[running, :known]
+            clock = _clock(setup, so_far.pulls, np.array([known]))[:, 0]
+            shares = split(
+                design, _stand(setup, so_far.sum(1), clock, _SHARE_ACCURACY), setup.floor
             )
-            going_on, judged = np.isinf(days[running]), day + 1
-            if not going_on.any():
-                break
-            futures.keep(going_on)
-            share = share[going_on]
-        share = SPLITS[design](futures.totals, share, setup.sign)
-    served *= (np.arange(setup.days) < days[:, None])[..., None]
-    lost = _lost(setup, means, served, days, shipped)
-    return Runs(days, shipped, shown, lost), _until(log, days - setup.delay)
+        length = at_once if design == "even" else max(known // _SPLITS_A_LENGTH, 1)
+        span = slice(day, day := min(day + length, setup.days))
+        pulls = draw_pulls(setup.daily / setup.variance_left, shares, day - span.start, rng)
+        drawn = draw_rewards(pulls, level[span, None] * means[running, None], setup.sd, rng)
+        for table, values in zip(vars(log).values(), vars(drawn).values(), strict=True):
+            if table is not None:
+                table[running, span] = values
+        if day - judged >= at_once or day == setup.days:
+            looks = np.arange(judged + 1, day + 1)
+            run, when, verdict = _first_stops(setup, log[running, :day], looks, design == "even")
+            stopped = running[run]
+            days[stopped], shipped[stopped] = when, verdict.choice
+            shown[stopped] = verdict.clear_winner
+            running, judged = np.delete(running, run), day
+    served = _until(log, days).pulls * setup.variance_left
+    lost = _lost(setup, means, level, served, days, shipped)
+    return Runs(days, shipped, shown, lost), _until(log, np.minimum(days, setup.days) - setup.delay)
 
 
 def _first_stops(
-    setup: Setup, log: Totals, running: Integers, days: range
+    setup: Setup, log: Totals, looks: Integers, is_steady: bool
 ) -> tuple[Integers, Integers, Standing]:
     """The runs that stop on one of these days, the first such day, and where each then stands.
 
     The verdict compares arms within periods, which is slow. So that is done only where a run is
     close: where its plain totals would stop on `_SCREEN` times the data.
     """
-
-    known = np.array(days) - setup.delay  # days of rewards
-    log, stride = log[running, : known[-1]], _stride(known[0])
-    pulls = np.maximum(log.pulls.cumsum(axis=1), 1e-9)
-
-    def stand(evidence: Totals | Posterior, run: Integers, age: Integers) -> Standing:
-        first_week = pulls[run, np.minimum(age, int(WEEK)) - 1] / pulls[run, age - 1]
-        ages = np.broadcast_to(age[..., None].astype(float), first_week.shape)
-        clock = Clock(ages, first_week, np.nan * first_week, 0 * first_week)
-        return standing(evidence, 0 if setup.control else None, setup.sign, _RISK_ACCURACY, clock)
-
-    ages = np.minimum(known[::stride] + stride - 1, known[-1])
-    so_far = np.arange(known[-1]) < ages[:, None]
-    inflated = log.map(lambda values: _SCREEN * so_far @ values)
-    screened = stand(inflated, np.arange(len(running))[:, None], ages)
-    run, day = np.nonzero(screened.stops(setup.tolerance)[:, np.arange(len(known)) // stride])
+    known = looks - setup.delay  # days of rewards
+    stride = max(known[0] // _SCREENS_A_LENGTH, 1)
+    clock, totals = _clock(setup, log.pulls, known), log.map(lambda each: each.cumsum(axis=1))
+    ends = np.minimum(np.arange(0, len(known), stride) + stride - 1, len(known) - 1)
+    inflated = totals[:, known[ends] - 1].map(lambda values: _SCREEN * values)
+    screened = _stand(setup, inflated, clock[:, ends])
+    is_close = screened.stops(setup.tolerance)[:, np.arange(len(known)) // stride]
+    run, look = np.nonzero(is_close)
     if not len(run):
-        return run, day, screened[run, day]
-    found = stand(compare_periods(_until(log[run], known[day]), setup.sign), run, known[day])
+        return run, look, screened[run, look]
+    evidence: Totals | Posterior = totals[run, known[look] - 1]
+    if not is_steady:
+        evidence = compare_periods(_until(log[run], known[look]), setup.sign)
+    found = _stand(setup, evidence, clock[run, look])
     stops = np.flatnonzero(found.stops(setup.tolerance))
     first = stops[np.unique(run[stops], return_index=True)[1]]
-    return running[run[first]], days[0] + day[first], found[first]
+    return run[first], looks[look[first]], found[first]
 
 
-def _stride(days: int) -> int:
-    return max(days // _SCREENS_A_LENGTH, 1)
+def _stand(
+    setup: Setup, evidence: Totals | Posterior, clock: Clock, accuracy: float = _RISK_ACCURACY
+) -> Standing:
+    return standing(evidence, 0 if setup.control else None, setup.sign, accuracy, clock)
+
+
+def _clock(setup: Setup, pulls: Floats, known: Integers) -> Clock:
+    """Of shape (runs, looks, arms), after `known` days of rewards: `Clock.of`, for many at once."""
+    day, age = np.arange(pulls.shape[1]), known[:, None].astype(float)
+
+    def pulls_by(days: Floats) -> Floats:
+        return np.maximum((days - day).clip(0, 1) @ pulls, 1e-9)
+
+    total = pulls_by(age)
+    progress = np.full(total.shape, np.nan)
+    if setup.planned_end:
+        recent_daily = (total - pulls_by((1 - RECENT_DAYS) * age)) / (RECENT_DAYS * age)
+        progress = total / (total + recent_daily * (setup.days - setup.delay - age))
+    ages, no_wait = np.broadcast_to(age + DAY_SLACK, total.shape), np.zeros(total.shape)
+    return Clock(ages, pulls_by(np.minimum(age, WEEK)) / total, progress, no_wait)
 
 
 def _until(log: Totals, days: Floats | Integers) -> Totals:
@@ -141,9 +157,10 @@ def _until(log: Totals, days: Floats | Integers) -> Totals:
     return log.map(lambda values: values * kept[..., None])
 
 
-def _lost(setup: Setup, means: Floats, served: Floats, days: Floats, shipped: Integers) -> Floats:
+def _lost(
+    setup: Setup, means: Floats, level: Floats, served: Floats, days: Floats, shipped: Integers
+) -> Floats:
     gap = (setup.sign * means).max(-1, keepdims=True) - setup.sign * means
-    level = np.array([setup.level(day) for day in range(setup.days)])
     level_after = (np.arange(setup.days) >= days[:, None]) @ level
     after_stop = setup.daily * level_after * gap[np.arange(len(gap)), shipped]
     return (level @ served * gap).sum(-1) + after_stop

@@ -10,13 +10,7 @@ class PlanPreset(NamedTuple):
 
 
 # The page starts with the floor that a careful team would set.
-OPENING = {"floor": 0.05, "runs": 300}
-
-
-def runs_for_a_slider(days: float, arms: float) -> int:
-    """Fewer for a long test or many arms, so that the page still answers in about a second."""
-    return int(min(max(round(54_000 / (days * arms), -1), 100), OPENING["runs"]))
-
+OPENING = {"floor": 0.05}
 
 PLAN_PRESETS = {
     "bandit-or-ab": PlanPreset(
@@ -26,7 +20,7 @@ PLAN_PRESETS = {
     ),
     "small-site": PlanPreset(
         "Too little traffic",
-        "No design finds a 10% lift in a month at 3,000 visitors a day. See what lift it could.",
+        "No design finds a 10% lift in a month at 3,000 visitors a day. See what would do.",
         {"daily": 3000, "days": 28},
     ),
     "revenue": PlanPreset(

@@ -1,75 +1,23 @@
-"""Each design's figures, and which design to choose."""
+"""A plan: each design's figures, the recommendation, and the settings to run it with."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from datetime import date, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from banditcore.arrays import Floats
-from banditcore.decision.stopping import MARGIN
 from banditcore.planning import advice
-from banditcore.planning.days import UNDECIDED, Runs, play
-from banditcore.planning.power import POWER, detectable_lift
-from banditcore.planning.setup import DESIGNS, Setup
+from banditcore.planning.choice import Choice, DesignResult, choose
+from banditcore.planning.days import play
+from banditcore.planning.remedies import Remedies, remedies
+from banditcore.planning.setup import WEEK, Setup, first_day
+from banditcore.settings.stored import Settings
 from banditcore.text.display import displayed
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# An even split is simpler to run, so another design must give up this share less to be chosen.
-WORTHWHILE_SAVING = 0.2
-NEARLY_BEST = 0.1  # of the gap from the best arm to the worst, and within the verdict's margin
-
-
-@displayed()
-@dataclass(frozen=True, eq=False)
-class DesignResult:
-    """Chances are shares of the runs. A number of days is None if too few runs decide."""
-
-    design: str
-    median_days: int | None
-    p80_days: int | None
-    undecided: float
-    wrong_ship: float
-    near_ship: float  # the part of `wrong_ship` that is nearly as good as the best
-    shown_win: float
-    lost: float
-    lost_se: float
-    decided_by_day: Floats  # from day 1
-
-    @classmethod
-    def of(cls, setup: Setup, design: str, runs: Runs) -> DesignResult:
-        median, p80 = np.quantile(runs.days, [0.5, 0.8], method="inverted_cdf")
-        decided = runs.shipped != UNDECIDED
-        behind = np.abs(np.subtract(setup.rates, setup.best))
-        is_near = behind <= min(NEARLY_BEST * behind.max(), MARGIN * abs(setup.best))
-        wrong = decided & (behind[runs.shipped] > 0)
-        return cls(
-            design,
-            median_days=int(median) if math.isfinite(median) else None,
-            p80_days=int(p80) if math.isfinite(p80) else None,
-            undecided=float(np.mean(~decided)),
-            wrong_ship=float(wrong.mean()),
-            near_ship=float(np.mean(wrong & is_near[runs.shipped])),
-            shown_win=float(runs.shown_win.mean()),
-            lost=float(runs.lost.mean()),
-            lost_se=float(runs.lost.std(ddof=1) / math.sqrt(setup.runs)),
-            decided_by_day=(runs.days[:, None] <= np.arange(1, setup.days + 1)).mean(axis=0),
-        )
-
-    @property
-    def label(self) -> str:
-        return DESIGNS[self.design]
-
-    @property
-    def right_ship(self) -> float:
-        """The best arm, or one nearly as good."""
-        return round(1 - self.undecided - self.wrong_ship + self.near_ship, 12)
 
 
 @displayed()
@@ -79,20 +27,29 @@ class Plan:
     designs: tuple[DesignResult, ...]
 
     @cached_property
-    def recommended(self) -> DesignResult | None:
-        """Of the designs that ship the best arm in 80% of runs, the one that gives up least."""
-
-        def cost(result: DesignResult) -> tuple[float, float]:
-            discount = WORTHWHILE_SAVING if result.design == "even" else 0
-            return result.lost * (1 - discount), result.median_days or math.inf
-
-        able = [result for result in self.designs if result.right_ship >= POWER]
-        return min(able, key=cost, default=None)
+    def basis(self) -> Plan:
+        """What the advice rests on: the usual runs and seed, so that one test gets one answer."""
+        usual = self.setup.with_usual_runs()
+        return self if usual == self.setup else plan(usual)
 
     @cached_property
+    def choice(self) -> Choice | None:
+        return choose(self.basis.designs)
+
+    @property
+    def recommended(self) -> DesignResult | None:
+        """None where no design ships the best arm in 80% of runs."""
+        name = self.choice and self.choice.best.design
+        return next((each for each in self.designs if each.design == name), None)
+
+    @cached_property
+    def remedies(self) -> Remedies:
+        """Where no design is recommended: the lift, the days or the arms that would do."""
+        return Remedies() if self.choice else remedies(self.basis.setup)
+
+    @property
     def detectable_lift(self) -> float | None:
-        """Where no design is recommended, about the least lift that this traffic could find."""
-        return None if self.recommended else detectable_lift(self.setup)
+        return self.remedies.lift
 
     @cached_property
     def even_split(self) -> DesignResult:
@@ -102,11 +59,36 @@ class Plan:
 
     def sentence(self) -> str:
         """The recommendation and its reason."""
-        return advice.recommendation(self)
+        basis = self.basis
+        if self.choice is None:
+            return advice.shortfall(basis.setup, basis.designs, basis.even_split, self.remedies)
+        return advice.recommendation(basis.setup, basis.designs, self.choice)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(advice.notes(self))
+        basis = self.basis
+        return tuple(advice.notes(basis.setup, basis.designs, basis.even_split))
+
+    def settings(self, starts: date | str | None = None) -> Settings:
+        """For `analyze`, once the test runs. `to_toml` gives the file.
+
+        `starts` is the test's first day, by default today, from which a planned end is counted.
+        Where no design is recommended, the file has the one that most often ships the best arm.
+        """
+        setup, first = self.setup, first_day(starts)
+        surest = max(self.basis.designs, key=lambda each: each.right_ship)
+        options: dict[str, Any] = {"design": (self.recommended or surest).design}
+        if setup.floor:
+            options["floor"] = setup.floor
+        if setup.planned_end:
+            options["ends"] = str(first + timedelta(setup.days - 1))
+        if setup.first_look != WEEK:
+            options["min_days"] = setup.first_look
+        if setup.tolerance:
+            options["tolerance"] = setup.tolerance
+        if not setup.control:
+            options["control"] = ""
+        return Settings(options)
 
     def rows(self) -> list[dict[str, Any]]:
         return [{"design": each.design, "label": each.label} | vars(each) for each in self.designs]
@@ -125,7 +107,10 @@ class Plan:
             "summary": self.sentence(),
             "notes": list(self.notes),
             "recommended": self.recommended and self.recommended.design,
+            "near_ties": [each.design for each in self.choice.tied] if self.choice else [],
             "detectable_lift": self.detectable_lift,
+            "days_needed": self.remedies.days,
+            "arms_allowed": self.remedies.arms,
             "designs": [
                 row | {"decided_by_day": row["decided_by_day"].tolist()} for row in self.rows()
             ],
@@ -143,9 +128,9 @@ def plan(
 
     Takes a `Setup`, or its fields as keywords: `rates` (or `baseline`, `lift` and `arms`), `sd`,
     `goal`, `control`, `daily`, `days`, `delay`, `floor`, `weekend`, `min_days`, `tolerance`,
-    `designs`, `runs` and `seed`. `progress` is told the share done, and may raise to cancel.
+    `planned_end`, `correlation`, `cap_effect`, `designs`, `runs` and `seed`. `progress` is told
+    the share done, and may raise to cancel.
     """
     setup = Setup.of(**settings) if setup is None else replace(setup, **settings)
-    means = np.tile(setup.rates, (setup.runs, 1))
-    played = zip(setup.designs, play(setup, setup.designs, means, progress), strict=True)
+    played = zip(setup.designs, play(setup, setup.designs, progress=progress), strict=True)
     return Plan(setup, tuple(DesignResult.of(setup, design, runs) for design, runs in played))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from datetime import date
 from typing import Any
 
+from banditcore.decision.design_names import DESIGNS
 from banditcore.errors import InputError
 from banditcore.simulation.setting import (
     Setting,
@@ -19,13 +21,8 @@ from banditcore.text.options import Message, Option
 MAX_ARMS = 20
 MAX_AMOUNT = 1e12
 MAX_CELLS = 7_500_000  # runs × days × arms, which sets a design's time
+_USUAL_CELLS, _FEWEST_RUNS = 54_000, 100
 WEEK = 7
-DESIGNS = {
-    "even": "Even split",
-    "thompson": "Thompson",
-    "top-two-thompson": "Top-two Thompson",
-    "successive-elimination": "Successive elimination",
-}
 
 SETTINGS = {
     setting.name: setting
@@ -68,12 +65,23 @@ SETTINGS = {
             "A whole week lets every day of the week have its say.",
         ),
         Setting(
-            "runs", "Runs", 1000, 10, 10_000, ladder(100, 2000),
-            "How often each design is simulated.",
+            "correlation", "Correlation with a covariate", 0.0, -0.99, 0.99,
+            tuple(tenths / 10 for tenths in range(10)),
+            "How well something known before the visit, such as past spend, predicts the reward.",
+        ),
+        Setting(
+            "cap_effect", "Variance that a cap removes", 0.0, 0, 0.95,
+            tuple(tenths / 10 for tenths in range(10)),
+            "For amounts: the share of the variance that goes when the largest values are capped.",
+        ),
+        Setting(
+            "runs", "Runs", 300, 10, 10_000, ladder(100, 2000),
+            "How often each design is simulated for the table. By default, fewer for a large test.",
         ),
         Setting("seed", "Seed", 1, 0, 2**32 - 1, (), "The same seed gives the same results."),
     )
 }  # fmt: skip
+_USUAL: Any = None  # as many runs as suit the size of the test
 _SHORTHAND = ("baseline", "lift", "arms")
 
 
@@ -82,7 +90,7 @@ class Setup:
     """`SETTINGS` describes the numbers. With `sd`, the rewards are amounts of that spread.
 
     With `control`, the first arm stays unless another is shown to beat it. `tolerance` is as in
-    `analyze`.
+    `analyze`. With `planned_end`, the last of the `days` is fixed beforehand, and is final.
     """
 
     rates: Sequence[float]
@@ -96,8 +104,11 @@ class Setup:
     weekend: float = SETTINGS["weekend"].default
     min_days: int = int(SETTINGS["min_days"].default)
     tolerance: float | None = None
+    planned_end: bool = False
+    correlation: float = SETTINGS["correlation"].default
+    cap_effect: float = SETTINGS["cap_effect"].default
     designs: Sequence[str] = tuple(DESIGNS)
-    runs: int = int(SETTINGS["runs"].default)
+    runs: int = _USUAL
     seed: int = int(SETTINGS["seed"].default)
 
     @classmethod
@@ -128,11 +139,12 @@ class Setup:
         checked: dict[str, Any] = {
             name: setting.checked(getattr(self, name))
             for name, setting in SETTINGS.items()
-            if name not in _SHORTHAND
+            if name not in _SHORTHAND and not (name == "runs" and self.runs is _USUAL)
         }
         checked["goal"] = checked_word("goal", self.goal, ("maximize", "minimize"))
-        if not isinstance(self.control, bool):
-            raise InputError(f"control must be True or False, not {short_repr(self.control)}.")
+        for name in ("control", "planned_end"):
+            if not isinstance(value := getattr(self, name), bool):
+                raise InputError(f"{name} must be True or False, not {short_repr(value)}.")
         rates = _listed("rates", self.rates, 2, MAX_ARMS)
         checked["rates"] = tuple(
             checked_number("A rate", r, -MAX_AMOUNT, MAX_AMOUNT) for r in rates
@@ -147,6 +159,9 @@ class Setup:
         if self.tolerance is not None:
             most = 1 if self.sd is None else MAX_AMOUNT
             checked["tolerance"] = checked_number("tolerance", self.tolerance, 1e-12, most)
+        # Fewer for a long test or many arms, so that the page still follows a slider.
+        suited = round(_USUAL_CELLS / (checked["days"] * len(rates)), -1)
+        checked.setdefault("runs", int(min(max(suited, _FEWEST_RUNS), SETTINGS["runs"].default)))
         vars(self).update(checked)
         self._check_together()
 
@@ -160,6 +175,8 @@ class Setup:
             raise _error(
                 "A rate would pass 100% on some days. Bring ", Option("weekend"), " nearer 0."
             )
+        if self.sd is None and self.cap_effect:
+            raise _error("Only amounts can be capped. Give their spread as ", Option("sd"), ".")
         if self.floor * self.arms > 1 + 1e-12:
             each = f"{self.arms} arms cannot each get {100 * self.floor:g}% of the visitors. Lower "
             raise _error(each, Option("floor"), ".")
@@ -168,6 +185,14 @@ class Setup:
             raise _error(size, Option("runs"), ".")
         if self.delay >= self.days:
             raise _error("No reward would arrive in time. Raise ", Option("days"), ".")
+
+    def with_usual_runs(self, **changes: Any) -> Setup:
+        return replace(self, runs=_USUAL, seed=int(SETTINGS["seed"].default), **changes)
+
+    @property
+    def variance_left(self) -> float:
+        """After the cap, and then the covariate."""
+        return (1 - self.cap_effect) * (1 - self.correlation**2)
 
     @property
     def arms(self) -> int:
@@ -196,6 +221,18 @@ class Setup:
     def level(self, day: int) -> float:
         """What multiplies the means on a day, counted from 0, a Monday. A week averages 1."""
         return (1 + self.weekend * (day % WEEK >= 5)) / (1 + self.weekend * 2 / WEEK)
+
+
+def first_day(starts: date | str | None) -> date:
+    """Of a test: today, unless it is given."""
+    try:
+        day = date.fromisoformat(str(starts)[:10]) if starts else date.today()
+    except ValueError:
+        day = date.max
+    if day.year == date.max.year:  # no room for an end
+        takes = f" takes a date such as 2026-03-02, not {short_repr(starts)}."
+        raise _error(Option("starts"), takes)
+    return day
 
 
 def _error(*parts: str | Option) -> InputError:

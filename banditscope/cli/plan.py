@@ -4,14 +4,18 @@ import argparse
 import json
 import math
 import re
+from pathlib import Path
 
-from banditcore.planning.setup import DESIGNS, SETTINGS, Setup
+from banditcore.decision.design_names import DESIGNS
+from banditcore.errors import InputError
+from banditcore.planning.setup import SETTINGS, Setup, first_day
 from banditcore.simulation.setting import written
 from banditcore.text.options import as_flag, spell_all
+from banditscope.cli import outputs
 from banditscope.cli.terminal import progress_bar, show
 from banditscope.escaping import printable, terminal_table
 
-_OTHERS = ("rates", "sd", "goal", "control", "tolerance", "designs")
+_OTHERS = ("rates", "sd", "goal", "control", "tolerance", "planned_end", "designs")
 _CHANGES = ("lift", "weekend")  # the shares that may pass 100%
 
 
@@ -39,6 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--tolerance", type=_number, metavar="X", help="as for analyze")
     parser.add_argument(
+        "--planned-end",
+        action=argparse.BooleanOptionalAction,
+        help="fix the last of the days beforehand, so that it needs less evidence; default: no",
+    )
+    parser.add_argument(
         "--design",
         "--designs",
         dest="designs",
@@ -48,6 +57,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"repeat it for several; default: {', '.join(DESIGNS)}",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--save-settings",
+        type=Path,
+        metavar="FILE",
+        help="write the design and the end date as a settings file for analyze",
+    )
+    parser.add_argument(
+        "--starts", metavar="DATE", help="the first day, for that file's end date; default: today"
+    )
+    outputs.add_force(parser)
 
 
 def _number(text: str) -> float | str:
@@ -74,12 +93,21 @@ def _change(text: str) -> float | str:
 
 def run(args: argparse.Namespace) -> int:
     setup = Setup.of(**{name: getattr(args, name) for name in (*SETTINGS, *_OTHERS)})
+    starts = first_day(args.starts)
+    if output := args.save_settings:
+        # A settings file may hold its user's own answers too, so only --force replaces one.
+        if output.is_file() and not args.force:
+            raise InputError(f"{output} exists. Name another file, or add --force to replace it.")
+        outputs.check(output, "settings file", lambda _: True, args.force)
 
     from banditcore.planning.results import plan
     from banditscope.tables.plan import basis, designs_table
 
     with progress_bar("Planning") as progress:
         result = plan(setup, progress=progress)
+    if output:
+        with outputs.writing(output) as file:
+            file.write(result.settings(starts).to_toml().encode())
     if args.json:
         show(json.dumps(spell_all(result.to_dict(), as_flag), indent=2, allow_nan=False))
         return 0

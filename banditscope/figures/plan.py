@@ -11,7 +11,8 @@ from banditscope.figures.simulation import policy_colour
 from banditscope.figures.style import GUIDE, Trace, axis, figure
 
 if TYPE_CHECKING:
-    from banditcore.planning.results import DesignResult, Plan
+    from banditcore.planning.choice import DesignResult
+    from banditcore.planning.results import Plan
 
 _SYMBOLS = {
     "even": "square",

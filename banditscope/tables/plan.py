@@ -10,7 +10,7 @@ COLUMN_HELP = {
     "Days, 8 runs in 10": "80% of the runs have decided by then.",
     "Undecided": "The chance that the days run out first.",
     "Ships a worse arm": "Keeping the control counts, where another arm is better.",
-    "Shown win": "The chance of stopping with a win that holds however often one looked.",
+    "Shown win": "The chance of stopping with a statistically significant win.",
 }
 
 
@@ -45,8 +45,11 @@ def basis(plan: Plan) -> str:
     means = sorted(set(setup.rates), reverse=setup.sign < 0)
     shown = [f"{mean:,.6g}" if setup.sd else f"{100 * mean:.6g}%" for mean in means]
     arms = " and ".join(shown) if len(shown) < 3 else f"{shown[0]} to {shown[-1]}"
-    return (
+    text = (
         f"{plural(setup.runs, 'run')} of each design, on {setup.arms} arms at {arms}. The cost is "
         f"against always serving the best arm for all {plural(setup.days, 'day')}, ± its standard "
         "error."
     )
+    if plan.basis is not plan:
+        text += f" The advice always rests on the same {plan.basis.setup.runs} runs of its own."
+    return text

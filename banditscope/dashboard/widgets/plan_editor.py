@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import streamlit as st
 
-from banditcore.planning.presets import OPENING, runs_for_a_slider
-from banditcore.planning.setup import MAX_AMOUNT, SETTINGS, Setup
+from banditcore.decision.design_names import IN_A_SENTENCE
+from banditcore.planning.presets import OPENING
+from banditcore.planning.results import Plan
+from banditcore.planning.setup import MAX_AMOUNT, SETTINGS, Setup, first_day
 from banditcore.simulation.setting import Setting, ladder
 from banditscope.dashboard.state import links, visit
 from banditscope.dashboard.state.log_view import LogView
@@ -30,7 +33,12 @@ _SD = Setting(
     "Of one reward, over all visitors, those who pay nothing included.",
 )  # fmt: skip
 _KINDS = {False: "Conversions", True: "Amounts"}
-_OF_ONE_KIND = ("baseline", "sd", "tolerance")  # settings that mean nothing for the other
+_OF_ONE_KIND = (
+    "baseline",
+    "sd",
+    "tolerance",
+    "cap_effect",
+)  # they mean nothing for the other
 _GOALS = {"maximize": "Higher", "minimize": "Lower"}
 _ORIGINS = ("log", "upload")
 
@@ -45,15 +53,27 @@ def sidebar() -> Setup:
         given.ask(SETTINGS["arms"])
         given.ask(SETTINGS["daily"])
         given.ask(SETTINGS["days"])
+        given.values["planned_end"] = controls.toggle(
+            "planned_end",
+            "Fix the last day beforehand",
+            help="A test with a planned end can still stop early, and needs less evidence as that "
+            "day nears. Its verdict then is final: it cannot be extended.",
+        )
         st.subheader("Conditions", anchor=False)
         given.ask(replace(SETTINGS["floor"], default=OPENING["floor"]), percent=True)
         given.ask(SETTINGS["delay"])
         given.ask(SETTINGS["weekend"], percent=True)
+        with st.expander("Less noise"):
+            given.ask(SETTINGS["correlation"])
+            if "sd" in given.values:
+                given.ask(SETTINGS["cap_effect"], percent=True)
         with st.expander("When to stop"):
             _stopping(given)
         with st.expander("Simulation"):
-            runs = runs_for_a_slider(given.values["days"], given.values["arms"])
-            given.ask(replace(SETTINGS["runs"], default=runs))
+            runs = SETTINGS["runs"]
+            given.values["runs"] = controls.optional_number(
+                "runs", runs.label, runs.low, runs.high, placeholder="Automatic", help=runs.help
+            )
             given.ask(SETTINGS["seed"])
     return Setup.of(**given.values)
 
@@ -157,6 +177,25 @@ def _say_origin() -> None:
     daily = SETTINGS["daily"]
     if untimed and controls.given("daily") in (None, links.write_number(daily.default)):
         display.notice("warning", f"The log has no times, so “{daily.label}” is only an example.")
+
+
+def hand_on(plan: Plan) -> None:
+    """The settings file that carries the plan over to the running test."""
+    st.subheader("Run it", anchor=False)
+    starts = date.today()
+    if plan.setup.planned_end:
+        starts = controls.control(
+            st.date_input, "starts", "First day", starts, first_day, str, width=160
+        )
+    settings = plan.settings(starts)
+    kept = f"the design ({IN_A_SENTENCE[settings.options['design']]})"
+    if ends := settings.options.get("ends"):
+        kept += f" and the last day ({ends})"
+    display.caption(
+        f"The settings file holds {kept}. Drop it on Upload with each export of the "
+        "test, and the verdict and tomorrow's split will follow this plan."
+    )
+    display.download("Settings for this test", "test.toml", settings.to_toml, type="secondary")
 
 
 def link_from(view: LogView) -> None:

@@ -104,7 +104,7 @@ def test_minimizing_mirrors_maximizing(design):
     assert stats.ks_2samp(up.days.clip(max=99), down.days.clip(max=99)).pvalue > 0.001
 
 
-def verdict_on(log, days, arms):
+def verdict_on(log, days, arms, ends=None):
     """What `analyze` says of a run's first days, read as the counts that a user would upload."""
     cells = log[:days]
     frame = pd.DataFrame(
@@ -121,7 +121,7 @@ def verdict_on(log, days, arms):
         frame["mean"], frame["variance"] = cells.mean.ravel(), unbiased.ravel()
     history = bc.read_log(frame[frame.pulls > 0], cumulative=False, goal="maximize")
     return (
-        bc.analyze(history, control=None if "control" in arms else "")
+        bc.analyze(history, control=None if "control" in arms else "", ends=ends)
         .bandit()
         .verdict(detailed=False)
     )
@@ -131,6 +131,7 @@ def verdict_on(log, days, arms):
     ("design", "settings"),
     [
         ("even", {}),
+        ("thompson", {"planned_end": True, "lift": 0.06}),
         ("thompson", {"floor": 0.05, "weekend": 0.4}),
         ("top-two-thompson", {"control": False, "lift": 0.05}),
         ("successive-elimination", {"baseline": 2, "sd": 8}),
@@ -139,13 +140,15 @@ def verdict_on(log, days, arms):
 def test_runs_stop_when_analyze_would(design, settings):
     runs = played(design, days=28, runs=10, **settings)
     arms = ["control" if settings.get("control", True) else "A", "B", "C"]
-    missed = 0
+    missed, ends = 0, "2026-03-29" if "planned_end" in settings else None
     for run, shipped in enumerate(runs.shipped):
         last = int(min(runs.days[run], 28))
-        verdict = verdict_on(runs.log[run], last, arms)
+        verdict = verdict_on(runs.log[run], last, arms, ends)
         if shipped != UNDECIDED:
             assert (verdict.action, verdict.ship) == ("stop", arms[shipped])
             assert verdict.clear_winner == runs.shown_win[run]
         day_before = last - (shipped != UNDECIDED)
-        missed += day_before >= 7 and verdict_on(runs.log[run], day_before, arms).action == "stop"
+        missed += (
+            day_before >= 7 and verdict_on(runs.log[run], day_before, arms, ends).action == "stop"
+        )
     assert missed <= 1 and (runs.shipped != UNDECIDED).sum() >= 3

@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 
 import banditcore as bc
+from banditcore.planning.advice import recommendation
+from banditcore.planning.choice import DesignResult, choose
 from banditcore.planning.from_log import settings_from_log
 from banditcore.planning.presets import OPENING, PLAN_PRESETS
+from banditcore.planning.setup import Setup
 
 
 def test_the_documented_call_gives_the_documented_keys():
@@ -39,9 +42,9 @@ def test_the_cheapest_design_that_finds_the_lift_is_recommended():
 
 
 def test_a_design_that_cannot_decide_is_not_recommended_however_cheap():
-    result = bc.plan(designs=["even", "thompson"], runs=100)
+    result = bc.plan(designs=["even", "thompson"], days=21)
     even, thompson = result.designs
-    assert thompson.lost < even.lost and thompson.median_days is None
+    assert thompson.lost < even.lost and thompson.p80_days is None
     assert result.recommended is even and "raise floor=" in result.notes[0]
 
 
@@ -72,7 +75,7 @@ def test_a_lift_is_found_where_the_textbook_is_no_guide(settings):
 
 
 def test_the_traffic_is_not_blamed_for_a_design_that_cannot_decide():
-    result = bc.plan(designs="thompson", runs=100)
+    result = bc.plan(designs="thompson", days=21)
     assert result.recommended is None and "The traffic is enough" in result.sentence()
     assert "raise floor=" in result.notes[0]
 
@@ -80,7 +83,7 @@ def test_the_traffic_is_not_blamed_for_a_design_that_cannot_decide():
 def test_either_of_two_winners_that_are_nearly_level_will_do():
     result = bc.plan(rates=[0.03, 0.04, 0.0399], control=True, daily=200_000, days=14, runs=100)
     assert result.recommended.near_ship == result.recommended.wrong_ship > 0.2
-    assert "or one nearly as good, in all 100 runs" in result.sentence()
+    assert "or one nearly as good, in every run" in result.sentence()
 
 
 @pytest.mark.parametrize(
@@ -117,12 +120,79 @@ def test_extreme_plans_still_give_an_answer(settings):
         ({"designs": ["ucb1"]}, "must be one of even"),
         ({"days": 10_000}, "from 1 to 365"),
         ({"days": 365, "arms": 20, "runs": 10_000}, "The limit is"),
+        ({"cap_effect": 0.2}, "Only amounts can be capped"),
+        ({"correlation": 1}, "from -0.99 to 0.99"),
+        ({"planned_end": "2026-03-28"}, "True or False"),
         ({"visitors": 5}, "no setting 'visitors'"),
     ],
 )
 def test_a_bad_plan_is_refused_by_name(settings, complaint):
     with pytest.raises(bc.InputError, match=complaint):
         bc.plan(**settings)
+
+
+def test_each_remedy_gives_a_recommendation_when_it_is_followed():
+    short = {"arms": 5, "lift": 0.07, "days": 28, "designs": "even"}
+    result = bc.plan(**short)
+    lift, days, arms = result.remedies
+    assert result.recommended is None
+    assert f"run for {days} days or test only {arms} arms" in result.sentence()
+    for change in ({"lift": lift}, {"days": days}, {"arms": arms}):
+        assert 0.8 <= bc.plan(**short | change).recommended.right_ship < 0.97
+
+
+def test_the_advice_is_the_same_whatever_the_runs_and_the_seed():
+    close = {"daily": 12_000, "days": 28, "floor": 0.1}
+    plans = [bc.plan(**close | more) for more in ({}, {"runs": 20}, {"runs": 50, "seed": 7})]
+    assert len({(each.sentence(), each.recommended.design) for each in plans}) == 1
+
+
+def figures(design, days, lost):
+    return DesignResult(design, days, days + 5, 0, 0, 0, 1, lost, 1, np.ones(1))
+
+
+def test_a_near_tie_goes_to_the_quicker_and_is_called_one():
+    results = [figures("thompson", 30, 100), figures("top-two-thompson", 20, 105)]
+    choice = choose(results)
+    assert (choice.best, choice.tied) == (results[1], (results[0],))
+    assert "near tie with Thompson sampling" in recommendation(Setup.of(), results, choice)
+
+
+def test_a_quick_design_that_another_beats_on_both_counts_is_not_named():
+    even, elimination = figures("even", 10, 400), figures("successive-elimination", 10, 300)
+    assert choose([even, figures("thompson", 30, 100), elimination]).quicker is elimination
+
+
+def test_a_planned_end_has_nearly_the_textbook_power_and_always_decides():
+    settings = {"rates": [0.04, 0.04191], "control": True, "daily": 12_000, "days": 28}
+    open_ended, planned = (
+        bc.plan(designs="even", runs=2000, planned_end=each, **settings).designs[0]
+        for each in (False, True)
+    )
+    # The chances that Brownian motion with this drift crosses each boundary by day 28.
+    assert (open_ended.shown_win, planned.shown_win) == pytest.approx((0.59, 0.73), abs=0.035)
+    assert planned.undecided == 0 < open_ended.undecided
+
+
+def test_a_covariate_and_a_cap_are_worth_the_spread_that_they_remove():
+    common = {"baseline": 2, "daily": 8000, "designs": "even", "runs": 1000}
+    adjusted = bc.plan(sd=20, correlation=0.6, cap_effect=0.36, **common).designs[0]
+    quieter = bc.plan(sd=20 * 0.8 * 0.8, **common).designs[0]
+    assert adjusted.median_days == pytest.approx(quieter.median_days, rel=0.1)
+    assert adjusted.lost == pytest.approx(quieter.lost, rel=0.1)
+
+
+def test_the_settings_file_hands_the_design_and_the_end_on_to_the_verdict(tmp_path):
+    result = bc.plan(days=28, planned_end=True, floor=0.05, lift=0.2, designs="thompson")
+    (path := tmp_path / "test.toml").write_text(result.settings("2026-03-04").to_toml())
+    assert 'ends = "2026-03-31"' in path.read_text()
+    level = daily_counts(0).assign(pulls=500, successes=20)
+    running, ended = (
+        bc.analyze(bc.read_log(rows, cumulative=False, settings=path))
+        for rows in (level[:-2], level)
+    )
+    assert [each.verdicts[0].action for each in (running, ended)] == ["continue", "stop"]
+    assert running.next_splits[0][1:3] == ("thompson", 0.05)
 
 
 def daily_counts(weekend):

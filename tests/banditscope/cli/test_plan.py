@@ -1,4 +1,5 @@
 import json
+import tomllib
 
 import pytest
 
@@ -12,9 +13,18 @@ def test_json_is_what_python_gives(cli):
 
 
 def test_it_prints_a_recommendation_and_names_its_own_options(cli):
-    out = cli("plan", "--designs", "even,thompson", "--days", 28, "--runs", 50).out
+    out = cli("plan", "--designs", "even,thompson", "--days", 21, "--runs", 50).out
     assert out.startswith("Use an even split") and "raise --floor." in out
-    assert "Even split ★" in out and "over 28" in out
+    assert "Even split ★" in out and "over 21" in out
+
+
+def test_it_saves_its_settings_but_never_over_another_file(cli, tmp_path):
+    path = tmp_path / "test.toml"
+    options = "plan --days 14 --design even --planned-end --starts 2026-03-02 --save-settings"
+    assert cli(*options.split(), path).status == 0
+    saved = tomllib.loads(path.read_text())
+    assert saved == {"version": 1, "design": "even", "ends": "2026-03-15"}
+    assert "--force" in cli(*options.split(), path).err
 
 
 @pytest.mark.parametrize(
@@ -22,6 +32,7 @@ def test_it_prints_a_recommendation_and_names_its_own_options(cli):
     [
         ("--baseline 3", "give its spread as --sd"),
         ("--daily many", "daily must be a whole number"),
+        ("--starts monday", "--starts takes a date"),
         ("--lift 5", "5 could mean 5% or 500%"),
     ],
 )

@@ -28,6 +28,14 @@ def test_amounts_have_a_spread(page):
     assert "sd" not in visitor.set("Rewards", False).query
 
 
+def test_a_planned_end_is_counted_from_the_first_day(page):
+    visitor = page(f"{QUICK}&starts=2026-03-02&planned_end=on&correlation=0.5")
+    settings = {"runs": 50, "days": 21, "planned_end": True, "correlation": 0.5}
+    assert bc.plan(**OPENING | settings).sentence() in visitor.text
+    assert "the last day (2026-03-22)" in visitor.text
+    assert "last day (" not in visitor.set("Fix the last day beforehand", False).text
+
+
 def test_a_bad_value_is_named_and_the_rest_of_the_link_kept(page):
     visitor = page(f"{QUICK}&daily=lots&sd=x&arms=4")
     assert "“lots” for “daily” could not be used" in visitor.text and "on 4 arms" in visitor.text

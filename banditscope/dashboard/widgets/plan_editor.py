@@ -72,8 +72,9 @@ def sidebar() -> Setup:
         with st.expander("Simulation"):
             runs = SETTINGS["runs"]
             given.values["runs"] = controls.optional_number(
-                "runs", runs.label, runs.low, runs.high, placeholder="Automatic", help=runs.help
-            )
+                "runs", runs.label, float(runs.low), float(runs.high),
+                step=100.0, format="%g", placeholder="Automatic", help=runs.help,
+            )  # fmt: skip
             given.ask(SETTINGS["seed"])
     return Setup.of(**given.values)
 

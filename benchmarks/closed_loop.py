@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import binom
 
 from banditcore.analysis import analyze
 from banditcore.arrays import Floats
 from benchmarks.daily_looks import daily_log, thompson_on_totals
 from benchmarks.harness import Row
 
-RUNS, DAYS, RATE = 200, 42, 0.04
+RUNS, DAYS, RATE = 600, 42, 0.04
 _DAY = np.arange(DAYS)
 _STEADY, _SALE = np.ones(DAYS), np.where((_DAY >= 7) & (_DAY < 14), 1.6, 1)
 
@@ -46,6 +47,7 @@ def given_up(world: World, ours: bool, runs: int, seed: int, days: int = DAYS) -
     """Conversions a run."""
     rng, joins = np.random.default_rng(seed), np.array(world.joins)
     rates = RATE * rng.lognormal(0, world.spread, (runs, len(joins)))
+    luck = rng.random((runs, days, len(joins)))  # the same for both, which steadies their ratio
     pulls, successes = np.zeros((2, runs, days, len(joins)))
     lost = 0.0
     for day in range(days):
@@ -63,7 +65,7 @@ def given_up(world: World, ours: bool, runs: int, seed: int, days: int = DAYS) -
             shares = thompson_on_totals(pulls.sum(1), successes.sum(1), live, world.floor, rng)
         today = rates * world.level[day]
         pulls[:, day] = served = rng.multinomial(world.daily, shares * (1 - 1e-12), runs)
-        successes[:, day] = rng.binomial(served, today)
+        successes[:, day] = binom.ppf(luck[:, day], served, today)
         lost += (served * (today[:, live].max(-1, keepdims=True) - today)).sum() / runs
     return lost
 

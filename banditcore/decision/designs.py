@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from banditcore.arrays import Floats
+from banditcore.arrays import Flags, Floats
 from banditcore.decision.design_names import FIXED
 from banditcore.decision.stopping import Standing
 from banditcore.inference.best_arm import best_of
@@ -27,14 +27,16 @@ def split(
     """Each arm's share. `fixed` are the weights of the design of that name."""
     allowed = ~standing.barred
     if design not in _ADAPTIVE:
-        return with_floor(normalised(allowed * (fixed if design == FIXED else 1.0)), floor)
+        return with_floor(
+            normalised(np.where(allowed, fixed if design == FIXED else 1.0, 0)), floor
+        )
     shares = with_floor(normalised(_ADAPTIVE[design](standing)), floor)
-    equal = normalised(allowed * 1.0)
+    equal = normalised(allowed)
     shares = _raised(shares, _least_shares(standing, equal), floor)
     if standing.held.any():
         # An arm is not ramped up before it has cleared the guardrails.
         excess = np.maximum(shares - equal, 0) * (standing.held & allowed)
-        cleared = normalised((allowed & ~standing.held) * 1.0)
+        cleared = normalised(allowed & ~standing.held)
         shares = shares - excess + excess.sum(-1, keepdims=True) * cleared
     return shares
 
@@ -45,9 +47,10 @@ def with_floor(shares: Floats, floor: Floats | float) -> Floats:
     return np.asarray(each + np.maximum(1 - each * shares.shape[-1], 0) * shares)
 
 
-def normalised(weights: Floats) -> Floats:
-    weights = np.where(weights.any(-1, keepdims=True), weights, 1.0)
-    return weights / weights.sum(-1, keepdims=True)
+def normalised(weights: Floats | Flags) -> Floats:
+    """Equal shares where no arm has any weight."""
+    some = np.where(weights.any(-1, keepdims=True), weights, 1.0)
+    return np.asarray(some / some.sum(-1, keepdims=True))
 
 
 def _least_shares(standing: Standing, equal: Floats) -> Floats:
@@ -109,7 +112,7 @@ def _top_two_thompson(standing: Standing) -> Floats:
 def _successive_elimination(standing: Standing) -> Floats:
     """Equal weights for the arms that the best is not shown to beat."""
     found = anytime_contrast(standing.posterior, standing.candidate[..., None], standing.clock)
-    return (~(found.gain(standing.sign)[1] < 0) & ~standing.barred) * 1.0
+    return np.where((found.gain(standing.sign)[1] < 0) | standing.barred, 0.0, 1.0)
 
 
 _ADAPTIVE: dict[str, Callable[[Standing], Floats]] = {

@@ -24,7 +24,9 @@ def draw_rewards(
     """Of rates, or with `sd` of amounts: exactly if those are normal, and otherwise as well as the
     central limit theorem allows."""
     if sd is None:
-        return Totals(pulls, rng.binomial(pulls.astype(np.int64), np.minimum(means, 1)) * 1.0)
+        return Totals(
+            pulls, rng.binomial(pulls.astype(np.int64), np.minimum(means, 1)).astype(float)
+        )
     sums = rng.normal(pulls * means, np.sqrt(pulls) * sd)
     scatter = rng.gamma(np.maximum(pulls - 1, 0) / 2, 2 * sd**2)
     return Totals(pulls, sums, scatter + sums**2 / np.maximum(pulls, 1))

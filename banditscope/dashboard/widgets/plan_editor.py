@@ -195,6 +195,8 @@ def hand_on(plan: Plan) -> None:
     display.caption(
         f"The settings file holds {kept}. Drop it on Upload with each export of the "
         "test, and the verdict and tomorrow's split will follow this plan."
+        + " In the log, call the baseline “control”."
+        * plan.setup.control
     )
     display.download("Settings for this test", "test.toml", settings.to_toml, type="secondary")
 

@@ -30,6 +30,7 @@ def press(page: Page, text: str) -> Page:
     page.get_by_text(text, exact=True).first.click(timeout=driving.PATIENCE_MS)
     driving.settle(page)
     page.mouse.move(0, 0)
+    driving.settle(page)  # a chart's toolbar fades
     return page
 
 

@@ -59,11 +59,12 @@ def test_the_dashboard_has_the_guide_s_steps(in_samples, page):
     tab = verdict_on("checkout_test.csv")
     assert "Ship one-page." in tab.text and tab.widget("Control") and tab.widget("Judge by")
     assert "Use Thompson sampling" in tab.click("Plan from this log").text
+    assert b'design = "thompson"' in tab.download("Settings for this test")
     assert [tab.widget(name).value for name in ("Lift worth finding", "Days available")] == [10, 60]
 
     assert "free-shipping 82%" in verdict_on("banner_daily.csv", "banner.toml").text
 
-    tab = verdict_on("ad_events.csv").go("What if")
+    tab = page("/upload").upload(Path("ad_events.csv")).go("What if")
     assert "14.2% against 12.4%" in tab.text and tab.widget("Policies to try")
     assert tab.click("Open in the simulator").address.startswith("/simulate")
 

@@ -13,38 +13,14 @@ import pandas as pd
 from banditcore.errors import InputError
 from banditcore.evidence.reduced import moments, placed
 from banditcore.history import History
-from banditcore.history.metrics import Cap as Cap
 from banditcore.history.metrics import Goal, Metric
 from banditcore.history.provenance import NO_GROUP, Anomaly, AnomalyKind, AnomalyRows
-from banditcore.history.provenance import JoinSummary as JoinSummary
 from banditcore.history.records import Outcome, Records
-from banditcore.history.reduced import COUNTED as COUNTED
-from banditcore.history.reduced import KEYS as KEYS
-from banditcore.history.reduced import (
-    LOGGED,
-    MOMENTS,
-    UNKNOWN,
-    Reduced,
-)
-from banditcore.history.reduced import TRAFFIC as TRAFFIC
-from banditcore.history.reduced import KeptFinding as KeptFinding
-from banditcore.history.reduced import KeptVersion as KeptVersion
-from banditcore.history.reduced import Words as Words
-from banditcore.history.reduced import merged as merged
-from banditcore.logs.cells.numbers import as_text as as_text
-from banditcore.logs.cells.numbers import read_numbers as read_numbers
-from banditcore.logs.cells.times import read_times as read_times
+from banditcore.history.reduced import LOGGED, MOMENTS, UNKNOWN, Reduced
 from banditcore.logs.options import LogOptions
-from banditcore.logs.others.cells import marks_of as marks_of
 from banditcore.logs.reduced.counts import counts_of, for_counts
 from banditcore.logs.reduced.source import source_of
-from banditcore.logs.roles.files import choose_layouts as choose_layouts
-from banditcore.logs.rows.buffer import NO_SEGMENT as NO_SEGMENT
-from banditcore.logs.tables.table import CellBatch as CellBatch
-from banditcore.logs.tables.table import Part as Part
 from banditcore.logs.tables.table import Table
-from banditcore.logs.tables.table import Wanted as Wanted
-from banditcore.logs.tables.table import WrappedTable as WrappedTable
 from banditcore.text.names import listed
 from banditcore.text.options import Message, Option
 

@@ -87,7 +87,8 @@ def test_the_downloaded_report_draws_every_chart(firefox, server):
     report = firefox.downloads / "banditscope-report.html"
     firefox.wait_for(lambda: report.exists() and report.read_bytes().rstrip().endswith(b"</html>"))
     firefox.marionette.navigate(report.as_uri())
-    assert headline in firefox.evaluate("document.body.innerText")
+    decision = firefox.evaluate("document.querySelector('.decision').textContent")
+    assert headline == decision.replace("\n", "")
     firefox.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     charts = firefox.marionette.find_elements(By.CSS_SELECTOR, ".chart")
     assert len(charts) >= 8

@@ -158,7 +158,8 @@ class Bandit(Checked):
     def is_in_doubt(self) -> bool:
         """Whether a fault, or arms that never ran together, could change which is best."""
         is_undermined = any(finding.undermines_ranking for finding in self.findings)
-        return is_undermined or blocks_a_stop(self.leaderboard)
+        board = self.leaderboard
+        return is_undermined or (bool(board.standing.ranked) and blocks_a_stop(board))
 
     def next_split(self, tolerance: float | None = None) -> NextSplit:
         """Each arm's share of the traffic from now on."""

@@ -13,16 +13,20 @@ from banditcore.checks.integrity.anomalies import OddRows
 from banditcore.checks.worst_case import at_their_worst
 from banditcore.decision.doubt import Answer, Version
 from banditcore.decision.leaderboard import Leaderboard
-from banditcore.decision.ranking import stays_nearly_even
+from banditcore.decision.ranking import NEARLY_EVEN
+from banditcore.inference.merging import merge_steady
 from banditcore.text.numbers import count, percent
 from banditcore.text.options import Message, Option
 
 ALARM = 16.0  # χ². Daily looks for a year pass it by chance in about 1 test in 500
+MEANT_AS_EVEN = 0.185  # of an equal share: just short of 60/40, which people choose
+MOST = 0.75  # of the pulls
+STRAYS = 0.02  # of its share: an arm with less is not being served
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SampleRatio(Fact):
-    """`served` is by period and arm, and `planned` each arm's share. The chief arm is shortest."""
+    """`served` and its `planned` shares are by period and arm. The chief arm is shortest."""
 
     served: Floats
     planned: Floats
@@ -32,12 +36,15 @@ class SampleRatio(Fact):
         standing = builder.board.standing
         if not standing.lead_is_shown and Answer.of(standing).arm in (None, builder.board.control):
             return  # there is no lead for them to explain
-        fullest = np.argmax(self.served.sum(axis=0) / np.where(self.planned, self.planned, np.inf))
-        due = self.served[:, [fullest]] * self.planned / self.planned[fullest]
+        due = self._due()
+        due *= (self.served.sum(axis=0) / np.maximum(due.sum(axis=0), 1e-9)).max()
         missing = (due - self.served).sum(axis=0).clip(0) * due / np.maximum(due.sum(axis=0), 1e-9)
         yield Version(
             at_their_worst(builder.board, missing), "With the missing ones at their worst"
         )
+
+    def _due(self) -> Floats:
+        return self.served.sum(axis=1, keepdims=True) * self.planned
 
     def describe(self, builder: FindingBuilder) -> Description:
         board, own = builder.board, builder.arm - builder.everyone[0]
@@ -49,8 +56,8 @@ class SampleRatio(Fact):
             f"{builder.name(builder.arm, True)} has too few {pulls} for {meant}",
             f"{builder.name(builder.arm, True)} has {count(served[own])} of {count(served.sum())} "
             f"{pulls}, or {percent(served[own] / served.sum(), 4)}, where {meant} gives it "
-            f"{percent(self.planned[own], 4)}. The gap is too large for chance, and those that "
-            "go missing are seldom like the rest.",
+            f"{percent(self._due()[:, own].sum() / served.sum(), 4)}. The gap is too large for "
+            "chance, and those that go missing are seldom like the rest.",
             Message(
                 "Find where they are lost or added: a redirect, a crash, a slow page or a bot "
                 "filter. If this split was meant, say so with ",
@@ -64,37 +71,53 @@ class SampleRatio(Fact):
 def diagnose(context: CheckContext, known: Known) -> Iterator[SampleRatio]:
     history, explained = context.history, known.warned(OddRows)
     # Where the log shows a bandit at work, no even split was meant.
-    may_be_even = not (history.logs_beliefs or history.has_propensities or context.serving)
-    for boards in dict.fromkeys(each.boards for each in context.boards):
-        looks_even = stays_nearly_even(boards.evidence) & may_be_even
-        for place, group in enumerate(boards.evidence.groups.tolist()):
-            board, arms = context.boards[group], context.arms_of(group)
-            is_even = looks_even[place] and board.control is not None and not explained[arms[0]]
-            if (planned := _planned(board, is_even)) is None:
-                continue
-            served = boards.evidence.traffic[place].sum(axis=0).clip(0) * (planned > 0)
-            z = _z_scores(served, planned)
-            if (z**2).max() >= ALARM + 2 * np.log(len(context.group) / 2):
-                yield SampleRatio(
-                    arms=arms[[z.argmin()]],
-                    kind="sample-ratio",
-                    severity="warning",
-                    served=served,
-                    planned=planned,
-                )
+    may_be_even = not (history.logs_beliefs or history.decisions or context.serving)
+    for group, board in enumerate(context.boards):
+        arms, split = context.arms_of(group), board.settings.planned_split
+        if split is None and (not may_be_even or board.control is None or explained[arms[0]]):
+            continue
+        served, planned = _served_and_planned(board)
+        z = _z_scores(served, planned)
+        if (z**2).max() >= ALARM + 2 * np.log(len(context.group) / 2):
+            due = served.sum(axis=1) @ planned
+            is_far = (np.abs(served.sum(axis=0) - due) > NEARLY_EVEN * due).any()
+            yield SampleRatio(
+                arms=arms[[z.argmin()]],
+                kind="sample-ratio",
+                severity="warning",
+                speaks_only_in_doubt=bool(split is None and is_far),
+                served=served,
+                planned=planned,
+            )
 
 
-def _planned(board: Leaderboard, looks_even: bool) -> Floats | None:
-    if (split := board.settings.planned_split) is None and not looks_even:
-        return None
-    shares = np.array([split.get(arm, 0.0) if split else 1.0 for arm in board.arms])
-    return shares / shares.sum() if np.count_nonzero(shares) > 1 else None
+def _served_and_planned(board: Leaderboard) -> tuple[Floats, Floats]:
+    """Pulls and shares, by period and arm. Arms come and go, so the live ones share the plan.
+
+    With no plan, only the periods that are about even count, and only if they are most of the log.
+    """
+    evidence, split = board.boards.evidence, board.settings.planned_split
+    served = evidence.traffic[board.place].sum(axis=0).clip(0)
+    run = merge_steady(served[None], evidence.is_brief[board.place])[0]
+    in_run = np.add.reduceat(served, np.flatnonzero(np.diff(run, prepend=-1)))[run]
+    shares = in_run / np.maximum(in_run.sum(axis=1, keepdims=True), 1e-9)
+    weights = np.array([split.get(arm, 0.0) if split else 1.0 for arm in board.arms])
+    planned = weights * (shares > STRAYS * weights / weights.sum())
+    planned /= np.maximum(planned.sum(axis=1, keepdims=True), 1e-300)
+    if not split:  # thirds are typed as 34, 33 and 33
+        planned = shares.clip(*(each(100 * planned) / 100 for each in (np.floor, np.ceil)))
+        planned /= np.maximum(planned.sum(axis=1, keepdims=True), 1e-300)
+    counts = np.count_nonzero(planned, axis=1) > 1
+    if split is None:
+        counts &= (np.abs(shares - planned) <= MEANT_AS_EVEN * planned + ~(planned > 0)).all(axis=1)
+        counts &= served[counts].sum() >= MOST * served.sum()
+    return served * (planned > 0) * counts[:, None], planned
 
 
 def _z_scores(served: Floats, planned: Floats) -> Floats:
     """Page views scatter more than visitors do, so chance is measured from period to period."""
     total = served.sum(axis=1, keepdims=True)
-    served, total = served[total[:, 0] > 0], total[total[:, 0] > 0]
+    served, planned, total = (each[total[:, 0] > 0] for each in (served, planned, total))
     surplus, variance = served - total * planned, total * planned * (1 - planned) + 1e-300
     square = surplus.sum(axis=0) ** 2 / np.maximum(variance.sum(axis=0), 1e-300)
     if len(served) > 2:

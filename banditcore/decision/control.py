@@ -16,6 +16,7 @@ _NAMES = (
     {"original", "champion", "incumbent", "current", "existing", "default"},
     {"holdout"},
 )
+_PAIRS = (("off", "on"), ("old", "new"), ("false", "true"), ("no", "yes"), ("disabled", "enabled"))
 # What may stand beside such a word. Any other makes it prose, as in "Gun control debate".
 _FILLER = re.compile(r"[a-z]?\d*|arm|group|variant|variation|version|the|page|model")
 
@@ -33,7 +34,11 @@ def named_control(arms: Sequence[str], wanted: str | None) -> int:
 
 @lru_cache(1024)
 def first_in_sequence(arms: tuple[str, ...]) -> int:
-    """The first of arms that are named in sequence, such as A and B, v1 and v2, or 0 and 1."""
+    """The first of arms that are named in sequence, such as A and B, v1 and v2, 0 and 1, or off
+    and on."""
+    plain = [arm.strip().lower() for arm in arms]
+    if pair := next((each for each in _PAIRS if sorted(each) == sorted(plain)), None):
+        return plain.index(pair[0])
     found = [re.fullmatch(r"(.*?)(\d+|(?<![^\W_])[a-z])", _spaced(arm).strip()) for arm in arms]
     parts = [each.groups() for each in found if each]
     if len(parts) != len(arms) or not 2 <= len(arms) <= MAX_VARIANTS:
@@ -43,7 +48,8 @@ def first_in_sequence(arms: tuple[str, ...]) -> int:
     places = [int(mark) if mark.isdigit() else ascii_lowercase.index(mark) for _, mark in parts]
     start = min(places)
     is_sequence = sorted(places) == list(range(start, start + len(arms)))
-    return places.index(start) if is_sequence and start <= parts[0][1].isdigit() else NO_CONTROL
+    opens = start <= parts[0][1].isdigit() or parts[0][0].strip(" _-") in ("v", "version")
+    return places.index(start) if is_sequence and opens else NO_CONTROL
 
 
 def _spaced(arm: str) -> str:

@@ -10,10 +10,12 @@ from banditcore.arrays import Flags, Floats, Integers
 from banditcore.decision.guardrails import harms
 from banditcore.decision.settings import Settings
 from banditcore.decision.stopping import NO_CONTROL, Standing
+from banditcore.errors import InputError
 from banditcore.evidence.table import Evidence
 from banditcore.inference.boundary import Clock
 from banditcore.inference.estimate import Estimate, estimate
 from banditcore.text.durations import DAY
+from banditcore.text.options import Message, Option
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +85,8 @@ def until_the_end(evidence: Evidence, settings: Sequence[Settings]) -> Evidence:
     is_after = evidence.seconds[:, 1:] - np.diff(evidence.seconds) / 2 > np.array(last)[:, None]
     if not is_after.any():
         return evidence
+    if is_after[:, 0].any():
+        raise InputError(Message(Option("ends"), " is before the first row of the log."))
     return evidence.map(lambda values: values * ~is_after[:, None, :, None])
 
 

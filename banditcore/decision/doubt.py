@@ -62,8 +62,10 @@ def _changes_the_arm(first: Standing, second: Standing, is_lenient: bool) -> boo
     before, after = Answer.of(first), Answer.of(second)
     if before.arm not in (None, first.control) and not is_lenient:
         return after.arm != before.arm
-    if after.arm is not None:
-        return after.arm != first.choice
+    if after.arm not in (None, first.choice):
+        return True
+    if None not in (before.arm, after.arm):
+        return False
     chance = second.p_best[before.leader]
     if first.lead_is_shown and not is_lenient:
         return bool(chance < LIKELY)

@@ -104,7 +104,7 @@ def edge_times(
     start, span = seconds(history.time[history.first[arms]]).min(-1), stamps[:, -1] - stamps[:, 0]
     spacing = np.full(len(arms), np.nan if history.has_running_totals else DAY)
     if stamps.shape[1] > 1:
-        spacing = np.median(np.diff(stamps), axis=1)
+        spacing = np.quantile(np.diff(stamps), 0.5, axis=1, method="lower")
     spacing = np.where(by_moment, spacing, DAY * ~(stamps % DAY).any(axis=1))
     if history.has_running_totals:
         first = span * pulls[:, 0] / np.maximum(pulls[:, 1:].sum(axis=1), 1)

@@ -13,6 +13,7 @@ from banditcore.evidence.totals import Totals
 from banditcore.families.beliefs import Beliefs
 from banditcore.history.metrics import Metric
 
+HOLDS_A_PAST = 2.0  # times the pulls of the busiest later period
 _PER_BANDIT = (np.ndarray, Totals, Beliefs)
 
 
@@ -60,6 +61,12 @@ class Evidence:
     @property
     def main(self) -> Totals:
         return self.cells[0]
+
+    @property
+    def opens_in_mid_test(self) -> Flags:
+        """Whether each bandit's first totals hold far more than any later period adds."""
+        pulls = self.traffic.sum(axis=(1, 3))
+        return (pulls[:, 0] > HOLDS_A_PAST * pulls[:, 1:].max(axis=1, initial=0)) & self.is_running
 
     def with_main(self, cells: Totals) -> Evidence:
         return replace(self, cells=(cells, *self.cells[1:]))

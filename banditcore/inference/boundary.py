@@ -24,6 +24,7 @@ PLANNED_Z = 2.39  # at a planned end, and by the fourth root of the information 
 # Bonferroni's correction: m tests need 2 ln m more in z², and a little more for the repeated looks.
 SQUARE_PER_LOG_TEST = 2.25
 DAY_SLACK = 1 / 24  # a week of timestamps falls a few minutes short of seven days
+TRIAL_RUN = 0.01  # of an arm's pulls: so few, days before the rest, only tried the set-up
 RECENT_DAYS = 0.2  # of the log: their traffic is taken to go on until a planned end
 
 
@@ -47,7 +48,7 @@ class Clock:
         days = np.broadcast_to(days, (*pulls.shape[:-2], pulls.shape[-2] + 1))[..., None]
         length = np.maximum(np.diff(days, axis=-2), 1e-9)
         total, now = np.maximum(pulls.sum(-2), 1e-9), days[..., -1, :]
-        start = np.take_along_axis(days, (pulls > 0).argmax(-2)[..., None, :], -2)[..., 0, :]
+        start = _start(pulls, days, total)
 
         def pulls_by(day: Floats) -> Floats:
             return (pulls * ((day[..., None, :] - days[..., :-1, :]) / length).clip(0, 1)).sum(-2)
@@ -99,3 +100,15 @@ class Clock:
         if (is_undated := np.isnan(square)).any():
             return np.where(is_undated, anytime_z(1 / variance, MISS / tests), np.sqrt(square))
         return np.sqrt(square)
+
+
+def _start(pulls: Floats, days: Floats, total: Floats) -> Floats:
+    """When each arm's test began. A period after a pause is taken to be of the usual length."""
+    usual = np.quantile(np.diff(days, axis=-2), 0.5, -2, method="lower", keepdims=True)
+    opens = np.maximum(days[..., :-1, :], days[..., 1:, :] - usual)
+    opens[..., 0, :] = days[..., 0, :]
+    first, in_earnest = (
+        np.take_along_axis(opens, begun.argmax(-2)[..., None, :], -2)[..., 0, :]
+        for begun in (pulls > 0, pulls.cumsum(-2) > TRIAL_RUN * total[..., None, :])
+    )
+    return np.where(in_earnest > first + 1, in_earnest, first)

@@ -29,6 +29,7 @@ SETTLED = 0.002  # a gain in deviance, per iteration
 # share, which is what a share that cannot be negative gains by chance.
 MIN_DEVIANCE = 12.0
 AMOUNT_CAUTION = 3  # times that for amounts, where one large reward in a thin cell looks late
+SLOW_OPENING = 0.5  # of the later rate: a first period with less is where the test began
 TOO_EARLY = 1.4  # times what was due: more than a first day differs from the rest
 STRAY_REWARDS = 0.1  # expected in any cell, so that one lucky pull is no proof of a delay
 SHARE_SD = 0.1  # how far a bin's share may be wrong where the log cannot tell
@@ -54,7 +55,9 @@ def allow_for_delay(evidence: Evidence, longest: Floats) -> Evidence:
     `longest` is each bandit's declared delay, in periods. Where that is NaN, a delay is used only
     if the arms' differences clearly show it. Under a steady split, no delay favours any arm.
     """
-    if not (evidence.may_be_late and (suspects := split_moves(evidence) & (longest != 0)).any()):
+    # Totals that open in mid-test differ from the later periods for reasons of their own.
+    is_sought = np.where(np.isnan(longest), ~evidence.opens_in_mid_test, longest > 0)
+    if not (evidence.may_be_late and (suspects := split_moves(evidence) & is_sought).any()):
         return evidence
     tables, late = [], np.zeros(len(suspects), bool)
     for cells in evidence.cells:
@@ -83,7 +86,11 @@ def _due_pulls(cells: Totals, dispersion: float, longest: float) -> tuple[Floats
     silent = int(outcomes.any(axis=1).argmax())
     silent *= silent < reach and outcomes.sum() * pulls[:silent].sum() > MIN_DEVIANCE * pulls.sum()
     lags = silent + _lag_edges(reach - silent, min(LAG_BINS, max(MAX_WORK // pulls.size, 4)))
-    earlier, prompt = _earlier_pulls(pulls, lags), _two_way_fit(np.ones(1), pulls, outcomes)
+    # Rewards that are late, yet flow from the first period, come from pulls before the log.
+    rates = outcomes.sum(axis=1) / np.maximum(pulls.sum(axis=1), 1e-9)
+    is_underway = is_declared and rates[0] >= SLOW_OPENING * rates[periods // 2 :].mean()
+    earlier = _earlier_pulls(pulls, lags, is_underway)
+    prompt = _two_way_fit(np.ones(1), pulls, outcomes)
     # A long tail and a trend look alike, so with no declared end only short lags are tried first.
     is_short = is_declared | (3 * (lags[:-1] - silent) < periods - silent)
     share = _opening_shares(earlier.sum(axis=2), outcomes.sum(axis=1), is_short)
@@ -110,7 +117,17 @@ def _due_pulls(cells: Totals, dispersion: float, longest: float) -> tuple[Floats
     # The baseline may go with the pull or with the reward, so the estimate lies halfway,
     # and its variance covers the whole gap.
     half = _shift(best.effects, _effects_by_day_of_pull(pulls, by_lag, outcomes), outcomes) / 2
-    due = np.array([np.tensordot(best.share, _earlier_pulls(each, lags), 1) for each in by_segment])
+    if is_underway:
+        # With no opening to show the delay, a creeping split fits a longer one about as well.
+        spreads = (np.tri(len(earlier)) * np.diff(lags))[::-1]
+        fits = (
+            _two_way_fit(each, np.tensordot(each, earlier, 1), outcomes)
+            for each in spreads / spreads.sum(axis=1, keepdims=True)
+        )
+        slowest = next((f for f in fits if best.fit - f.fit < caution * MIN_DEVIANCE), best)
+        half += _shift(best.effects, slowest.effects, outcomes) / 2
+    by_bin = (_earlier_pulls(each, lags, is_underway) for each in by_segment)
+    due = np.array([np.tensordot(best.share, each, 1) for each in by_bin])
     due /= np.exp(half)
     return due * (pulls.sum() / due.sum()), 1 / (variance + outcomes.sum(axis=0) * (2 * half) ** 2)
 
@@ -167,10 +184,12 @@ def _lag_edges(periods: int, bins: int) -> Integers:
     return np.unique(np.append(0, edges)).astype(np.int64)
 
 
-def _earlier_pulls(pulls: Floats, lags: Integers) -> Floats:
-    """The mean pulls a period over each bin of lags: (bins, periods, arms)."""
+def _earlier_pulls(pulls: Floats, lags: Integers, is_underway: bool) -> Floats:
+    """The mean pulls a period over each bin of lags: (bins, periods, arms). If the test
+    `is_underway`, the periods before the log are taken to have been like its first."""
     running = np.concatenate([np.zeros_like(pulls[:1]), pulls.cumsum(axis=0)])
-    reached = running[np.maximum(np.arange(1, len(running)) - lags[:, None], 0)]
+    period = np.arange(1, len(running)) - lags[:, None]
+    reached = running[period.clip(0)] + is_underway * period.clip(max=0)[..., None] * pulls[0]
     return (reached[:-1] - reached[1:]) / np.diff(lags)[:, None, None]
 
 

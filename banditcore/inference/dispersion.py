@@ -1,7 +1,8 @@
 """Noise beyond chance in the arms' differences, as when each arm has good and bad days of its own.
 
-It is measured from one period to the next, so that a lasting change, or an arm that suits one
-segment, does not count as noise.
+It is measured from one block of periods to the next, so that a lasting change, or an arm that suits
+one segment, does not count as noise. A bad day hides among its own hours, so blocks of several
+lengths are tried.
 """
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from banditcore.arrays import Floats, Integers
 from banditcore.evidence.totals import Totals
 from banditcore.evidence.trials import STUDENT_WIDENING
+from banditcore.inference.changepoints import ALL_SCALES
 from banditcore.inference.comparison import Comparison
 
 BEYOND_CHANCE = 3.1  # standard deviations: one sound log in a thousand
@@ -17,10 +19,12 @@ MIN_INFORMATION = 5.0  # outcomes' worth in a cell, for its residual to be near 
 INDEPENDENT_SHARE = 2 / 3
 
 
-def overdispersion(cells: Totals, stratum: Integers, comparison: Comparison) -> Floats:
+def overdispersion(
+    cells: Totals, stratum: Integers, comparison: Comparison, shortest: int = 1
+) -> Floats:
     """A factor on each bandit's variances: 1 unless the excess is beyond chance.
 
-    `cells` has shape (bandits, segments, periods, arms).
+    `cells` has shape (bandits, segments, periods, arms). A block has at least `shortest` periods.
     """
     own = np.arange(len(stratum))[:, None, None], stratum
     fitted, unit = comparison.fitted[own], comparison.unit_variance[own]
@@ -39,9 +43,21 @@ def overdispersion(cells: Totals, stratum: Integers, comparison: Comparison) -> 
     residual = cells.sums - pulls * fitted
     residual -= share * residual.sum(-1, keepdims=True)
     variance = variance * (1 - 2 * share) + share**2 * variance.sum(-1, keepdims=True)
-    size = outcomes * (1 - share)
+    tables, periods = (
+        (residual, variance, weight * (1 - share), outcomes * (1 - share)),
+        len(pulls[0, 0]),
+    )
+    factors = []
+    for length in np.unique(np.ceil(periods / ALL_SCALES).clip(shortest)).astype(int):
+        starts = np.arange(0, periods, length)
+        factors.append(_excess(*(np.add.reduceat(each, starts, axis=2) for each in tables)))
+    return np.max(factors, axis=0)
+
+
+def _excess(residual: Floats, variance: Floats, weight: Floats, size: Floats) -> Floats:
+    """By von Neumann's successive differences. `size` is each block's worth in outcomes."""
     usable = size >= MIN_INFORMATION
-    weight = np.where(usable, weight * (1 - share), 1)
+    weight = np.where(usable, weight, 1)
     effect, error = residual / weight, variance / weight**2
 
     mass = np.minimum(size[:, :, 1:], size[:, :, :-1]) * (usable[:, :, 1:] & usable[:, :, :-1])

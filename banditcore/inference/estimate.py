@@ -61,10 +61,9 @@ def estimate(evidence: Evidence, metric: int = 0) -> Estimate:
     )
     merged = merged_cells(cells, stratum)
     comparison = compare_within_strata(merged, sign, is_signed(cells))
-    dispersion = np.ones(len(late))
-    # What running totals add is no set of trials, so it can swing beyond chance when all is well.
-    if not evidence.is_running:
-        dispersion = np.where(late, 1.0, overdispersion(cells, stratum, comparison))
+    # Running totals that were read at different moments swing from one row to the next.
+    shortest = 2 if evidence.is_running else 1
+    dispersion = np.where(late, 1.0, overdispersion(cells, stratum, comparison, shortest))
     factor, counted = dispersion * share_within_segments(cells), merged.sum(-2)
     lifetime = pooled_posterior(counted if metric else evidence.logged)
     if is_stated := metric == 0 and evidence.prior is not None:

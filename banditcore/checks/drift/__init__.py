@@ -11,6 +11,7 @@ from banditcore.checks.drift.cells import cells_of
 from banditcore.checks.drift.differences import changed_differences, gathered
 from banditcore.checks.drift.late_rewards import maybe_late
 from banditcore.checks.drift.levels import changed_level
+from banditcore.checks.drift.unseen_start import unseen_starts
 from banditcore.checks.integrity.counts import ExcessSuccesses
 from banditcore.checks.support import lacks_means
 
@@ -34,6 +35,7 @@ def diagnose(context: CheckContext, known: Known) -> Iterator[Fact | Unsupported
             changed[fact.arms] |= fact.severity != "note"
             yield fact
     yield from maybe_late(context)
+    yield from unseen_starts(context)
 
     if changed.any():
         cells = cells.only(~changed[:, None])

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from banditcore.arrays import Flags, Floats
+from banditcore.arrays import Flags, Floats, sum_by
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.cells import Cells
 from banditcore.checks.drift.facts import ArmChange, Change
 from banditcore.checks.drift.late_rewards import as_compared
 from banditcore.checks.drift.moves import (
-    CLEARLY_FITS,
     MIN_MISSING,
     is_collapse,
     is_material,
@@ -59,7 +58,11 @@ def _dead_cells(cells: Cells) -> Flags:
     level = 1 + others.excess / np.where(others.weight > 0, others.weight, np.inf)
     size = own.variance.sum(1, keepdims=True) / np.maximum(own.weight.sum(1, keepdims=True), 1e-300)
     missing = own.weight * level.clip(0, 1) / np.maximum(size, cells.reward_size)
-    return (cells.sums == 0) & (others.weight > 0) & (missing >= MIN_MISSING) & (not cells.additive)
+    silent = (cells.sums == 0) & (others.weight > 0) & (not cells.additive)
+    # An outage is as long whether the log counts hours or days, so neighbours are added up.
+    run = np.cumsum(np.pad(cells.sums != 0, ((0, 0), (1, 0)), constant_values=True))
+    run = run.reshape(len(silent), -1)[:, 1:]
+    return silent & (sum_by(run.ravel(), (missing * silent).ravel())[run] >= MIN_MISSING)
 
 
 def _suspects(cells: Cells, threshold: Floats) -> _Suspects:
@@ -75,7 +78,7 @@ def _suspects(cells: Cells, threshold: Floats) -> _Suspects:
     apart = against.allowing_for_noise(apart**2, past.inside)
     broke &= (apart >= CONFIRMED**2) & (np.abs(cells.others.z(past.inside)) < STEADY)
     # A moving baseline can pull that window away from where the differences changed.
-    fits_as_well = against.z(past.inside) ** 2 >= against.z(found.inside) ** 2 - CLEARLY_FITS
+    fits_as_well = against.z(past.inside) ** 2 >= against.z(found.inside) ** 2 - CONFIRMED**2
     inside = np.where(
         (broke & (fits_as_well | (chi_square == 0)))[:, None], past.inside, found.inside
     )
@@ -97,7 +100,9 @@ def _one_by_one(context: CheckContext, cells: Cells, threshold: Floats) -> Itera
         if dips := [each for each in facts if each.until is not None]:
             yield replace(dips[0], moves=tuple(each.change.move for each in dips))
         yield from (each for each in facts if each.until is None)
-        cells = cells.only(~((rows == row) & (others | others[-1])))
+        # An outage begins and ends in the middle of the periods beside it.
+        touched = np.convolve(others, np.ones(3))[1:-1] > 0
+        cells = cells.only(~((rows == row) & (touched | others[-1])))
     for _ in range(MAX_CHANGES):
         if not (suspects := _suspects(cells, threshold)).chi_square.any():
             return

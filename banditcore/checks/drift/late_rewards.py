@@ -9,10 +9,10 @@ from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.cells import Cells
-from banditcore.checks.drift.moves import COLLAPSE, MIN_MISSING
+from banditcore.checks.drift.moves import MIN_MISSING
 from banditcore.decision.decide import delay_in_periods
 from banditcore.decision.doubt import Version
-from banditcore.inference.delay import allow_for_delay
+from banditcore.inference.delay import SLOW_OPENING, allow_for_delay
 from banditcore.inference.estimate import split_moves
 from banditcore.text.durations import DAY
 from banditcore.text.options import Message, Option
@@ -58,7 +58,7 @@ def maybe_late(context: CheckContext) -> Iterator[MaybeLate]:
         cells = evidence.main.sum((1, 3))
         first, later = cells[:, 0], cells[:, periods // 2 :].sum(1)
         expected = later.informative * first.pulls / np.maximum(later.pulls, 1e-9)
-        is_slow = (COLLAPSE * first.mean < later.mean) & (first.mean >= 0)
+        is_slow = (first.mean < SLOW_OPENING * later.mean) & (first.mean >= 0)
         for place in np.flatnonzero(is_slow & (expected >= MIN_MISSING) & split_moves(evidence)):
             board = context.boards[group := evidence.groups[place]]
             if board.settings.delay is None and not board.is_late:

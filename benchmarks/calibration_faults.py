@@ -69,6 +69,21 @@ def novelty(rng: Rng, share: np.ndarray) -> pd.DataFrame:
     return counts(rng, share, of_b=0.9 + 0.9 * np.exp(-_DAY / 3))
 
 
+def outages_of_hours(rng: Rng, share: np.ndarray) -> pd.DataFrame:
+    """With times of day. Three times, the control converts nobody for about a day."""
+    table = events(rng, share)
+    table["date"] += pd.to_timedelta(rng.integers(86_400, size=len(table)), "s")
+    for start in DATES[0] + pd.to_timedelta(rng.uniform(0, DAYS - 1, 3), "D"):
+        is_out = table.date.between(start, start + pd.Timedelta(hours=30))
+        table.loc[is_out & (table.variant == "control"), "converted"] = 0
+    return table.sort_values("date")
+
+
+def as_running_totals(table: pd.DataFrame) -> pd.DataFrame:
+    totals = table.groupby("variant")[["visitors", "conversions"]].cumsum()
+    return table[["date", "variant"]].join(totals.add_prefix("cumulative_"))
+
+
 def lost_impressions(rng: Rng, share: np.ndarray) -> pd.DataFrame:
     table = counts(rng, share)
     lost = (table.variant == "B") & table.date.isin(DATES[3:6])
@@ -137,6 +152,8 @@ FAULTS = {
     "the control has 2 dead days": dead_days(2),
     "the control has 6 dead days": dead_days(6),
     "the control has 5 poor days": half_days,
+    "the same, in running totals": lambda rng, share: as_running_totals(half_days(rng, share)),
+    "the control has 3 outages of 30 hours": outages_of_hours,
     "B's rewards start to count twice": counted_twice,
     "B's lead wears off": novelty,
     "3 days of B's visitors are lost": lost_impressions,

@@ -71,7 +71,7 @@ class SampleRatio(Fact):
 def diagnose(context: CheckContext, known: Known) -> Iterator[SampleRatio]:
     history, explained = context.history, known.warned(OddRows)
     # Where the log shows a bandit at work, no even split was meant.
-    may_be_even = not (history.logs_beliefs or history.decisions or context.serving)
+    may_be_even = not (history.logs_beliefs or history.has_propensities or context.serving)
     for group, board in enumerate(context.boards):
         arms, split = context.arms_of(group), board.settings.planned_split
         if split is None and (not may_be_even or board.control is None or explained[arms[0]]):

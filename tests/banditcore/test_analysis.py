@@ -65,6 +65,9 @@ def test_a_group_must_be_named_when_there_are_several():
         (["B", "A"], "A"),
         (["v2", "v1", "v3"], "v1"),
         (["1", "0"], "0"),
+        (["v10", "v9"], "v9"),
+        (["ON", "OFF"], "OFF"),
+        (["new", "old"], "old"),
         (["Variant B", "Variant A"], "Variant A"),
         (["B", "C"], None),
         (["7", "8"], None),
@@ -97,11 +100,11 @@ def test_a_finding_belongs_to_its_own_group_alone():
     assert [verdict.action for verdict in analysis.verdicts] == ["stop", "investigate"]
 
 
-def test_a_new_tolerance_runs_no_quadrature(monkeypatch):
+def test_a_new_tolerance_is_judged_with_no_new_quadrature(monkeypatch):
     bandit = bc.analyze(DEMOS["healthy"].history()).bandit()
     bandit.verdict(1e-6)
     monkeypatch.setattr(best_arm, "_sweep_each", None)
-    assert [bandit.verdict(each).action for each in (1e-7, 0.05)] == ["continue", "stop"]
+    assert [bandit.brief_verdict(each).action for each in (1e-7, 0.05)] == ["continue", "stop"]
 
 
 def test_the_same_log_gives_the_same_analysis():

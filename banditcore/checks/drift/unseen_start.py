@@ -18,13 +18,18 @@ from banditcore.text.options import Message, Option
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class UnseenStart(Fact):
-    """The first rows hold this `share` of the pulls, and tell another story than the `rest`."""
+    """The first rows hold this `share` of the pulls.
+
+    The `rest` must not contradict a ship. If the opening `flatters` the leader beyond chance, the
+    rest must support the ship by itself.
+    """
 
     rest: Evidence
     share: float
+    flatters: bool
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
-        yield Version(self.rest, "On what the later rows added")
+        yield Version(self.rest, "On what the later rows added", not self.flatters)
 
     def describe(self, builder: FindingBuilder) -> Description:
         return Description(
@@ -52,16 +57,16 @@ def unseen_starts(context: CheckContext) -> Iterator[UnseenStart]:
         opening, rest = (_only(evidence, kept) for kept in (is_first, ~is_first))
         pair = [board.leader, board.lead.rival]
         (before, noise), (after, more_noise) = (_gap(each, pair) for each in (opening, rest))
-        if board.sign * (before - after) >= CLEAR * np.hypot(noise, more_noise):
-            yield UnseenStart(
-                arms=context.arms_of(group),
-                kind="unseen-start",
-                severity="warning",
-                scope="group",
-                speaks_only_in_doubt=True,
-                rest=rest,
-                share=pulls[0] / pulls.sum(),
-            )
+        yield UnseenStart(
+            arms=context.arms_of(group),
+            kind="unseen-start",
+            severity="warning",
+            scope="group",
+            speaks_only_in_doubt=True,
+            rest=rest,
+            share=pulls[0] / pulls.sum(),
+            flatters=board.sign * (before - after) >= CLEAR * np.hypot(noise, more_noise),
+        )
 
 
 def _only(evidence: Evidence, periods: np.ndarray) -> Evidence:

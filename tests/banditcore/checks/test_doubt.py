@@ -49,7 +49,7 @@ def test_no_verdict_turns_on_which_side_of_a_half_a_fall_lands(left):
 
 
 def test_the_finding_gives_both_answers_and_each_setting_gives_its_own():
-    table = drawn(of_control=np.where(DAY >= 14, 0.55, 1), of_b=0.85)
+    table = drawn(of_control=np.where(DAY >= 14, 0.55, 1), of_b=0.9)
     (finding,) = analysed(table).faults
     assert "the answer is to ship B. Before 16 Mar 2026, it is to keep control" in finding.message
     ships = {
@@ -96,6 +96,23 @@ def test_a_log_that_opens_as_late_rewards_do_asks_for_their_delay():
     assert not declared.faults and arm.lift_low < -0.04 < arm.lift_high
 
 
+def test_a_declared_delay_holds_in_a_log_that_opens_in_mid_test():
+    for seed in range(5):
+        table = faults.late_rewards(np.random.default_rng(seed), SPLITS["creep"])[14:]
+        assert analysed(table, {"delay": "7d"}).verdicts[0].ship != "B"
+
+
+def test_totals_that_open_in_mid_test_ship_only_what_the_later_rows_support():
+    """In the unseen weeks, B had most of the traffic during a sale."""
+    sale, share = np.where(DAY < 7, 1.4, 1), np.select([DAY < 7, DAY < 21], [0.9, 0.1], 0.5)
+    table = counts(np.random.default_rng(0), share, of_control=sale, of_b=0.96 * sale)
+    analysis = analysed(faults.as_running_totals(table)[40:])
+    assert "unseen-start" in [each.kind for each in analysis.faults]
+    assert analysis.verdicts[0].action == "investigate"
+    sound = faults.as_running_totals(counts(np.random.default_rng(0), share, of_b=1.2))
+    assert analysed(sound[40:]).verdicts[0].ship == "B"
+
+
 def totals(visitors, conversions):
     return pd.DataFrame(
         {"variant": ["control", "B"], "visitors": visitors, "conversions": conversions}
@@ -108,6 +125,8 @@ def totals(visitors, conversions):
         ([140_002, 126_600], [5_600, 5_600], None, True, None),
         ([140_002, 126_600], [5_600, 5_600], "control=0.525,B=0.475", False, "B"),
         ([140_002, 126_600], [5_600, 8_000], None, True, "B"),
+        ([140_002, 105_000], [5_600, 5_600], None, True, None),
+        ([140_002, 105_000], [5_600, 9_000], None, False, "B"),
         ([140_002, 139_500], [5_600, 6_200], None, False, "B"),
         ([180_000, 20_000], [7_200, 1_000], None, False, "B"),
         ([180_000, 20_000], [7_200, 1_000], "even", True, None),
@@ -120,6 +139,22 @@ def test_missing_visitors_hold_a_ship_if_they_could_explain_it(
     analysis = analysed(totals(visitors, conversions), {"planned_split": planned})
     assert [each.check for each in analysis.faults] == ["sample-ratio"] * warns
     assert analysis.verdicts[0].ship == ship
+
+
+def test_a_canary_before_an_even_split_does_not_hide_lost_visitors():
+    table = drawn(of_b=1.0)
+    canary = counts(np.random.default_rng(0), np.full(28, 0.05))[:4]
+    table.loc[table.variant == "B", "visitors"] = (0.9 * table.visitors).round()
+    analysis = analysed(pd.concat([canary, table[4:]]))
+    assert [each.check for each in analysis.faults] == ["sample-ratio"]
+    assert analysis.verdicts[0].ship is None
+
+
+def test_thirds_that_were_typed_as_whole_percents_are_no_mismatch():
+    table = pd.DataFrame(
+        {"variant": list("ABC"), "visitors": [340_000, 330_000, 330_000], "conversions": 15_000}
+    )
+    assert not analysed(table).findings
 
 
 def test_the_split_that_the_finding_suggests_settles_it():

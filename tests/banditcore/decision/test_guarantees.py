@@ -197,6 +197,12 @@ def test_running_totals_that_start_late_are_as_old_as_their_counts_say():
     assert analysed(table[:6], cumulative=True).verdicts[0].ship is None
 
 
+def test_a_few_early_visits_do_not_start_the_first_week():
+    table = daily(days=3, of_b=1.5)
+    trial = table[:2].assign(date=table.date[0] - pd.Timedelta(days=9), visitors=4, conversions=0)
+    assert analysed(pd.concat([trial, table]), cumulative=False).verdicts[0].ship is None
+
+
 def test_a_planned_end_is_final_whatever_comes_after_it():
     table, end = daily(1, of_b=1.03), {"ends": "2026-03-15"}
     at_the_end, later = (analysed(each, end, cumulative=False) for each in (table[:28], table))
@@ -221,6 +227,7 @@ def test_only_a_fixed_split_makes_the_first_arm_the_control(split, control):
         ("delay", "3"),
         ("delay", "a while"),
         ("ends", "28/03/2026"),
+        ("ends", "2025-03-28"),
         ("planned_split", "control=0.5"),
         ("planned_split", "control=half,B=half"),
         ("planned_split", {"control": 0.5, "Z": 0.5}),

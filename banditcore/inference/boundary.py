@@ -24,7 +24,9 @@ PLANNED_Z = 2.39  # at a planned end, and by the fourth root of the information 
 # Bonferroni's correction: m tests need 2 ln m more in z², and a little more for the repeated looks.
 SQUARE_PER_LOG_TEST = 2.25
 DAY_SLACK = 1 / 24  # a week of timestamps falls a few minutes short of seven days
-TRIAL_RUN = 0.01  # of an arm's pulls: so few, days before the rest, only tried the set-up
+TRIAL_RUN = (
+    0.1  # of an arm's average day: so few pulls, days before the rest, only tried the set-up
+)
 RECENT_DAYS = 0.2  # of the log: their traffic is taken to go on until a planned end
 
 
@@ -107,8 +109,9 @@ def _start(pulls: Floats, days: Floats, total: Floats) -> Floats:
     usual = np.quantile(np.diff(days, axis=-2), 0.5, -2, method="lower", keepdims=True)
     opens = np.maximum(days[..., :-1, :], days[..., 1:, :] - usual)
     opens[..., 0, :] = days[..., 0, :]
+    a_day = total[..., None, :] / np.maximum(days[..., -1:, :] - days[..., :1, :], 1)
     first, in_earnest = (
         np.take_along_axis(opens, begun.argmax(-2)[..., None, :], -2)[..., 0, :]
-        for begun in (pulls > 0, pulls.cumsum(-2) > TRIAL_RUN * total[..., None, :])
+        for begun in (pulls > 0, pulls.cumsum(-2) > TRIAL_RUN * a_day)
     )
     return np.where(in_earnest > first + 1, in_earnest, first)

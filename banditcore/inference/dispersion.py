@@ -36,7 +36,7 @@ def overdispersion(
         spread = np.maximum(arms.variance, arms.sum(-1, keepdims=True).variance)
         variance = pulls * spread
         signed = comparison.adjustment.link.adds[..., None, None]
-        outcomes = pulls * np.where(signed, 1, np.minimum(fitted**2 / (spread + 1e-300), 1))
+        outcomes = pulls * np.where(signed, 1, fitted**2 / np.maximum(spread + 1e-300, fitted**2))
 
     # Each period's own level is taken out, which also takes out part of each cell's noise.
     share = weight / np.maximum(weight.sum(-1, keepdims=True), 1e-300)

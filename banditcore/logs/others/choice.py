@@ -140,6 +140,8 @@ class _Sorter:
             return replace(other, is_given=True)
         if pa.types.is_nested(cells.type):
             return "It holds lists."
+        if self.options.rules_out("segment") and names.tiers("segment", [name]):
+            return "You said that the log has no segments."
         if naming.is_policys_own(name):
             return "It is the policy's own score or belief."
         if self._is_shared_by_arms(name):

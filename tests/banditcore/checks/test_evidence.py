@@ -90,7 +90,7 @@ def test_a_crawler_is_named_and_does_not_sink_its_arm():
     log.loc[(arm == 0) & (random.random(len(arm)) < 0.4), ["user_id", "reward"]] = "bot-7", 0
     analysis = analysed(log)
     (found,) = (each for each in analysis.findings if each.kind == "dominant-id")
-    assert f"“bot-7” made {(log.user_id == 'bot-7').sum():,} pulls" in found.message
+    assert f"“bot-7” made {(log.user_id == 'bot-7').sum():,} visits" in found.message
     assert analysis.verdicts[0].leader == "A"
 
 

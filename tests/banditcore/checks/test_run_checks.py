@@ -92,7 +92,7 @@ def test_any_numbers_give_the_same_plain_findings_twice(rows, layout, dated):
     table = table.assign(**columns).drop(columns=["x", "y"])
     if dated:
         table["date"] = pd.to_datetime(table.pop("step") ** 2, unit="D", origin="2026-01-01")
-    log = bc.read_log(table, totals_row="", **options)
+    log = bc.read_log(table, totals_row="", overlap="add", **options)
 
     def as_text():
         findings = run_checks(log, Serving(floor=0.1, lag=2)).findings

@@ -9,16 +9,19 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from banditcore.arrays import Integers
 from banditcore.errors import InputError
 from banditcore.history.metrics import Cap
 from banditcore.history.provenance import SkippedRows
+from banditcore.logs.assembly.assemble import assemble
 from banditcore.logs.assembly.tallies import among_buyers_refusal
 from banditcore.logs.cells.ids import ArmIndex
 from banditcore.logs.joins.asking import asking_first
 from banditcore.logs.joins.table import join_of
 from banditcore.logs.limits import Allowance
-from banditcore.logs.options import LogOptions
+from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.others.choice import with_plans
+from banditcore.logs.questions import with_all_open
 from banditcore.logs.reduced.counts import counts_of, for_counts
 from banditcore.logs.reduced.source import source_of
 from banditcore.logs.roles import Layout
@@ -28,10 +31,11 @@ from banditcore.logs.rows.repeats import columns_to_add_over
 from banditcore.logs.tables.sources import Source, open_tables
 from banditcore.logs.tables.table import Table
 from banditcore.reduce.chunks import Chunker
+from banditcore.reduce.pasted import pasted_lines
 from banditcore.reduce.period import Period
 from banditcore.reduce.result import result_of
-from banditcore.reduce.samples import Reweigh
 from banditcore.reduce.totals import PeriodSums
+from banditcore.text.numbers import plural
 from banditcore.text.options import Message, Option
 
 _THINNED_ROWS = 500_000
@@ -79,12 +83,14 @@ def reduce_log(
         layouts: list[Layout],
         options: LogOptions,
         stretch: float | None = None,
-        weighted: frozenset[str] | None = None,
+        pasted: Integers | None = None,
     ) -> Reduction:
-        """One pass, and another if it shows that rows are repeated or that weights are needed."""
+        """One pass, and another if it shows that rows may be repeated."""
         layouts = with_plans(tables, layouts, options)
         chunker = Chunker.of(tables, layouts, options, period)
-        chunker = replace(chunker, keeps_rows=chunker.keeps_rows or bool(stretch or join))
+        chunker = replace(
+            chunker, keeps_rows=chunker.keeps_rows or bool(stretch or join), pasted=pasted
+        )
         if layouts[0].is_reduced and (options.among_buyers or options.cap):
             raise among_buyers_refusal() if options.among_buyers else _needs_single_amounts()
         read = partial(_thinned, tables, options)
@@ -100,23 +106,26 @@ def reduce_log(
                     if progress:
                         progress((number + chunk.share_read) / len(files))
             told = [*notes, *totals.survey.settle(layouts[0], options)]
-            if found := totals.stretch_to_compare():
+            if pasted is not None:
+                told.append(f"Left out, as given again later: {plural(len(pasted), 'row')}.")
+            is_first = pasted is None and not stretch
+            if is_first and len(lines := pasted_lines(totals.jumps(), tables, layouts, options)):
+                pasted = lines
+            elif found := totals.stretch_to_compare():
                 stretch = found
             else:
-                summary, has_cohorts = (
-                    join.summary if join else None,
-                    "dated_by" in tables[0].columns,
-                )
-                try:
-                    table, more = result_of(totals, earlier, summary, has_cohorts, weighted)
-                except Reweigh as misled:
-                    (weighted,) = misled.args
-                else:
-                    skipped = totals.first_skipped().finished(names)
-                    return Reduction(table, totals.rows, (*told, *more), totals.skipped, skipped)
-        return run(layouts, options, stretch, weighted)
+                summary = join.summary if join else None
+                has_cohorts = "dated_by" in tables[0].columns
+                table, more = result_of(totals, earlier, summary, has_cohorts)
+                skipped = totals.first_skipped().finished(names)
+                return Reduction(table, totals.rows, (*told, *more), totals.skipped, skipped)
+        return run(layouts, options, stretch, pasted)
 
-    return with_layouts(tables, for_counts(settings) if earlier else settings, run)
+    options_left = for_counts(settings) if earlier else settings
+    try:
+        return with_layouts(tables, options_left, run)
+    except Question as question:
+        raise with_all_open(question, tables, options_left, assemble) from None
 
 
 def _needs_single_amounts() -> InputError:

@@ -12,7 +12,7 @@ from banditcore.errors import InputError
 from banditcore.history.selection import ChosenDates
 from banditcore.logs.options import LogOptions
 from banditcore.logs.roles import Layout
-from banditcore.logs.rows.buffer import unusable_rows
+from banditcore.logs.rows.buffer import LINE_BITS, unusable_rows
 from banditcore.logs.rows.ordering import unplaced_reason
 from banditcore.logs.rows.parser import Rows
 from banditcore.logs.rows.passes import rows_of
@@ -25,6 +25,7 @@ from banditcore.reduce.odd_rows import (
     skipped_cells,
 )
 from banditcore.reduce.overlaps import Openings
+from banditcore.reduce.pasted import Jumps
 from banditcore.reduce.period import Period
 from banditcore.text.durations import DAY, HOUR
 from banditcore.text.options import Message, Option
@@ -63,6 +64,7 @@ class Chunk:
     marks: np.ndarray | None  # of some instants, while each may be a single pull's
     holds_an_opening: bool
     is_signed: bool  # some reward is below zero
+    jumps: list[int]  # as in `Jumps.few`, of the file so far
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class Chunker:
     needs_samples: bool  # single rows say more than their sums
     keeps_rows: bool
     openings: Openings
+    pasted: Integers | None = None  # the lines to leave out, as a later row repeats each
 
     @classmethod
     def of(
@@ -113,12 +116,17 @@ class Chunker:
 
     def chunks(self, file: tuple[int, Table, Layout]) -> Iterator[Chunk]:
         (number, table, layout), before = file, 0
-        search = self.openings.search(number)
+        search, jumps = self.openings.search(number), Jumps()
         has_instants = layout.shape == "events" and not (
             layout.stream or "event_id" in self.further
         )
         for rows in rows_of(table, layout, self.options):
             fields, skipped, unusable = rows.fields, dict(rows.skipped), rows.unusable
+            if "time" in fields:
+                jumps.see(fields)
+            if self.pasted is not None:
+                kept = ~np.isin(fields["line"] + (number << LINE_BITS), self.pasted)
+                fields = {name: values[kept] for name, values in fields.items()}
             if self.key != "line" and (unplaced := np.isnan(fields[self.key])).any():
                 skipped[unplaced_reason(layout, self.key)] = fields["line"][unplaced]
                 unusable = unusable + unusable_rows(rows.names, fields, unplaced)
@@ -156,6 +164,7 @@ class Chunker:
                 marks,
                 holds_an_opening,
                 is_signed,
+                jumps.few,
             )
 
     @property

@@ -29,7 +29,6 @@ def result_of(
     earlier: Source | None,
     join: JoinSummary | None,
     has_cohorts: bool,
-    weighted: frozenset[str] | None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table, and notes on it. `earlier` is what a log that is reduced again had kept."""
     chunker, layout, options = totals.chunker, totals.layout, totals.chunker.options
@@ -43,9 +42,8 @@ def result_of(
         roles.pop("segment", None)
     given = ((name, getattr(options, name)) for name in (*COUNTING, "segment", "ignore"))
     stated = {name: value for name, value in given if value is not None}
-    samples = Samples(layout, options, roles, stated, weighted)
+    samples = Samples(layout, options, roles, stated)
     counts = _named(totals.finished(samples), totals)
-    samples.check_weights()
     if not counts["trials"].any():
         raise never_rewarded(counts["missing"].sum(), layout.roles.get("reward", "reward"))
     if layout.is_reduced:
@@ -97,14 +95,14 @@ def _kept(counts: pd.DataFrame, totals: PeriodSums, samples: Samples) -> Reduced
     return Reduced(
         pd.concat(cells, ignore_index=True),
         metrics,
-        samples.found(),
+        tuple(samples.findings.values()),
         spans if totals.chunker.key == "time" else {},
         samples.bets,
         int(rewards.rows - rewards.zeros) or float(counts["sum"].sum()),
         samples.has_returns,
         frozenset(samples.sticky),
         frozenset(each.name for each in metrics) - signed,
-        frozenset(samples.followers),
+        samples.followers(),
     )
 
 

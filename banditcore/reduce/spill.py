@@ -12,11 +12,11 @@ import numpy as np
 from banditcore.errors import InputError
 
 HELD_ROWS = 500_000
-_BUCKETS = 2048  # so past a billion rows, a group outgrows HELD_ROWS
+BUCKETS = 2048  # so past a billion rows, a group outgrows HELD_ROWS
 
 
 class Spill:
-    """Takes record arrays whose field `key` is a hash, or 0 for a row that is like no other."""
+    """Takes rows whose field `key` is a hash, or 0 for a row that is like no other."""
 
     def __init__(self, key: str, files: ExitStack) -> None:
         self.key, self.files, self.rows = key, files, 0
@@ -24,7 +24,12 @@ class Spill:
         self.file: IO[bytes] | None = None
         self.runs: list[np.ndarray] = []  # the byte at which each bucket of a run starts
 
-    def add(self, rows: np.ndarray) -> None:
+    def put(self, fields: dict[str, np.ndarray]) -> None:
+        size = len(next(iter(fields.values())))
+        fields = {self.key: np.zeros(size, np.uint64)} | fields
+        rows = np.empty(size, sorted((name, values.dtype) for name, values in fields.items()))
+        for name, values in fields.items():
+            rows[name] = values
         self.held.append(rows)
         self.rows += len(rows)
         if sum(map(len, self.held)) > HELD_ROWS:
@@ -41,23 +46,28 @@ class Spill:
             if self.rows:
                 yield np.concatenate(self.held)
             return
+        count = min(math.ceil(self.rows / HELD_ROWS), BUCKETS)
+        for first, stop in pairwise(np.linspace(0, BUCKETS, count + 1).astype(int)):
+            if len(rows := self.read(first, stop)):
+                yield rows
+
+    def read(self, first: int, stop: int) -> np.ndarray:
+        """The rows of these buckets. A key's bucket is its remainder by `BUCKETS`."""
         if self.held:
             self._write_run()
-        count = min(math.ceil(self.rows / HELD_ROWS), _BUCKETS)
-        for first, last in pairwise(np.linspace(0, _BUCKETS, count + 1).astype(int)):
-            data = bytearray()
-            for run in self.runs:
-                self.file.seek(run[first])
-                data += self.file.read(run[last] - run[first])
-            if data:
-                yield np.frombuffer(data, self.kind)
+        assert self.file is not None
+        data = bytearray()
+        for run in self.runs:
+            self.file.seek(run[first])
+            data += self.file.read(run[stop] - run[first])
+        return np.frombuffer(data, self.kind)
 
     def _write_run(self) -> None:
         rows, self.held = np.concatenate(self.held), []
         keys, self.kind = rows[self.key], rows.dtype
-        buckets = np.where(keys == 0, np.arange(len(rows), dtype=np.uint64), keys) % _BUCKETS
+        buckets = np.where(keys == 0, np.arange(len(rows), dtype=np.uint64), keys) % BUCKETS
         buckets = buckets.astype(np.uint16)
-        starts = np.append(0, np.cumsum(np.bincount(buckets, minlength=_BUCKETS)))
+        starts = np.append(0, np.cumsum(np.bincount(buckets, minlength=BUCKETS)))
         try:
             self.file = self.file or self.files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             self.runs.append(self.file.tell() + starts * rows.itemsize)
@@ -68,3 +78,8 @@ class Spill:
                 f"Matching this log's ids needs room in {tempfile.gettempdir()}: {error.strerror}. "
                 "Set TMPDIR to a folder that has more."
             ) from error
+
+
+def in_file_order(rows: np.ndarray) -> dict[str, np.ndarray]:
+    order = np.argsort(rows["line"], kind="stable")
+    return {name: rows[name][order] for name in rows.dtype.names or ()}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from banditcore.arrays import Integers, sum_by
 from banditcore.history.recency import seconds
 from banditcore.history.reduced import KEYS, MOMENTS
 from banditcore.logs.assembly.assemble import MAX_FOUND_SEGMENTS
@@ -14,6 +15,7 @@ from banditcore.logs.assembly.tallies import drop_rewarded_decisions, repeat_rea
 from banditcore.logs.cells.ids import (
     ArmIndex,
     ArmName,
+    ask_about_joined_names,
     ask_about_nulls,
     settle_names,
     settle_segments,
@@ -24,6 +26,7 @@ from banditcore.logs.rows.buffer import LINE_BITS, NO_SEGMENT, RowBuffer, SkipLi
 from banditcore.logs.rows.overlaps import skip_overlaps
 from banditcore.logs.rows.survey import Survey
 from banditcore.reduce.chunks import EXAMPLES, Chunk, Chunker, added, sums_of
+from banditcore.reduce.dealing import Dealer
 from banditcore.reduce.odd_rows import (
     Fields,
     Instants,
@@ -34,8 +37,9 @@ from banditcore.reduce.odd_rows import (
     repeated_instants,
 )
 from banditcore.reduce.overlaps import FileTraffic
+from banditcore.reduce.pasted import RUN, returns_in_runs
 from banditcore.reduce.samples import Samples
-from banditcore.reduce.spill import Spill
+from banditcore.reduce.spill import Spill, in_file_order
 from banditcore.text.numbers import plural
 
 MAX_SHORT_CELLS = 1_000_000  # of periods shorter than were asked for
@@ -56,6 +60,7 @@ class PeriodSums:
         stretch: float | None,
     ) -> None:
         self.chunker, self.layout, self.files = chunker, layout, files
+        self.temporary_files, self.jumps_in_time = temporary_files, dict[int, list[int]]()
         self.arms, self.segments = ArmIndex(), ArmIndex("segment")
         self.survey, self.notes = Survey(), dict[str, None]()
         self.rows = self.skipped = self.file = self.offset = self.last_period = 0
@@ -91,6 +96,7 @@ class PeriodSums:
             self._keep_examples(reason, lines + (self.file << LINE_BITS))
         for odd in chunk.odd:
             self._keep_odd(odd.assign(period=odd["period"] + self.offset))
+        self.jumps_in_time[self.file] = chunk.jumps
         if not chunk.count:
             return
         if not (self.stretch and chunk.instants.are_copies):  # else each stretch is looked at whole
@@ -116,7 +122,7 @@ class PeriodSums:
             clock = seconds(clock) if self.chunker.key == "time" else clock
             fields["moment"] = pd.util.hash_array(clock // self.stretch) | np.uint64(1 << 63)
         if self.spills:
-            _put(next(iter(self.spills.values())), fields)
+            next(iter(self.spills.values())).put(fields)
         else:
             self._count(sums_of(fields))
 
@@ -141,6 +147,20 @@ class PeriodSums:
         """With no clock, it is a visitor's rows that show an overlap, and they meet anyway."""
         return self.chunker.key == "line" and "unit" in self.chunker.further
 
+    def jumps(self) -> Integers:
+        """The few lines at which a file goes back in time, or to visitors that it has had."""
+        options, roles = self.chunker.options, self.layout.roles
+        if options.overlap == "add" or self.layout.shape != "events" or "event_id" in roles:
+            return np.empty(0, np.int64)
+        lines = [
+            line + (file << LINE_BITS) for file, own in self.jumps_in_time.items() for line in own
+        ]
+        for rows in self.spills["unit"].groups() if self._has_only_visitors else ():
+            if len(own := returns_in_runs(in_file_order(rows[["line", "unit"]]))) >= RUN:
+                return np.empty(0, np.int64)
+            lines += own.tolist()
+        return np.array(lines, np.int64)
+
     def stretch_to_compare(self) -> float | None:
         """For a second pass, if rows may be there twice. With no clock, all are one stretch."""
         if self.stretch or "event_id" in self.chunker.further:
@@ -160,6 +180,8 @@ class PeriodSums:
             ask_about_nulls(arms, served["arm"])
         merge = False if self.layout.is_reduced else options.merge_similar
         self.names, self.arm_number = settle_names(arms, served["arm"].astype(np.int64), merge)
+        if options.split_arms is None and options.group is None and not self.layout.is_reduced:
+            ask_about_joined_names(self.names)
         labels = [label or NO_SEGMENT for _, label in self.segments.numbers]
         shares = np.ceil(served["segment"] / max(served["segment"].sum(), 1) * _WEIGHTS).astype(int)
         rows = np.arange(len(labels)).repeat(shares)
@@ -176,7 +198,10 @@ class PeriodSums:
         """The sums, by the arms' and the segments' settled numbers."""
         if not self.spills:
             return added([pd.DataFrame(self._settled(dict(added(self.sums).items())))])
-        stages = list(self.spills.values())
+        stages, dealer = list(self.spills.values()), None
+        if self.chunker.needs_samples and not stages[0].is_whole:
+            group = pd.factorize(np.array(self.names, object)[:, 0])[0][self.arm_number]
+            dealer = Dealer(sum_by(group, self.served["arm"]), self.temporary_files)
         for place, spill in enumerate(stages):
             for buffer in self._buffers(spill, is_first=not place):
                 if spill.key == "event_id":
@@ -186,18 +211,19 @@ class PeriodSums:
                 if spill.key == "moment" and self.instants.are_copies and len(buffer):
                     self.instants += repeated_instants(buffer.fields, self.names)
                 if spill is not stages[-1]:
-                    _put(stages[place + 1], buffer.fields)
+                    stages[place + 1].put(buffer.fields)
                 else:
-                    self._take_in(buffer, samples)
+                    self._take_in(buffer, samples, dealer)
                 self.notes |= dict.fromkeys(buffer.notes if spill.is_whole else ())
+        for parts in dealer or ():
+            samples.add(parts)
         if self.twice:
             self.notes[f"Two files both hold {plural(self.twice, 'row')}, which count once."] = None
         return added(self.sums)
 
     def _buffers(self, spill: Spill, is_first: bool) -> Iterator[RowBuffer]:
         for group in spill.groups():
-            order = np.argsort(group["line"], kind="stable")
-            fields = {name: group[name][order] for name in group.dtype.names or ()}
+            fields = in_file_order(group)
             if spill.key not in self.chunker.further:
                 del fields[spill.key]
             buffer = RowBuffer(
@@ -210,7 +236,7 @@ class PeriodSums:
         arm, segment = self.arm_number[fields["arm"]], self.segment_number[fields["segment"]]
         return fields | {"arm": arm, "segment": segment}
 
-    def _take_in(self, buffer: RowBuffer, samples: Samples) -> None:
+    def _take_in(self, buffer: RowBuffer, samples: Samples, dealer: Dealer | None) -> None:
         fields = buffer.fields
         if self.chunker.options.among_buyers:
             orders = np.nan_to_num(fields["successes"])
@@ -219,7 +245,10 @@ class PeriodSums:
         if self.chunker.needs_samples:
             if not self.has_segments:
                 del buffer.fields["segment"]
-            samples.add(buffer)
+            if dealer:
+                dealer.add(buffer)
+            else:
+                samples.add([lambda: buffer])
 
     def _count(self, sums: pd.DataFrame) -> None:
         self.sums.append(sums)
@@ -292,12 +321,3 @@ def added_odd(parts: list[pd.DataFrame]) -> pd.DataFrame:
         .reset_index(KEYS)
         .reset_index(drop=True)
     )
-
-
-def _put(spill: Spill, fields: Fields) -> None:
-    size = len(fields["arm"])
-    fields = {spill.key: np.zeros(size, np.uint64)} | fields
-    rows = np.empty(size, sorted((name, values.dtype) for name, values in fields.items()))
-    for name, values in fields.items():
-        rows[name] = values
-    spill.add(rows)

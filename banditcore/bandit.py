@@ -10,6 +10,7 @@ from banditcore.decision.forecast import YEAR, Forecast, Forecaster
 from banditcore.decision.gain import Gain, gain_over_equal_split
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.next_split import Designs, NextSplit, next_splits
+from banditcore.decision.ranking import stays_nearly_even
 from banditcore.decision.stopping import check_tolerance
 from banditcore.decision.timeline import Timeline, timeline
 from banditcore.decision.traffic import RecentTraffic, recent_traffic
@@ -155,6 +156,12 @@ class Bandit(Checked):
         return gain_over_equal_split(self.leaderboard, self.traffic)
 
     @property
+    def gain_sentence(self) -> str:
+        """Empty for a test that has had an equal split all along."""
+        is_even = stays_nearly_even(self.leaderboard.evidence)[0]
+        return "" if is_even or not self.gain else self.gain.sentence()
+
+    @property
     def is_in_doubt(self) -> bool:
         """Whether a fault, or arms that never ran together, could change which is best."""
         is_undermined = any(finding.undermines_ranking for finding in self.findings)
@@ -230,13 +237,14 @@ class Bandit(Checked):
         if standing.held.any() and standing.but(held=standing.barred).is_settled(tolerance):
             return verdict  # it waits only for a guardrail, which the forecast does not play
         found, is_fragile = self.forecast(tolerance), bool(self.large_values)
+        bet = outlook.best_bet(board, self.findings, is_fragile)
         days = found.typical / traffic.pulls_a_day if traffic.pulls_a_day else None
         if math.isinf(found.typical) or (days or 0) > YEAR:
             even = self.forecast(tolerance, "even")
-            wait = outlook.out_of_reach_sentence(board, found, even, traffic, is_fragile)
+            wait = outlook.out_of_reach_sentence(board, found, even, traffic, is_fragile, bet)
             verdict = replace(verdict, over_a_year=days is not None)
         else:
-            wait = outlook.forecast_sentence(board, found, traffic, is_fragile)
+            wait = outlook.forecast_sentence(board, found, traffic, bet)
             verdict = replace(verdict, pulls_needed=math.ceil(found.typical), days_needed=days)
         starved = outlook.control_sentence(board, traffic)
         return replace(verdict, advice=verdict.advice + f" {starved}".rstrip() + " " + wait)

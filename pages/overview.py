@@ -36,8 +36,8 @@ with st.expander("The prior", icon=":material/functions:"):
 plan_editor.link_from(view)
 
 st.subheader("How it got here", anchor=False)
-if bandit.gain:
-    display.paragraph(bandit.gain.sentence())
+if bandit.gain_sentence:
+    display.paragraph(bandit.gain_sentence)
 arms = source.arms_to_draw(view, overview.SHOWN)
 charts = overview.charts(bandit)
 for first in range(0, len(charts), 2):

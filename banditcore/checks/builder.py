@@ -41,9 +41,11 @@ class FindingBuilder:
         return self.board.words
 
     def name(self, arm: int, opening: bool = False) -> str:
-        return quoted(self.history.arms[arm], opening)
+        return quoted(self.history.arms[arm], opening, self.words.arm)
 
     def names(self, opening: bool = False) -> str:
+        if len(self.arms) == 1:
+            return self.name(self.arm, opening)
         return listed([self.history.arms[arm] for arm in self.arms.tolist()], opening)
 
     @property

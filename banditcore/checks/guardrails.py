@@ -59,7 +59,7 @@ def diagnose(context: CheckContext, _: Known) -> Iterator[Harm]:
                 yield Harm(
                     arms=context.arms_of(group)[arms],
                     kind="harm",
-                    severity="warning" if leads else "note",
+                    severity="warning",  # it does harm while it is served, even if it never ships
                     voids=leads and board.control is None,
                     metric=metric,
                 )

@@ -1,7 +1,7 @@
 """Did each arm get the share of visitors that was meant for it?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,8 @@ class SampleRatio(Fact):
         shares = [f"{board.arms[a]}={served[a] / served.sum():.4g}" for a in np.flatnonzero(served)]
         meant = "an even split" if not board.settings.planned_split else "the planned split"
         pulls = f"{board.words.trial}s"
+        chart, due = builder.traffic_evidence(self.arms[:1]), self.planned[:, own]
+        plan = builder.line("Planned share", board.evidence.edges[0], np.append(due[:1], due))
         return Description(
             f"{builder.name(builder.arm, True)} has too few {pulls} for {meant}",
             f"{builder.name(builder.arm, True)} has {count(served[own])} of {count(served.sum())} "
@@ -64,7 +66,7 @@ class SampleRatio(Fact):
                 Option("planned_split", ",".join(shares)),
                 ".",
             ),
-            builder.traffic_evidence(self.arms[:1]),
+            replace(chart, series=(*chart.series, plan)),
         )
 
 

@@ -80,14 +80,20 @@ def _around(name: str, start: int, length: int) -> str:
     return f"{name[:head]}…{rest if len(rest) <= room else rest[: room - 1] + '…'}"
 
 
-def quoted(arm: str, opening: bool = False) -> str:
-    """An arm's name in a sentence, marked where it would read as a quantity or as prose."""
+def quoted(arm: str, opening: bool = False, noun: str = "arm") -> str:
+    """An arm's name in a sentence, marked where it would read as a quantity or as prose.
+
+    A name keeps its case, so one in lower case is not `opening` a sentence without its `noun`.
+    """
     arm = shortened(arm)
     if arm.isdecimal():
         return f"{'Arm' if opening else 'arm'} {arm}"
     if arm in ("control", "Control"):
         return "Control" if opening else arm
-    return arm if _LABEL.fullmatch(arm) else f"“{arm}”"
+    shown = arm if _LABEL.fullmatch(arm) else f"“{arm}”"
+    if not (opening and shown[0].islower()):
+        return shown
+    return f"“{arm}”" if arm.startswith(noun) else f"{noun.capitalize()} {arm}"
 
 
 def capitalised(text: str) -> str:
@@ -105,4 +111,6 @@ def listed(arms: Sequence[str], opening: bool = False, noun: str = "arm") -> str
     ]
     if len(arms) > most:
         shown.append(plural(len(arms) - most, f"other {noun}"))
+    if len(shown) > 1 and opening and shown[0] == f"Arm {names[0]}" and not names[0].isdecimal():
+        shown[0] = f"Arms {names[0]}"
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"

@@ -16,7 +16,15 @@ from banditcore.inference.posterior import TIE_TOL
 from banditcore.text.numbers import percent, plural
 from banditcore.text.options import Message, Option
 from banditcore.verdict import confounding
-from banditcore.verdict.phrases import estimate, name, odds, prior_share, record, risk_phrase
+from banditcore.verdict.phrases import (
+    estimate,
+    name,
+    odds,
+    on_main_metric,
+    prior_share,
+    record,
+    risk_phrase,
+)
 
 Action = Literal["stop", "continue", "investigate", "none"]
 
@@ -225,8 +233,8 @@ class Comparing:
         verb = "Keeping" if choice == board.control else "Shipping"
         risk = risk_phrase(board, float(board.standing.risk), self.traffic)
         return (
-            f"The chance that {name(board, choice)} is best is {odds(board, choice)}. "
-            f"{verb} it now risks {risk}."
+            f"The chance that {name(board, choice)} is best{on_main_metric(board)} is "
+            f"{odds(board, choice)}. {verb} it now risks {risk}."
         )
 
     def _barred_leader(self) -> str:

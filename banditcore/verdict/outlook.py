@@ -1,7 +1,9 @@
 """The sentences on what comes next: the split to serve, and the wait for a decision."""
 
 import math
+from collections.abc import Sequence
 
+from banditcore.checks.finding import Finding
 from banditcore.decision.design_names import FIXED, IN_A_SENTENCE
 from banditcore.decision.designs import CONTROL_SHARE
 from banditcore.decision.forecast import YEAR, Forecast
@@ -69,9 +71,7 @@ def control_sentence(board: Leaderboard, traffic: RecentTraffic) -> str:
     )
 
 
-def forecast_sentence(
-    board: Leaderboard, found: Forecast, traffic: RecentTraffic, is_fragile: bool
-) -> str:
+def forecast_sentence(board: Leaderboard, found: Forecast, traffic: RecentTraffic, bet: str) -> str:
     typical, slow, daily = found.typical, found.slow, traffic.pulls_a_day
     if found.has_an_end and daily and typical >= found.furthest:
         left = plural(math.ceil(round(found.furthest / daily, 1)), "day")
@@ -88,12 +88,17 @@ def forecast_sentence(
     return (
         f"With {_design_phrase(found.design, found.floor, board)}, a decision takes roughly "
         f"{roughly(math.ceil(typical))} more {board.words.pulls}{wait}{tail}."
-        + (_best_bet(board, is_fragile) if is_long else "")
+        + (bet if is_long else "")
     )
 
 
 def out_of_reach_sentence(
-    board: Leaderboard, found: Forecast, even: Forecast, traffic: RecentTraffic, is_fragile: bool
+    board: Leaderboard,
+    found: Forecast,
+    even: Forecast,
+    traffic: RecentTraffic,
+    is_fragile: bool,
+    bet: str,
 ) -> str:
     """What would help, where a number of days would not. `even` is for an even split."""
     daily, design = traffic.pulls_a_day, _design_phrase(found.design, found.floor, board)
@@ -115,13 +120,18 @@ def out_of_reach_sentence(
         f"{text} It would take {', '.join(remedies[:-1])} or {remedies[-1]}. To stop sooner at a "
         "greater risk, raise ",
         Option("tolerance"),
-        f".{_best_bet(board, is_fragile)}",
+        f".{bet}",
     )
 
 
-def _best_bet(board: Leaderboard, is_fragile: bool) -> str:
-    """Empty where the lead rests on a few large values, or a guardrail has yet to clear it."""
+def best_bet(board: Leaderboard, findings: Sequence[Finding], is_fragile: bool) -> str:
+    """Empty where more than chance may be behind the lead: a few large values, a fault, rates that
+    moved or swing. Also where a guardrail has yet to clear it."""
     best = int(board.standing.candidate)
-    if is_fragile or board.standing.held[best]:
+    is_disturbed = board.estimate.dispersion > 1 or any(
+        each.check == "drift" or (each.reaches("warning") and each.kind != "harm")
+        for each in findings
+    )
+    if is_fragile or is_disturbed or board.standing.held[best]:
         return ""
     return f" If you cannot wait, {name(board, best)} is the best bet."

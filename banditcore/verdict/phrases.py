@@ -17,7 +17,12 @@ MAX_PULLS_QUOTED = 1e6
 
 
 def name(board: Leaderboard, arm: int, opening: bool = False) -> str:
-    return quoted(board.arms[arm], opening)
+    return quoted(board.arms[arm], opening, board.words.arm)
+
+
+def on_main_metric(board: Leaderboard) -> str:
+    """What must follow "chance to be best" while a guardrail rules out some arm."""
+    return f" on {board.words.outcomes(board.metric)} alone" if board.standing.barred.any() else ""
 
 
 def estimate(board: Leaderboard, arm: int) -> str:

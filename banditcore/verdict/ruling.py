@@ -14,19 +14,19 @@ from banditcore.verdict import confounding
 from banditcore.verdict.comparing import Action, Comparing, Ruling
 from banditcore.verdict.undecidable import led_by_prior, no_overlap, nothing_to_rank
 
-# What to look into, when a finding of this check holds the decision.
+# What to look into, when this check warns.
 _NEXT_STEPS = {
-    "stale": "Check the feed",
-    "frozen": "Check the updates",
-    "guardrails": "Weigh the trade",
-    "spare-columns": "Check the columns",
-    "sample-ratio": "Check the split",
-    "propensities": "Check the split",
-    "visitors": "Check the visitors",
-    "drift": "Check what changed",
-    "segments": "Check the segments",
-    "starved": "Check the serving",
-    "allocation": "Check the serving",
+    "stale": "check the feed",
+    "frozen": "check the updates",
+    "guardrails": "weigh the trade",
+    "spare-columns": "check the columns",
+    "sample-ratio": "check the split",
+    "propensities": "check the split",
+    "visitors": "check the visitors",
+    "drift": "check what changed",
+    "segments": "check the segments",
+    "starved": "check the serving",
+    "allocation": "check the serving",
 }
 
 
@@ -145,12 +145,16 @@ def is_decided_by_risk(board: Leaderboard) -> bool:
     return bool(board.standing.ranked) and not confounding.blocks_a_stop(board)
 
 
+def next_step(finding: Finding) -> str:
+    return _NEXT_STEPS.get(finding.check, "check the log")
+
+
 def _holds(finding: Finding | None) -> bool:
     return finding is not None and finding.undermines_ranking
 
 
 def _held(comparing: Comparing, blocker: Finding, doubt: Ruling | None) -> Ruling:
-    step = _NEXT_STEPS.get(blocker.check, "Check the log")
+    step = next_step(blocker).capitalize()
     if doubt:
         headline = f"{blocker.title}. {doubt.headline}"
     elif blocker.check == "guardrails":
@@ -163,9 +167,13 @@ def _held(comparing: Comparing, blocker: Finding, doubt: Ruling | None) -> Rulin
 def _with_warnings(ruling: Ruling, warnings: list[Finding]) -> Ruling:
     if not warnings:
         return ruling
-    them = "the warning" if len(warnings) == 1 else f"the {len(warnings):,} warnings"
-    read = f"but read {them} first" if ruling.action == "stop" else f"and read {them}"
-    return ruling._replace(title=f"{ruling.decision}, {read}")
+    step, more = next_step(warnings[0]), len(warnings) - 1
+    also = f", and there {'is' if more == 1 else 'are'} {plural(more, 'more warning')}" * bool(more)
+    if ruling.action == "stop":  # a warning that could change the decision would have held it
+        title, headline = f"but {step} first", f"{ruling.headline} {warnings[0].title}{also}."
+    else:
+        title, headline = f"and {step}", f"{warnings[0].title}{also}. {ruling.headline}"
+    return ruling._replace(title=f"{ruling.decision}, {title}", headline=headline)
 
 
 def _without_more_data(ruling: Ruling, stale: Finding) -> Ruling:
@@ -174,7 +182,7 @@ def _without_more_data(ruling: Ruling, stale: Finding) -> Ruling:
         return ruling._replace(caveats=(f"{stale.title}. {stale.message}", *ruling.caveats))
     return ruling._replace(
         action="investigate" if stale.reaches("warning") else "none",
-        decision=_NEXT_STEPS["stale"],
+        decision=next_step(stale).capitalize(),
         title=f"{stale.title}, with no decision reached",
         advice=f"{stale.message} " + stale.advice,
     )

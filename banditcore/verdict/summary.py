@@ -97,7 +97,7 @@ def summarize(
     """`verdicts` and `last_data` are in the log's order, and `findings` worst first."""
     faults: dict[str | None, list[Finding]] = defaultdict(list)
     for finding in findings:
-        if needs_attention(finding) or finding.check == "stale":
+        if finding.reaches("warning") or finding.check == "stale":
             faults[finding.group].append(finding)
     of_the_log = faults.pop(None, []) if len(verdicts) > 1 else []
     groups = []
@@ -108,15 +108,10 @@ def summarize(
     return Summary(tuple(sorted(groups, key=_urgency)), tuple(of_the_log), noun)
 
 
-def needs_attention(finding: Finding) -> bool:
-    """An arm that harms a guardrail does harm while it is served, even if it would never ship."""
-    return finding.reaches("warning") or finding.kind == "harm"
-
-
 def _status(verdict: Verdict, faults: Sequence[Finding]) -> Status:
     if not faults or verdict.action == "investigate":
         return verdict.action
-    return "warning" if any(map(needs_attention, faults)) else "silent"
+    return "warning" if any(each.reaches("warning") for each in faults) else "silent"
 
 
 def _urgency(each: GroupStatus) -> tuple[int, int, bool]:

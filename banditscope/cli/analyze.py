@@ -51,7 +51,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _groups(analysis: "Analysis", all_in_full: bool) -> Iterator[str]:
-    from banditcore.verdict.summary import needs_attention
     from banditscope.tables.summary import SummaryTable
 
     summary, groups = analysis.summary, analysis.summary.groups
@@ -65,7 +64,7 @@ def _groups(analysis: "Analysis", all_in_full: bool) -> Iterator[str]:
         for each in groups:
             yield from _in_full(analysis, analysis.bandits[each.place])
         return
-    faults = list(filter(needs_attention, analysis.findings))
+    faults = analysis.faults
     yield from _findings(faults[:MAX_FAULTS], with_group=True)
     more = (
         f"{plural(len(faults) - MAX_FAULTS, 'more finding')}. " if len(faults) > MAX_FAULTS else ""
@@ -86,9 +85,8 @@ def _summary_text(table: "SummaryTable") -> str:
 
 def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
     """In the order of the page and the report: the decision, its picture, and then the detail."""
-    from banditcore.verdict.summary import needs_attention
     from banditscope.figures.lifts import lifts
-    from banditscope.tables.leaderboard import leaderboard_table
+    from banditscope.tables.leaderboard import leaderboard_table, ruled_out_sentence
     from banditscope.tables.segments import segment_table
 
     tolerance = analysis.tolerance_of(bandit.group)
@@ -99,16 +97,19 @@ def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
     yield from _picture(lifts(bandit))
     holdout = bandit.holdout.sentence() if bandit.holdout else ""
     yield _lines(verdict.advice, holdout, *verdict.caveats)
-    yield from _findings(list(filter(needs_attention, bandit.findings)), said=verdict.blocker)
+    yield from _findings(bandit.faults, said=verdict.blocker)
     yield _lines(bandit.next_split_sentence(tolerance))
-    yield terminal_table(leaderboard_table(bandit, MAX_ARMS, tolerance))
+    table = leaderboard_table(bandit, MAX_ARMS, tolerance)
+    yield terminal_table(table.drop(columns="Note", errors="ignore"))
+    notes = zip(table.iloc[:, 0], table.get("Note", ()), strict=False)
+    yield _lines(*(f"{arm}: {note}" for arm, note in notes if note), ruled_out_sentence(bandit))
     if (hidden := len(board.arms) - MAX_ARMS) > 0:
         yield f"{hidden:,} more in --json."
     yield from _picture(lifts(bandit, others=True))
     if (segments := segment_table(bandit)) is not None:
         yield terminal_table(segments)
-    yield from _findings([each for each in bandit.findings if not needs_attention(each)])
-    yield _lines(bandit.gain.sentence() if bandit.gain else "", bandit.prior_sentence)
+    yield from _findings([each for each in bandit.findings if each.severity == "note"])
+    yield _lines(bandit.gain_sentence, bandit.prior_sentence)
 
 
 def _picture(picture: "Lifts") -> Iterator[str]:

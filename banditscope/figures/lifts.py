@@ -169,6 +169,8 @@ def _outcome(bandit: Bandit, place: int, arm: int, interval: Interval) -> tuple[
     if board.prior_driven[arm]:
         return "unsure", "too little data"
     tone, outcome = shown_by(interval, metric)
+    if not place and tone == "good" and board.standing.barred[arm]:
+        return "warning", f"{outcome}, but ruled out"
     if metric.role != "guardrail":
         return tone, outcome
     harmed, pending = (each[place, board.place, arm] for each in board.boards.decision.harms)

@@ -11,6 +11,7 @@ from banditcore.bandit import Bandit
 from banditcore.decision.timeline import Timeline
 from banditcore.text.names import capitalised
 from banditcore.text.numbers import plural
+from banditcore.verdict.phrases import on_main_metric
 from banditscope.figures.spans import spans
 from banditscope.figures.style import GUIDE, Arms, Trace, axis, faded, figure, literal
 
@@ -45,7 +46,7 @@ def charts(bandit: Bandit) -> list[Chart]:
     def over_time(title: str, draw: Callable[..., go.Figure]) -> Chart:
         return Chart(draw.__name__, title, partial(draw, bandit, periods))
 
-    found.append(over_time("Chance to be best", chance_figure))
+    found.append(over_time(f"Chance to be best{on_main_metric(board)}", chance_figure))
     if len(board.arms) > 1:
         what = "Lift over" if board.has_lifts else "Difference from"
         whom = "the runner-up" if board.control is None else "the control"

@@ -17,7 +17,7 @@ from banditcore.analysis import Analysis
 from banditcore.bandit import Bandit
 from banditcore.text.numbers import plural
 from banditcore.text.options import Option, as_flag, spell
-from banditcore.verdict.summary import GroupStatus, needs_attention
+from banditcore.verdict.summary import GroupStatus
 from banditcore.whatif.study import WhatIf, study
 from banditscope.escaping import html_table
 from banditscope.figures.evidence import evidence_figure
@@ -132,7 +132,7 @@ def _group(
         for each in bandit.findings[:MAX_FINDINGS]
     ]
     # A fault of the whole log stands once, above the table of all groups.
-    unfolded = list(filter(needs_attention, bandit.findings if groups == 1 else status.faults))
+    unfolded = [each for each in bandit.faults if groups == 1 or each in status.faults]
     course = course_section(bandit, focus.arms) if drawn else None
     fisher = list(fisher_sections(bandit, focus.arms)) if drawn else []
     what_if = pending.result()
@@ -152,6 +152,8 @@ def _group(
         notes=[pair for pair in findings if pair[0] not in unfolded],
         serving=bandit.next_split_sentence(tolerance),
         leaderboard=tables.leaderboard_table(bandit, MAX_ROWS, tolerance),
+        ruled_out=tables.ruled_out_sentence(bandit),
+        by_metric=tables.leaderboard_table(bandit, MAX_ROWS, others=True),
         segments=segment_table(bandit),
         course=course,
         fisher=fisher,

@@ -30,7 +30,7 @@ def course_section(bandit: Bandit, chosen: tuple[int, ...]) -> Section:
     """`chosen` are the arms to draw. With none, those that matter most are."""
     arms = chosen or by_attention(bandit)[: overview.SHOWN]
     charts = [(chart.title, chart.draw(arms)) for chart in overview.charts(bandit)]
-    return Section("", bandit.gain.sentence() if bandit.gain else "", arms, charts)
+    return Section("", bandit.gain_sentence, arms, charts)
 
 
 def fisher_sections(bandit: Bandit, chosen: tuple[int, ...]) -> Iterator[Section]:

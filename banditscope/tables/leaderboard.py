@@ -11,11 +11,11 @@ import pandas as pd
 from banditcore.arrays import Floats, Integers
 from banditcore.bandit import Bandit
 from banditcore.checks import Finding
-from banditcore.text.names import capitalised
+from banditcore.text.names import capitalised, listed
 from banditcore.text.numbers import chance, count, percent, significant
 from banditcore.text.rewards import decimals_of, lift_span, lift_text, mean_text
-from banditcore.verdict.phrases import MONTH, nouns
-from banditcore.verdict.ruling import Verdict
+from banditcore.verdict.phrases import MONTH, nouns, on_main_metric
+from banditcore.verdict.ruling import Verdict, next_step
 
 Tone = Literal["good", "note", "warning", "problem"]
 PULLS_QUOTED = 10_000
@@ -27,7 +27,7 @@ _HELP = {
     "widens where arms seldom ran together.",
     "Chance to be best": "A belief, given the data so far. It is not an error rate.",
     "Next share": "Its share of the traffic from now on.",
-    "Note": "The control, checks that warn of this arm, and whether it has too little data.",
+    "Note": "The control, what a warning about it asks for, and whether it has too little data.",
 }
 _ESTIMATE_HELP = "On the log's average traffic, as if all had run side by side."
 _RISK_HELP = "Expected loss: what shipping it would give up on average, against the best."
@@ -45,36 +45,38 @@ def tone_of(verdict: Verdict, bandit: Bandit) -> Tone:
     """Green is for a winner alone: a control that is kept is no success."""
     if verdict.action == "investigate":
         return "problem"
-    if bandit.faults:
+    is_a_win = verdict.action == "stop" and verdict.clear_winner
+    # A harm is then another arm's.
+    if any(not (is_a_win and each.kind == "harm") for each in bandit.faults):
         return "warning"
-    return "good" if verdict.action == "stop" and verdict.clear_winner else "note"
+    return "good" if is_a_win else "note"
 
 
 def leaderboard_table(
-    bandit: Bandit, limit: int | None = None, tolerance: float | None = None
+    bandit: Bandit, limit: int | None = None, tolerance: float | None = None, others: bool = False
 ) -> pd.DataFrame:
     """Ready-formatted text, best first, indexed by each arm's place in the history.
 
     `attrs["help"]` explains the columns.
     """
     arms = bandit.leaderboard.ranking[:limit]
-    columns = leaderboard_columns(bandit, arms, tolerance)
+    columns = leaderboard_columns(bandit, arms, tolerance, others)
     table = pd.DataFrame({name: column.texts for name, column in columns.items()}, index=arms)
     table.attrs["help"] = {name: column.help for name, column in columns.items() if column.help}
     return table
 
 
 def leaderboard_columns(
-    bandit: Bandit, arms: Integers, tolerance: float | None = None
+    bandit: Bandit, arms: Integers, tolerance: float | None = None, others: bool = False
 ) -> dict[str, Column]:
-    """Headed in the log's own words. The `tolerance` decides the next shares."""
+    """Of the main metric, or else of the `others`. The `tolerance` decides the next shares."""
     board, words = bandit.leaderboard, bandit.leaderboard.words
     low, high = board["anytime_low"], board["anytime_high"]
     width = (board["credible_high"] - board["credible_low"])[board.leader]
     scale, unit = (1, "") if board.is_amount else (100, "%")
     decimals = decimals_of(width, board.is_amount)
-    names = [board.arms[arm] for arm in arms.tolist()]
-    columns = {words.arm.capitalize(): Column(names, names)}
+    labels = [board.arms[arm] for arm in arms.tolist()]
+    columns = {words.arm.capitalize(): Column(labels, labels)}
 
     def add(title: str, values: Floats, text: Callable[[float], str], help: str = "") -> None:
         title = capitalised(title)
@@ -86,6 +88,17 @@ def leaderboard_columns(
     def mean(value: float, sign: str = "") -> str:
         return f"{scale * value:{sign}z,.{decimals}f}{unit}"
 
+    has_control = board.control is not None
+    rivals = np.where(np.arange(len(board.arms)) == board.control, np.nan, 1.0)
+    if others:
+        for metric, found in zip(board.evidence.metrics[1:], board.boards.metrics[1:], strict=True):
+            as_mean = partial(mean_text, is_amount=metric.is_amount)
+            add(words.metric(metric), found["mean"][board.place], as_mean, _ESTIMATE_HELP)
+            if has_control:
+                lifts = found["lift"][board.place] * rivals
+                add(f"Lift in {words.outcomes(metric)}", lifts, lift_text, _HELP["Lift"])
+        return columns
+
     if board.pulls.any() or not board.is_amount:
         add(words.pulls, board.pulls, count)
     if not board.is_amount:
@@ -94,9 +107,7 @@ def leaderboard_columns(
         add("Plain average", board["mean"], mean)
     add(words.metric(board.metric), board.rate, mean, _ESTIMATE_HELP)
 
-    has_control = board.control is not None
     shown = partial(mean, sign="+") if has_control else mean
-    others = np.where(np.arange(len(board.arms)) == board.control, np.nan, 1.0)
 
     def span(low: float, high: float) -> str:
         if has_control and board.has_lifts:
@@ -105,24 +116,31 @@ def leaderboard_columns(
 
     if has_control:
         key, text = ("lift", lift_text) if board.has_lifts else ("difference", shown)
-        low, high = board[f"{key}_low"] * others, board[f"{key}_high"] * others
-        add(key, board[key] * others, text)
+        low, high = board[f"{key}_low"] * rivals, board[f"{key}_high"] * rivals
+        add(key, board[key] * rivals, text)
     spans = list(map(span, low[arms].tolist(), high[arms].tolist()))
     columns["95% interval"] = Column(low[arms], spans, _HELP["95% interval"])
-    for metric, found in list(zip(board.evidence.metrics, board.boards.metrics, strict=True))[1:]:
-        as_mean = partial(mean_text, is_amount=metric.is_amount)
-        add(words.metric(metric), found["mean"][board.place], as_mean, _ESTIMATE_HELP)
-        if has_control:
-            lifts = found["lift"][board.place] * others
-            add(f"Lift in {words.outcomes(metric)}", lifts, lift_text, _HELP["Lift"])
     add("Next share", bandit.next_split(tolerance).shares, share_text)
-    add("Chance to be best", board.p_best, chance)
+    best = "Chance to be best"
+    add(best + on_main_metric(board), board.p_best, chance, _HELP[best])
     title, pulls = _risk_period(bandit)
     floor = bandit.default_tolerance * pulls / 1_000 if board.is_amount else 0.05
-    add(title, board.expected_loss * pulls, lambda x: _risk(x, floor), _RISK_HELP)
+    risks = np.where(board.standing.barred, np.nan, board.expected_loss * pulls)
+    add(title, risks, lambda x: _risk(x, floor), _RISK_HELP)
     if any(notes := _notes(bandit, arms)):
         columns["Note"] = Column(notes, notes, _HELP["Note"])
     return columns
+
+
+def ruled_out_sentence(bandit: Bandit) -> str:
+    """Empty unless a guardrail bars some arm, which the table's chances know nothing of."""
+    board = bandit.leaderboard
+    if not (barred := board.ranking[board.standing.barred[board.ranking]].tolist()):
+        return ""
+    return (
+        f"A guardrail rules out {listed([board.arms[arm] for arm in barred])}. The chances and "
+        f"risks are on {board.words.metric(board.metric)} alone, and ignore that."
+    )
 
 
 def share_text(share: float) -> str:
@@ -149,11 +167,16 @@ def _notes(bandit: Bandit, arms: Integers) -> list[str]:
     checks: dict[str, dict[str, None]] = {}
     for finding in bandit.faults:
         for name in finding.arms:
-            checks.setdefault(name, {})[finding.check] = None
+            is_harm = finding.kind == "harm"
+            checks.setdefault(name, {})["harms a guardrail" if is_harm else next_step(finding)] = (
+                None
+            )
 
     def remarks(arm: int) -> Iterator[str]:
         if arm == board.control and board.arms[arm].lower() != "control":
             yield "control"
+        if board.standing.barred[arm]:
+            yield "ruled out"
         yield from checks.get(board.arms[arm], ())
         if board.prior_driven[arm]:
             yield "too little data"

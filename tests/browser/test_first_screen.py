@@ -18,6 +18,14 @@ def test_the_action_and_the_picture_are_on_the_first_screen(tab, settings):
     assert 10 < page.evaluate(WORDS_ABOVE) <= 60
 
 
+@pytest.mark.parametrize("demo", ["winner", "guardrail", "reversal"])
+def test_no_table_scrolls_sideways(tab, demo):
+    tab.page.set_viewport_size({"width": 1400, "height": 900})
+    tables = tab.open(f"/overview?demo={demo}").page.locator(".plain-table")
+    hidden = tables.evaluate_all("all => all.map(each => each.scrollWidth - each.clientWidth)")
+    assert hidden and not any(hidden)
+
+
 def test_back_undoes_a_findings_button(tab):
     tab.open("/overview?demo=inverted").click("Take less as better")
     assert "Less is better." in tab.page.locator(".verdict").inner_text()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 Reread = Callable[[dict[str, Any]], "History"]
+OwnDates = tuple[tuple[str, str, Any], ...]  # a group, an option such as "since", and its value
 Kind = Literal["demo", "log", "simulation", "upload"]
 
 
@@ -103,7 +104,12 @@ class Source:
         return Source(self.kind, self.name, history, self.private, chosen, self.reread)
 
     def selection(
-        self, since: str, until: str, exclude: tuple[str, ...], arms: tuple[str, ...]
+        self,
+        since: str,
+        until: str,
+        exclude: tuple[str, ...],
+        arms: tuple[str, ...],
+        own: OwnDates = (),
     ) -> "Source":
         from banditcore.history.exclusion import exclude_arms
         from banditcore.history.selection import select_dates
@@ -111,10 +117,14 @@ class Source:
         def select() -> Source:
             history = exclude_arms(self.history, arms)
             history = select_dates(history, since=since, until=until, exclude=exclude)
-            limits = {"since": since, "until": until, "exclude": exclude, "exclude_arm": arms}
+            limits: dict[str, Any] = {"since": since, "until": until, "exclude": exclude}
+            for group, option, value in own:
+                if group in history.group_names:
+                    history = select_dates(history, **{option: value}, groups=[group])
+            limits |= {"exclude_arm": arms, "own_dates": own}
             return self._derived(history, {name: each for name, each in limits.items() if each})
 
-        return self._selections.get((since, until, exclude, arms), select)
+        return self._selections.get((since, until, exclude, arms, own), select)
 
     def cached(
         self, group: str | None, name: Hashable, compute: Callable[[], Result], *settings: Hashable

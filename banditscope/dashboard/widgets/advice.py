@@ -61,7 +61,8 @@ def _setter(view: LogView, option: Option) -> Callable[[Option], None] | None:
     if option.value is None:
         return None
     if option.name in selection.OPTIONS:
-        return selection.assign
+        has_others = len(view.source.history.group_names) > 1
+        return partial(selection.assign, view.group if has_others else None)
     if option.name in analysis_settings.OPTIONS:
         return partial(analysis_settings.assign, view.group)
     return corrections.assign if corrections.can_take(view.source, option.name) else None

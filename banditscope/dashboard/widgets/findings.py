@@ -7,7 +7,6 @@ import streamlit as st
 from banditcore.checks import Finding
 from banditcore.text.numbers import plural
 from banditcore.text.options import Message
-from banditcore.verdict.summary import needs_attention
 from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import display
 from banditscope.dashboard.widgets.advice import show_advice, steps_in
@@ -22,7 +21,7 @@ def pressing(view: LogView, is_undecided: bool) -> list[Finding]:
     return [
         each
         for each in view.bandit.findings
-        if needs_attention(each) or (is_undecided and steps_in(view, each.advice))
+        if each.reaches("warning") or (is_undecided and steps_in(view, each.advice))
     ]
 
 

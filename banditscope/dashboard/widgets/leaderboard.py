@@ -1,4 +1,4 @@
-"""What to serve next, and the leaderboard as a grid that can be sorted, searched and downloaded."""
+"""What to serve next, and the leaderboard with its download."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,12 @@ from banditcore.text.numbers import plural
 from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import display
 from banditscope.escaping import spreadsheet_csv
-from banditscope.tables.leaderboard import Column, leaderboard_columns, share_text
+from banditscope.tables.leaderboard import (
+    Column,
+    leaderboard_columns,
+    ruled_out_sentence,
+    share_text,
+)
 from banditscope.tables.segments import segment_table
 
 if TYPE_CHECKING:
@@ -46,16 +51,31 @@ def show_leaderboard(view: LogView) -> None:
     elif len(arms) > MAX_ROWS:
         scope = f"The best {MAX_ROWS} of {len(arms):,} arms. The download has them all."
     arms = arms[:MAX_ROWS]
-    columns = leaderboard_columns(bandit, arms, tolerance)
-    height = (min(len(arms), ROWS_IN_VIEW) + 1) * ROW_PIXELS + 3
-    settings: dict[str, Any] = {"column_config": _settings(columns), "placeholder": ""}
-    grid: Any = _grid(columns)
-    display.table(grid, "leaderboard", full, height=height, **settings)
-    display.caption(scope)
+    _show(leaderboard_columns(bandit, arms, tolerance), "leaderboard")
+    display.caption(f"{scope} {ruled_out_sentence(bandit)}".strip())
+    if len(others := leaderboard_columns(bandit, arms, others=True)) > 1:
+        _show(others, "metrics")
+    display.download("CSV", "leaderboard.csv", lambda: spreadsheet_csv(full))
     if (segments := segment_table(bandit)) is not None:
         st.subheader("Winner in each segment", anchor=False)
         display.plain_table(segments, {})
         display.download("CSV", "segments.csv", lambda: spreadsheet_csv(segments))
+
+
+def _show(columns: dict[str, Column], key: str) -> None:
+    """A grid sorts and searches, but cannot wrap its headings, so a short table is a plain one."""
+    texts = pd.DataFrame({name: each.texts for name, each in columns.items()})
+    if len(texts) <= ROWS_IN_VIEW:
+        help = {name: each.help for name, each in columns.items() if each.help}
+        return display.plain_table(texts, help)
+    st.dataframe(
+        _grid(columns),
+        height=(ROWS_IN_VIEW + 1) * ROW_PIXELS + 3,
+        hide_index=True,
+        key=f"table-{key}",
+        column_config={name: st.column_config.Column(help=c.help) for name, c in columns.items()},
+        placeholder="",
+    )
 
 
 def _download(bandit: Bandit, tolerance: float | None) -> pd.DataFrame:
@@ -76,7 +96,3 @@ def _grid(columns: dict[str, Column]) -> "Styler":
         if grid[name].dtype.kind == "f"
     }
     return grid.style.format(texts, na_rep="")
-
-
-def _settings(columns: dict[str, Column]) -> dict[str, Any]:
-    return {name: st.column_config.Column(help=each.help) for name, each in columns.items()}

@@ -7,11 +7,13 @@ import numpy as np
 import streamlit as st
 
 from banditcore.errors import InputError
+from banditcore.text.names import shortened
 from banditcore.text.options import Option
-from banditscope.dashboard.runtime.sources import Source
+from banditscope.dashboard.runtime.sources import OwnDates, Source
 from banditscope.dashboard.state import links
 from banditscope.dashboard.widgets import controls, display
-from banditscope.dashboard.widgets.option_labels import label
+from banditscope.dashboard.widgets.option_labels import as_action, label
+from banditscope.escaping import markdown_label
 
 if TYPE_CHECKING:
     from banditcore.history import History
@@ -32,7 +34,8 @@ def selected(source: Source) -> Source:
     """Draws the controls in the sidebar, and says on the page what they leave."""
     from banditcore.history.exclusion import excludable_names
 
-    has_dates = any(controls.given(_setting(option)) for option in _HELP)
+    own = _own_dates(source)
+    has_dates = bool(own) or any(controls.given(_setting(option)) for option in _HELP)
     offers_dates = source.history.has_path or has_dates
     clock = "Steps" if source.history.time is None else "Dates"
     title = f"{clock} and arms that count" if offers_dates else "Arms that count"
@@ -43,6 +46,8 @@ def selected(source: Source) -> Source:
         )
         if section.open and offers_dates:
             (_type_steps if source.history.time is None else _pick_dates)(source)
+        if section.open and own:
+            _offer_to_restore(own)
         arms = controls.pick_many(
             _ARMS,
             label(_ARMS),
@@ -53,10 +58,10 @@ def selected(source: Source) -> Source:
             help="Such as a retired arm. GROUP/ARM leaves it out of that group alone.",
         )
     holes = _holes(exclude)
-    if not (since or until or holes or arms):
+    if not (since or until or holes or arms or own):
         return source
     try:
-        chosen = source.selection(since, until, holes, tuple(arms))
+        chosen = source.selection(since, until, holes, tuple(arms), own)
     except InputError as error:
         with section:  # on a phone, the sidebar covers the page
             display.notice("problem", error.message)
@@ -66,15 +71,41 @@ def selected(source: Source) -> Source:
     return chosen
 
 
-def assign(option: Option) -> None:
-    """From a callback. Days and arms to leave out are added to those that already are."""
+def assign(group: str | None, option: Option) -> None:
+    """From a callback. Days and arms to leave out are added to those that already are.
+
+    Dates are those of the `group` alone, or with None of the whole log.
+    """
     name, value = option
     values = [value] if isinstance(value, str) else list(value)
     if name == _ARMS:
         earlier = links.split(controls.given(_ARMS) or "")
         controls.assign(_ARMS, links.join(dict.fromkeys([*earlier, *values])), shared=True)
     else:
-        _set(name, [*_holes(_given(name)), *values] if name == "exclude" else values)
+        own = name if group is None else f"{name}.{group}"
+        _set(own, [*_holes(_given(own)), *values] if name == "exclude" else values)
+
+
+def _own_dates(source: Source) -> OwnDates:
+    """What a finding's button has left out of one group."""
+    given = [
+        (group, option, controls.text(_setting(f"{option}.{group}"), "", shared=True, hidden=True))
+        for group in filter(None, source.history.group_names)
+        for option in _HELP
+        if _given(f"{option}.{group}")
+    ]
+    return tuple((g, name, _holes(text) if name == "exclude" else text) for g, name, text in given)
+
+
+def _offer_to_restore(own: OwnDates) -> None:
+    for group, name, value in own:
+        st.button(
+            markdown_label(f"Undo in {shortened(group)}: {as_action(Option(name, value))}"),
+            key=f"undo-{name}-{group}",
+            icon=":material/undo:",
+            on_click=_set,
+            args=(f"{name}.{group}", []),
+        )
 
 
 def _pick_dates(source: Source) -> None:

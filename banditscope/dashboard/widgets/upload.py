@@ -132,6 +132,11 @@ def offer_settings(upload: Upload) -> None:
         chosen = dict(view.options)
         # A tolerance or a cap is in the units of the metric that the pages were judging by.
         read = dict(view.source.chosen)
+        for group, option, value in read.pop("own_dates", ()):
+            if isinstance(value, tuple):  # a group's own days take the place of the log's
+                stored = settings.groups.get(group, {}).get(option, settings.options.get(option))
+                value = [*LogOptions(exclude=stored).each(option), *read.get(option, ()), *value]
+            settings = settings.with_group_values(option, {group: value})
         if upload.history and view.source.history.metric.name == upload.history.metric.name:
             chosen["tolerance"] = view.tolerances
         else:

@@ -174,7 +174,8 @@ def test_without_a_success_there_is_no_leader_at_any_tolerance():
 def test_a_problem_overrides_a_stop_and_a_warning_qualifies_it():
     assert judged(finding("note")).title == "Ship B."
     warned = judged(finding("warning"))
-    assert warned.title == "Ship B, but read the warning first."
+    assert warned.title == "Ship B, but check the log first."
+    assert warned.headline.endswith(" It broke.")
     broken = judged(finding("problem", True), finding("warning"), finding("warning"))
     assert broken.headline.startswith("It broke. That puts the result in doubt: B seems to get")
     assert (broken.action, broken.advice) == ("investigate", "Mend it.")

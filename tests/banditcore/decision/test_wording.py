@@ -63,6 +63,38 @@ def test_a_broken_split_is_the_action_and_the_reason():
     assert verdict.headline.startswith("B has too few visitors for an even split.")
 
 
+def test_a_warning_that_holds_nothing_up_is_still_named_in_the_action():
+    verdict = bandit(daily(control=(400, 10_000), B=(380, 9_400))).verdict()
+    assert verdict.title == "Keep running, and check the split."
+    assert verdict.headline.startswith("B has too few visitors for an even split. It is too early")
+
+
+@pytest.mark.parametrize(
+    ("arm", "opening"), [("one-page", "Variant one-page"), ("variant_b", "“variant_b”"), ("B", "B")]
+)
+def test_a_reason_does_not_open_in_lower_case(arm, opening):
+    verdict = bandit(daily(control=(400, 10_000), **{arm: (500, 10_000)})).verdict()
+    assert verdict.sentence().startswith(f"Ship {arm}. {opening} gets 25% more")
+
+
+def test_no_best_bet_is_named_after_an_outage_or_while_the_lead_swings():
+    calm = daily(control=(20, 400), B=(21, 400))
+    assert "If you cannot wait, B is the best bet." in bandit(calm).verdict().advice
+    outage = calm.assign(signups=calm.signups.mask(calm.date.dt.day.isin([20, 21, 22]), 0))
+    swing = np.resize([12, -12, -12, 12], len(calm))
+    swinging = bandit(calm.assign(signups=calm.signups + swing))
+    assert swinging.leaderboard.estimate.dispersion > 1
+    for verdict in (bandit(outage).verdict(), swinging.verdict()):
+        assert verdict.action == "continue" and "best bet" not in verdict.advice
+
+
+def test_only_an_uneven_split_is_compared_with_an_equal_one():
+    assert not bandit(daily(control=(400, 10_000), B=(500, 10_000))).gain_sentence
+    assert (
+        "than an equal split" in bandit(daily(control=(80, 2_000), B=(900, 18_000))).gain_sentence
+    )
+
+
 def test_a_harmed_guardrail_is_told_as_a_trade(discount):
     verdict = bandit(discount, {"reward": "converted"}).verdict()
     assert verdict.sentence() == (
@@ -93,7 +125,7 @@ def test_an_amount_carries_its_name_and_says_when_less_is_better():
     table = {"model": ["old", "v2"] * 500, "latency_ms": np.tile([500, 400], 500) + noise}
     verdict = bandit(pd.DataFrame(table), {"goal": "minimize"}, control="old").verdict()
     assert verdict.sentence() == (
-        "Ship v2. v2 gets 20% lower latency_ms than “old”: 400 against 500. Less is better."
+        "Ship v2. Model v2 gets 20% lower latency_ms than “old”: 400 against 500. Less is better."
     )
 
 

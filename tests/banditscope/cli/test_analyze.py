@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -20,7 +21,7 @@ def test_it_prints_the_verdict_first_and_then_the_leaderboard(cli, log):
     ran = cli("analyze", log(HEALTHY), "--fail-on", "warning")
     assert ran.status == 0
     assert "B gets 8.5% more successes per pull than A" in ran.out
-    assert "Successes at risk per 10,000" in ran.out
+    assert re.search(r"Successes\n.* at risk\n.* per\nArm .* 10,000\n", ran.out)
     assert "Not checked" in ran.out
 
 
@@ -39,6 +40,26 @@ def test_fail_on_sets_the_status(cli, log):
     ran = cli("analyze", path, "--fail-on", "warning")
     assert ran.status == 1
     assert "(integrity)" in ran.out
+
+
+GUARDED = (
+    "variant,visitors,conversions,unsubscribes\n"
+    "control,100000,5000,900\nB,100000,{},1800\nC,100000,5700,900\n"
+)
+
+
+@pytest.mark.parametrize("conversions", [4000, 6000])
+def test_a_harm_trips_fail_on_whether_or_not_its_arm_leads(cli, log, conversions):
+    ran = cli("analyze", log(GUARDED.format(conversions)), "--fail-on", "warning")
+    assert ran.out.startswith("Ship C.") and ran.status == 1
+
+
+def test_the_table_fits_a_terminal_and_says_which_arm_is_ruled_out(cli, log):
+    out = cli("analyze", log(GUARDED.format(6000))).out
+    (table,) = (part for part in out.split("\n\n") if "\nVariant  " in part)
+    assert max(map(len, table.splitlines())) <= 100
+    assert "B: ruled out, harms a guardrail" in out
+    assert "The chances and risks are on conversions per visitor alone" in out
 
 
 def test_names_cannot_steer_the_terminal(cli, log):

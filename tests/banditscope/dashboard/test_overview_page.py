@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from streamlit.dataframe_util import convert_arrow_bytes_to_pandas_df
 
+import banditcore as bc
 from banditcore.decision.settings import Settings
 from banditscope.dashboard.runtime import served
 
@@ -49,18 +50,28 @@ def test_a_snapshot_says_what_the_other_charts_need(page, tmp_path):
     assert "B gets 8.5% more successes per pull than A" in tab.text
     assert "time or step column" in tab.text
     assert len(tab.charts) == 1
-    saved = pd.read_csv(io.BytesIO(tab.download("CSV")))
-    assert (saved.arm.tolist(), saved.successes.tolist()) == (["B", "A"], [510, 470])
+    table = saved(tab)
+    assert (table.arm.tolist(), table.successes.tolist()) == (["B", "A"], [510, 470])
 
 
-def test_the_leaderboard_holds_numbers_to_sort_by_and_shows_the_reports_words(page):
+def test_the_leaderboard_shows_the_reports_words(page):
     tab = page("/overview?demo=reversal")
-    (grid,) = tab.app.dataframe
-    assert grid.value["Conversions per visitor"].tolist() == pytest.approx([0.047, 0.043], abs=1e-3)
+    assert "Plain average\tConversions per visitor\tLift\t95% interval" in tab.text
+    assert "\t>99.9%\t" in tab.text and tab.text.count("Beta(") == 1
+
+
+def test_a_long_leaderboard_holds_numbers_to_sort_by(page, tmp_path):
+    rates = {f"v{n}": 0.02 + 0.01 * n for n in range(9, 0, -1)}
+    (grid,) = (
+        page("/upload").upload(daily(tmp_path / "log.csv", rates)).go("Overview").app.dataframe
+    )
+    assert grid.value["Sign-ups per visitor"].tolist() == pytest.approx([*rates.values()], abs=4e-3)
     shown = convert_arrow_bytes_to_pandas_df(grid.proto.arrow_data.styler.display_values)
-    assert shown["Chance to be best"].tolist() == [">99.9%", "<0.1%"]
-    assert {"Plain average", "Lift", "95% interval"} < set(shown)
-    assert tab.text.count("Beta(") == 1
+    assert shown["Chance to be best"].tolist()[:2] == [">99.9%", "<0.1%"]
+
+
+def saved(tab):
+    return pd.read_csv(io.BytesIO(tab.download("CSV")))
 
 
 def daily(path, rates, days=14, visitors=4_000, outage=()):
@@ -93,11 +104,27 @@ def button(tab, start):
 
 def test_the_first_demo_ships_and_its_table_has_every_metric(page):
     tab = page("/overview?demo=winner")
-    assert "Ship one-page.\tone-page gets 19% more conversions per visitor than control" in tab.text
-    (table,) = tab.tables
-    assert table["Next share"].tolist() == [1, 0, 0]
-    assert {"Visitors", "Conversions", "Revenue per visitor", "Lift in revenue"} < set(table)
-    assert "revenue lift_low" in pd.read_csv(io.BytesIO(tab.download("CSV")))
+    assert (
+        "Ship one-page.\tVariant one-page gets 19% more conversions per visitor than control"
+        in tab.text
+    )
+    assert (
+        "Visitors\tConversions\t" in tab.text and "Revenue per visitor\tLift in revenue" in tab.text
+    )
+    table = saved(tab)
+    assert table["next_share"].tolist() == [1, 0, 0] and "revenue lift_low" in table
+
+
+def test_an_arm_that_is_ruled_out_does_not_look_like_the_one_to_ship(page, discount):
+    tab = page("/upload").upload(*discount).go("Overview")
+    assert "better, but ruled out" in tab.text
+    assert "Chance to be best on conversions alone" in tab.text
+    assert "\t>99.9%\truled out, harms a guardrail\t" in tab.text  # and no risk between them
+    assert "A guardrail rules out B." in tab.text
+
+
+def test_the_tables_note_says_what_to_check(page):
+    assert "\tcheck what changed" in page("/overview?demo=drift").text
 
 
 def test_a_button_leaves_out_an_outage_and_the_verdict_says_so(page, tmp_path):
@@ -106,7 +133,28 @@ def test_a_button_leaves_out_an_outage_and_the_verdict_says_so(page, tmp_path):
     assert "exclude=" not in tab.text
     tab.click("Leave out 9 to 10 Mar")
     assert "This leaves out 9 to 10 Mar." in tab.text
-    assert tab.tables[0]["Visitors"].tolist() == [48_000, 48_000]
+    assert saved(tab).pulls.tolist() == [48_000, 48_000]
+
+
+def test_the_button_leaves_the_days_out_of_one_experiment_alone(page, tmp_path, monkeypatch):
+    rates, log = {"control": 0.041, "B": 0.042}, tmp_path / "log.csv"
+    tests = {
+        name: pd.read_csv(daily(log, rates, outage=days))
+        for name, days in (("hit", (9, 10)), ("spared", ()))
+    }
+    pd.concat(tests, names=["experiment"]).reset_index(0).to_csv(log, index=False)
+    monkeypatch.setattr(served, "LOGS", {})
+    served.add([log], {}, [])
+    tab = page(page("/overview?log=log&group=hit").click("Leave out 9 to 10 Mar").address)
+    assert "This leaves out 9 to 10 Mar." in tab.text and saved(tab).pulls.sum() == 96_000
+    other = page(tab.address.replace("group=hit", "group=spared"))
+    assert "This leaves out" not in other.text and saved(other).pulls.sum() == 112_000
+    assert "This leaves out" not in tab.click(button(tab, "Undo in hit")).text
+
+    tab = page("/upload").upload(log).go("Overview").set("Group", 0).click("Leave out 9 to 10 Mar")
+    (tmp_path / "own.toml").write_bytes(tab.go("Upload").download("Save my settings"))
+    verdicts = bc.analyze(bc.read_log(log, settings=tmp_path / "own.toml")).verdicts
+    assert [each.scope for each in verdicts] == ["This leaves out 9 to 10 Mar.", ""]
 
 
 @pytest.mark.parametrize("is_served", [False, True])
@@ -131,8 +179,7 @@ def test_a_demo_takes_the_options_that_need_no_file(page):
     assert "Less is better." in tab.text and tab.query["read_goal"] == "minimize"
     assert "no file to read again" in page("/overview?demo=winner&read_ignore=revenue").text
     plain, capped = (page(f"/overview?demo=discount{cap}") for cap in ("", "&read_cap=50"))
-    column = "Revenue per visitor"
-    assert capped.tables[0][column].max() < 0.8 * plain.tables[0][column].max()
+    assert saved(capped).rate.max() < 0.8 * saved(plain).rate.max()
 
 
 def test_a_finished_test_is_offered_its_planned_end(page, tmp_path):
@@ -173,7 +220,7 @@ def test_dates_are_picked_from_the_logs_own_days(page):
     tab.set("Leave out", [*tab.widget("Leave out").value, "2026-03-16"])
     assert "This leaves out all before 3 Mar, and 4 to 5 and 16 Mar." in tab.text
     assert tab.query["dates_exclude"] == "2026-03-04..2026-03-05, 2026-03-16"
-    assert tab.tables[0]["Visitors"].sum() == 17 * 24_000
+    assert saved(tab).pulls.sum() == 17 * 24_000
 
 
 def test_a_cap_is_offered_with_both_answers(page, tmp_path):

@@ -22,6 +22,23 @@ def history():
     return DEMOS["drift"].history()
 
 
+@pytest.mark.parametrize(("split", "share"), [(None, 0.5), ("control=0.6,B=0.4", 0.4)])
+def test_a_broken_split_is_drawn_against_the_planned_share(split, share):
+    rows = [
+        (day, arm, visitors, visitors // 25)
+        for day in pd.date_range("2026-03-02", periods=14)
+        for arm, visitors in (("control", 20_000 * (1 - share)), ("B", 18_000 * share))
+    ]
+    log = bc.read_log(
+        pd.DataFrame(rows, columns=["date", "arm", "visitors", "signups"]), cumulative=False
+    )
+    (finding,) = bc.analyze(log, planned_split=split).faults
+    served, planned = evidence_figure(finding, log).data
+    assert (planned.name, planned.line.dash) == ("Planned share", "dot")
+    assert list(planned.y) == pytest.approx([share] * len(planned.y)) and max(served.y) < share
+    assert (planned.x[0], planned.x[-1]) == (served.x[0], served.x[-1])
+
+
 def test_the_arm_keeps_its_colour_and_the_onset_is_marked(history):
     finding, chart = drawn(history)
     assert [line["line"]["color"] for line in chart["data"]] == [

@@ -36,7 +36,8 @@ class Harm(Fact):
             f"{builder.name(builder.arm, True)} gets {change.phrase()} than "
             f"{quoted(board.arms[board.reference])} (95% interval: {change.interval()}){allowed}.",
             Message(
-                "If that is a price worth paying, allow it with ",
+                "" if self.voids else f"Stop serving {builder.one_or_many('it', 'them')}. ",
+                "If the harm is a price worth paying, allow it with ",
                 Option("guardrail", margin and [margin]),
                 ". If the column does not matter, leave it out with ",
                 Option("ignore", [metric.name]),

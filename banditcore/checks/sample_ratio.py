@@ -55,14 +55,15 @@ class SampleRatio(Fact):
         chart, due = builder.traffic_evidence(self.arms[:1]), self.planned[:, own]
         plan = builder.line("Planned share", board.evidence.edges[0], np.append(due[:1], due))
         return Description(
-            f"{builder.name(builder.arm, True)} has too few {pulls} for {meant}",
+            f"{builder.name(builder.arm, True)} gets less than its share of {pulls}",
             f"{builder.name(builder.arm, True)} has {count(served[own])} of {count(served.sum())} "
             f"{pulls}, or {percent(served[own] / served.sum(), 4)}, where {meant} gives it "
             f"{percent(self._due()[:, own].sum() / served.sum(), 4)}. The gap is too large for "
-            "chance, and those that go missing are seldom like the rest.",
+            "chance. Those that go missing may differ from the rest, which would skew the result.",
             Message(
-                "Find where they are lost or added: a redirect, a crash, a slow page or a bot "
-                "filter. If this split was meant, say so with ",
+                "Waiting will not mend this. Find where they are lost or added: a redirect, a "
+                "crash, a slow page or a bot filter. Then count only the days after the fix. If "
+                "this split was meant, say so with ",
                 Option("planned_split", ",".join(shares)),
                 ".",
             ),

@@ -58,8 +58,8 @@ class Gain:
         share = f", or {percent(size / self.baseline)} {direction}" if self.baseline > 0 else ""
         span = " to ".join(map(shown, sorted([abs(self.low), abs(self.high)])))
         return (
-            f"The traffic has {verb} about {shown(size)} {direction} {noun} than an equal "
-            f"split would have{share} (95% interval: {span})."
+            f"The traffic has {verb} about {shown(size)} {direction} {noun} (95% interval: "
+            f"{span}) than an equal split would have{share}."
         )
 
 

@@ -29,6 +29,7 @@ from banditcore.verdict.phrases import (
 Action = Literal["stop", "continue", "investigate", "none"]
 
 KEEP_RUNNING = "Keep running"
+TOO_EARLY = "It is too early to tell. "
 NO_HISTORY = "The log has only totals, so this assumes that nothing changed along the way."
 
 
@@ -97,11 +98,11 @@ class Comparing:
             limit = " beyond what is allowed" if any(each.margin for each in cleared) else ""
             guarded = f" It shows no harm to {names}{limit}." if cleared else ""
             return Ruling("stop", decision, self._reason(), self._significant() + guarded)
-        title = f"{decision}, though it is no clear winner"
+        title = f"{decision}, though its lead is not proven"
         if board.standing.clock.has_ended:
             return Ruling("stop", decision, self._ended(), self._risk(), title=title)
         is_either = board.expected_loss[board.reference] <= self._accepted
-        why = "Either will do." if is_either else "That could be chance, but little is at risk."
+        why = "Either will do." if is_either else "Shipping it risks little."
         advice = f"{self._interval()} {self._risk()}"
         return Ruling("stop", decision, f"{self._reason()} {why}", advice, title=title)
 
@@ -156,12 +157,12 @@ class Comparing:
             return Ruling("continue", KEEP_RUNNING, self.trade(), advice, title=title)
         if thin := [arm for arm in (self.challenger, board.reference) if board.prior_driven[arm]]:
             lacking = f"{name(board, thin[0], True)} has {record(board, thin[0])}"
-            headline = f"It is too early to tell. {lacking}, too little to judge {self._metric}."
+            headline = f"{TOO_EARLY}{lacking}, too little to judge {self._metric}."
         elif standing.lead_is_shown:
             headline = f"{self._reason()} The risk is still more than you accept."
         else:
             chance = "" if self._is_level else " so far, but that could be chance"
-            headline = f"It is too early to tell. {self._gets()}{chance}.{self._direction}"
+            headline = f"{TOO_EARLY}{self._gets()}{chance}.{self._direction}"
         parts = [self._interval()]
         if board.control is None or self.tolerance is not None:
             parts.append(self._risk())

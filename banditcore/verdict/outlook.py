@@ -38,7 +38,7 @@ def split_sentence(board: Leaderboard, found: NextSplit) -> str:
         )
         chosen = name(board, int(board.standing.choice))
         return f"The test can stop, so {chosen} gets all the traffic{rest}."
-    text = f"The test goes on with {_design_phrase(found.design, found.floor, board)}."
+    text = f"From now on, the test should use {_design_phrase(found.design, found.floor, board)}."
     if harmful := [arm for arm, out in zip(board.arms, board.standing.barred, strict=True) if out]:
         gets = "only the floor" if found.floor else "no traffic"
         text += f" For harming a guardrail, {listed(harmful)} will get {gets}."
@@ -81,9 +81,10 @@ def forecast_sentence(board: Leaderboard, found: Forecast, traffic: RecentTraffi
     if found.has_an_end and slow >= found.furthest:
         tail = ", or until the planned end at the latest"
     elif daily and slow > YEAR * daily:
-        tail = "; one time in five, over a year"
+        tail = ". There is a one in five chance that it takes over a year"
     elif slow > typical:
-        tail = f"; one time in five, over {roughly(math.ceil(min(slow, found.furthest)))}"
+        most = roughly(math.ceil(min(slow, found.furthest)))
+        tail = f". There is a one in five chance that it takes over {most}"
     is_long = typical > LONG_WAIT * board.pulls.sum()
     return (
         f"With {_design_phrase(found.design, found.floor, board)}, a decision takes roughly "

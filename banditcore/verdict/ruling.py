@@ -11,7 +11,7 @@ from banditcore.text.display import displayed
 from banditcore.text.durations import DAY, duration
 from banditcore.text.numbers import plural
 from banditcore.verdict import confounding
-from banditcore.verdict.comparing import Action, Comparing, Ruling
+from banditcore.verdict.comparing import TOO_EARLY, Action, Comparing, Ruling
 from banditcore.verdict.undecidable import led_by_prior, no_overlap, nothing_to_rank
 
 # What to look into, when this check warns.
@@ -79,10 +79,14 @@ class Verdict:
         """For a table: Ship B, Keep control, Wait 6 days or Check the split."""
         if self.over_a_year:
             return "Wait over a year"
-        if self.action != "continue" or not self.days_needed:
+        if self.action != "continue" or not (days := self.whole_days):
             return self._decision
+        return f"Wait {plural(days, 'day') if days <= 2 else duration(days * DAY)}"
+
+    @property
+    def whole_days(self) -> int | None:
         days = self.days_needed
-        return f"Wait {plural(math.ceil(days), 'day') if days < 2 else duration(days * DAY)}"
+        return None if days is None else math.ceil(days) if days < 2 else round(days)
 
     def sentence(self) -> str:
         return f"{self.title} {self.headline} {self.scope}".rstrip()
@@ -171,8 +175,9 @@ def _with_warnings(ruling: Ruling, warnings: list[Finding]) -> Ruling:
     also = f", and there {'is' if more == 1 else 'are'} {plural(more, 'more warning')}" * bool(more)
     if ruling.action == "stop":  # a warning that could change the decision would have held it
         title, headline = f"but {step} first", f"{ruling.headline} {warnings[0].title}{also}."
-    else:
-        title, headline = f"and {step}", f"{warnings[0].title}{also}. {ruling.headline}"
+    else:  # "too early" would read as if waiting mended the fault
+        title = f"and {step}"
+        headline = f"{warnings[0].title}{also}. {ruling.headline.removeprefix(TOO_EARLY)}"
     return ruling._replace(title=f"{ruling.decision}, {title}", headline=headline)
 
 

@@ -3,7 +3,7 @@
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.text.rewards import mean_text
 from banditcore.verdict import confounding
-from banditcore.verdict.comparing import KEEP_RUNNING, Ruling
+from banditcore.verdict.comparing import KEEP_RUNNING, TOO_EARLY, Ruling
 from banditcore.verdict.phrases import best_on_evidence, estimate, name, nouns, record
 
 
@@ -42,8 +42,7 @@ def led_by_prior(board: Leaderboard) -> Ruling | None:
     return Ruling(
         "continue",
         KEEP_RUNNING,
-        f"It is too early to tell. {name(board, leader, True)} ranks first, but on "
-        f"{record(board, leader)}.",
+        f"{TOO_EARLY}{name(board, leader, True)} ranks first, but on {record(board, leader)}.",
         f"Its estimate of {_level(board, leader)} is mostly the prior.",
         (best_on_evidence(board),),
     )

@@ -86,7 +86,7 @@ def _summary_text(table: "SummaryTable") -> str:
 def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
     """In the order of the page and the report: the decision, its picture, and then the detail."""
     from banditscope.figures.lifts import lifts
-    from banditscope.tables.leaderboard import leaderboard_table, ruled_out_sentence
+    from banditscope.tables.leaderboard import leaderboard_table, table_remarks
     from banditscope.tables.segments import segment_table
 
     tolerance = analysis.tolerance_of(bandit.group)
@@ -102,7 +102,7 @@ def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
     table = leaderboard_table(bandit, MAX_ARMS, tolerance)
     yield terminal_table(table.drop(columns="Note", errors="ignore"))
     notes = zip(table.iloc[:, 0], table.get("Note", ()), strict=False)
-    yield _lines(*(f"{arm}: {note}" for arm, note in notes if note), ruled_out_sentence(bandit))
+    yield _lines(*(f"{arm}: {note}" for arm, note in notes if note), table_remarks(bandit))
     if (hidden := len(board.arms) - MAX_ARMS) > 0:
         yield f"{hidden:,} more in --json."
     yield from _picture(lifts(bandit, others=True))

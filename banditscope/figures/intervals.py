@@ -40,7 +40,7 @@ def interval_image(
             f"<circle cx='{across(interval.estimate)}' cy='50%' r='6' fill='{colour}'/>",
         ]
         for bound, edge, back in ((-interval.low, 0, 7), (interval.high, 100, -7)):
-            if bound * _HALF_WIDTH > 50 * reach:
+            if _is_off(bound, reach):
                 marks.append(
                     f"<svg x='{edge}%' y='50%' overflow='visible'>"
                     f"<path d='M0 0l{back} -7v14z' fill='{colour}'/></svg>"
@@ -48,3 +48,11 @@ def interval_image(
     size = f" width='{width}' height='28'" if width else ""
     svg = f"<svg xmlns='http://www.w3.org/2000/svg'{size}>{''.join(marks)}</svg>"
     return "data:image/svg+xml," + quote(svg, safe=" '=/:")
+
+
+def runs_off(interval: Interval, reach: float) -> bool:
+    return _is_off(-interval.low, reach) or _is_off(interval.high, reach)
+
+
+def _is_off(bound: float, reach: float) -> bool:
+    return bound * _HALF_WIDTH > 50 * reach

@@ -19,7 +19,7 @@ from banditcore.history.metrics import Metric
 from banditcore.text.names import capitalised, short_names
 from banditcore.text.numbers import plural, significant
 from banditcore.text.rewards import mean_text
-from banditscope.figures.intervals import interval_image
+from banditscope.figures.intervals import interval_image, runs_off
 from banditscope.figures.style import LONGEST_LABEL
 from banditscope.intervals import Interval, Tone, change_texts, reach_of, shown_by, sides_of
 
@@ -91,6 +91,8 @@ def lifts(bandit: Bandit, *, others: bool = False) -> Lifts:
     metrics = enumerate(board.boards.evidence.metrics)
     panels = [_panel(bandit, at) for at, metric in metrics if (metric.role == "other") == others]
     caption = "Each dot is the best estimate, and its bar is the 95% interval."
+    if any(runs_off(row.interval, panel.reach) for panel in panels for row in panel.rows):
+        caption += " An arrow shows that it goes on."
     if _is_in_doubt(bandit):
         caption += " All are grey, since the data is in doubt."
     if panels and (hidden := len(board.arms) - len(_arms_shown(bandit, SHOWN))) and not others:

@@ -152,7 +152,7 @@ def _group(
         notes=[pair for pair in findings if pair[0] not in unfolded],
         serving=bandit.next_split_sentence(tolerance),
         leaderboard=tables.leaderboard_table(bandit, MAX_ROWS, tolerance),
-        ruled_out=tables.ruled_out_sentence(bandit),
+        remarks=tables.table_remarks(bandit),
         by_metric=tables.leaderboard_table(bandit, MAX_ROWS, others=True),
         segments=segment_table(bandit),
         course=course,
@@ -190,6 +190,9 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.policies.update({"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}})
 _TEMPLATES.filters.update(plural=plural, table=_table, thousands="{:,}".format)
+_TEMPLATES.filters["has_options"] = lambda text: any(
+    isinstance(part, Option) for part in getattr(text, "parts", ())
+)
 _TEMPLATES.globals.update(
     tables=tables,
     interval_image=interval_image,

@@ -11,6 +11,7 @@ import pandas as pd
 from banditcore.arrays import Floats, Integers
 from banditcore.bandit import Bandit
 from banditcore.checks import Finding
+from banditcore.decision.leaderboard import Leaderboard
 from banditcore.text.names import capitalised, listed
 from banditcore.text.numbers import chance, count, percent, significant
 from banditcore.text.rewards import decimals_of, lift_span, lift_text, mean_text
@@ -19,6 +20,7 @@ from banditcore.verdict.ruling import Verdict, next_step
 
 Tone = Literal["good", "note", "warning", "problem"]
 PULLS_QUOTED = 10_000
+LOOKS_SURE = 0.95  # a chance to be best that readers take for a result
 _HELP = {
     "Plain average": "Its average as logged, whenever and to whomever it was served.",
     "Lift": "How much more than the control it brings, as a share of the control's.",
@@ -34,11 +36,15 @@ _RISK_HELP = "Expected loss: what shipping it would give up on average, against 
 
 
 class Column(NamedTuple):
-    """One value and one text for each row. The values are what a reader sorts by."""
+    """One value and one text for each row. The values are what a reader sorts by.
+
+    `brief` is a heading for where the full one cannot wrap.
+    """
 
     values: Sequence[Any] | np.ndarray
     texts: list[str]
     help: str | None = None
+    brief: str | None = None
 
 
 def tone_of(verdict: Verdict, bandit: Bandit) -> Tone:
@@ -59,7 +65,7 @@ def leaderboard_table(
 
     `attrs["help"]` explains the columns.
     """
-    arms = bandit.leaderboard.ranking[:limit]
+    arms = table_order(bandit.leaderboard)[:limit]
     columns = leaderboard_columns(bandit, arms, tolerance, others)
     table = pd.DataFrame({name: column.texts for name, column in columns.items()}, index=arms)
     table.attrs["help"] = {name: column.help for name, column in columns.items() if column.help}
@@ -72,18 +78,19 @@ def leaderboard_columns(
     """Of the main metric, or else of the `others`. The `tolerance` decides the next shares."""
     board, words = bandit.leaderboard, bandit.leaderboard.words
     low, high = board["anytime_low"], board["anytime_high"]
-    width = (board["credible_high"] - board["credible_low"])[board.leader]
     scale, unit = (1, "") if board.is_amount else (100, "%")
-    decimals = decimals_of(width, board.is_amount)
+    decimals = _decimals(board)
     labels = [board.arms[arm] for arm in arms.tolist()]
     columns = {words.arm.capitalize(): Column(labels, labels)}
 
-    def add(title: str, values: Floats, text: Callable[[float], str], help: str = "") -> None:
+    def add(
+        title: str, values: Floats, text: Callable[[float], str], help: str = "", brief: str = ""
+    ) -> None:
         title = capitalised(title)
         while title in columns:  # two of the log's metrics may go by one word
             title += "′"
         texts = ["" if math.isnan(x) else text(x) for x in values[arms].tolist()]
-        columns[title] = Column(values[arms], texts, help or _HELP.get(title))
+        columns[title] = Column(values[arms], texts, help or _HELP.get(title), brief or None)
 
     def mean(value: float, sign: str = "") -> str:
         return f"{scale * value:{sign}z,.{decimals}f}{unit}"
@@ -103,9 +110,9 @@ def leaderboard_columns(
         add(words.pulls, board.pulls, count)
     if not board.is_amount:
         add(nouns(board)[1], board.logged.sums, count)
-    if bandit.confounding:
+    if _departs_from_averages(bandit):
         add("Plain average", board["mean"], mean)
-    add(words.metric(board.metric), board.rate, mean, _ESTIMATE_HELP)
+    add(words.metric(board.metric), board.rate, mean, _ESTIMATE_HELP, "Estimate")
 
     shown = partial(mean, sign="+") if has_control else mean
 
@@ -122,25 +129,53 @@ def leaderboard_columns(
     columns["95% interval"] = Column(low[arms], spans, _HELP["95% interval"])
     add("Next share", bandit.next_split(tolerance).shares, share_text)
     best = "Chance to be best"
-    add(best + on_main_metric(board), board.p_best, chance, _HELP[best])
+    add(best + on_main_metric(board), board.p_best, chance, _HELP[best], best)
     title, pulls = _risk_period(bandit)
     floor = bandit.default_tolerance * pulls / 1_000 if board.is_amount else 0.05
     risks = np.where(board.standing.barred, np.nan, board.expected_loss * pulls)
-    add(title, risks, lambda x: _risk(x, floor), _RISK_HELP)
+    add(title, risks, lambda x: _risk(x, floor), _RISK_HELP, "At risk")
     if any(notes := _notes(bandit, arms)):
         columns["Note"] = Column(notes, notes, _HELP["Note"])
     return columns
 
 
-def ruled_out_sentence(bandit: Bandit) -> str:
-    """Empty unless a guardrail bars some arm, which the table's chances know nothing of."""
+def table_order(board: Leaderboard) -> Integers:
+    """Best first, and last of all those that a guardrail rules out."""
+    return board.ranking[np.argsort(board.standing.barred[board.ranking], kind="stable")]
+
+
+def table_remarks(bandit: Bandit) -> str:
+    """Where the table could seem to contradict the verdict, or its own counts."""
+    board, standing, remarks = bandit.leaderboard, bandit.leaderboard.standing, []
+    if barred := board.ranking[standing.barred[board.ranking]].tolist():
+        remarks.append(
+            f"A guardrail rules out {listed([board.arms[arm] for arm in barred])}. The chances and "
+            f"risks are on {board.words.metric(board.metric)} alone, and ignore that."
+        )
+    elif len(board.arms) > 1 and board.p_best.max() >= LOOKS_SURE and not standing.lead_is_shown:
+        remarks.append(
+            "A high chance to be best is not yet proof, since luck can bring one for a while. A "
+            "lead is proven only once the interval of its lift leaves out zero."
+        )
+    if _departs_from_averages(bandit):
+        remarks.append(
+            "The estimates are not plain averages: they compare like with like, such as the same "
+            "days, and allow for luck in small samples."
+        )
+    return " ".join(remarks)
+
+
+def _decimals(board: Leaderboard) -> int:
+    width = (board["credible_high"] - board["credible_low"])[board.leader]
+    return decimals_of(width, board.is_amount)
+
+
+def _departs_from_averages(bandit: Bandit) -> bool:
+    """Whether a reader who divides the leading arms' counts would get other figures."""
     board = bandit.leaderboard
-    if not (barred := board.ranking[board.standing.barred[board.ranking]].tolist()):
-        return ""
-    return (
-        f"A guardrail rules out {listed([board.arms[arm] for arm in barred])}. The chances and "
-        f"risks are on {board.words.metric(board.metric)} alone, and ignore that."
-    )
+    gaps = np.abs(board["mean"] - board.rate)[[board.leader, board.reference]]
+    last_digit = 10.0 ** -_decimals(board) / (1 if board.is_amount else 100)
+    return bandit.confounding is not None or bool((gaps > last_digit).any())
 
 
 def share_text(share: float) -> str:
@@ -150,9 +185,9 @@ def share_text(share: float) -> str:
 def _risk_period(bandit: Bandit) -> tuple[str, float]:
     """Such as "Conversions at risk a month", and the trials that this is over."""
     board, daily = bandit.leaderboard, bandit.traffic.trials_a_day
-    if board.is_amount and (board.sign < 0 or not daily):
-        return f"Risk per {board.words.trial}", 1
     what = board.words.outcomes(board.metric) if board.is_amount else nouns(board)[1]
+    if board.is_amount and (board.sign < 0 or not daily):
+        return f"{what} at risk per {board.words.trial}", 1
     if daily:
         return f"{what} at risk a month", MONTH * daily
     return f"{what} at risk per {PULLS_QUOTED:,}", PULLS_QUOTED

@@ -188,7 +188,7 @@ class SummaryTable:
                 ". ".join(filter(None, [line.note, "" if scope else line.verdict.scope]))
                 for line in lines
             ],
-            "Days left": np.ceil(np.array([each.days_needed for each in verdicts], float)),
+            "Days left": np.array([each.whole_days for each in verdicts], float),
             "Last data": pd.to_datetime([line.status.last_data for line in lines], unit="s"),
         }
         if history.time is None:

@@ -102,6 +102,8 @@ def test_every_one_of_many_groups_is_forecast(cli, tmp_path):
     frame = tables.SummaryTable(analysis).frame.sort_index()
     days = [(each["pulls_needed"] or float("nan")) / 400 for each in verdicts]
     assert frame["Days left"].tolist() == pytest.approx(days, abs=1, nan_ok=True)
+    waits = frame["Decision"].str.extract(r"Wait (\d+) day")[0].dropna().astype(float)
+    assert len(waits) and waits.equals(frame["Days left"][waits.index])
     first_five = tables.SummaryTable(analysis, forecasts=5).frame["Days left"]
     assert first_five.count() == frame["Days left"][:5].count() < frame["Days left"].count()
 

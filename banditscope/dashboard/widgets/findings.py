@@ -49,8 +49,6 @@ def show_other_checks(view: LogView, shown: Sequence[Finding]) -> None:
     notes = [each for each in bandit.findings if each not in shown]
     found = plural(len(bandit.faults), "warning") if bandit.faults else "no warnings"
     parts = [found, *([plural(len(notes), "note")] if notes else [])]
-    if bandit.not_checked:
-        parts.append(f"{len(bandit.not_checked)} that could not run")
     with st.expander(f"Checks: {', '.join(parts)}", icon=":material/fact_check:"):
         if not bandit.findings:
             display.paragraph("No check that this log supports found anything.")

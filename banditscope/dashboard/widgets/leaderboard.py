@@ -11,12 +11,13 @@ from banditcore.text.names import quoted
 from banditcore.text.numbers import plural
 from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import display
-from banditscope.escaping import spreadsheet_csv
+from banditscope.escaping import markdown_label, spreadsheet_csv
 from banditscope.tables.leaderboard import (
     Column,
     leaderboard_columns,
-    ruled_out_sentence,
     share_text,
+    table_order,
+    table_remarks,
 )
 from banditscope.tables.segments import segment_table
 
@@ -43,7 +44,7 @@ def show_next_split(view: LogView) -> None:
 def show_leaderboard(view: LogView) -> None:
     bandit, tolerance = view.bandit, view.tolerances.get(view.group)
     full = view.cached("leaderboard-table", lambda: _download(bandit, tolerance), tolerance)
-    arms = bandit.leaderboard.ranking
+    arms = table_order(bandit.leaderboard)
     scope = f"{plural(len(arms), bandit.leaderboard.words.arm)}, best first."
     if view.chosen:
         arms = arms[np.isin(arms, view.chosen)]
@@ -52,7 +53,7 @@ def show_leaderboard(view: LogView) -> None:
         scope = f"The best {MAX_ROWS} of {len(arms):,} arms. The download has them all."
     arms = arms[:MAX_ROWS]
     _show(leaderboard_columns(bandit, arms, tolerance), "leaderboard")
-    display.caption(f"{scope} {ruled_out_sentence(bandit)}".strip())
+    display.caption(f"{scope} {table_remarks(bandit)}".strip())
     if len(others := leaderboard_columns(bandit, arms, others=True)) > 1:
         _show(others, "metrics")
     display.download("CSV", "leaderboard.csv", lambda: spreadsheet_csv(full))
@@ -73,9 +74,15 @@ def _show(columns: dict[str, Column], key: str) -> None:
         height=(ROWS_IN_VIEW + 1) * ROW_PIXELS + 3,
         hide_index=True,
         key=f"table-{key}",
-        column_config={name: st.column_config.Column(help=c.help) for name, c in columns.items()},
+        column_config={name: _heading(name, each) for name, each in columns.items()},
         placeholder="",
     )
+
+
+def _heading(title: str, column: Column) -> Any:
+    # Help is Markdown, and a title may hold a column's name.
+    help = f"{markdown_label(title)}. {column.help}" if column.brief else column.help
+    return st.column_config.Column(column.brief, help=help)
 
 
 def _download(bandit: Bandit, tolerance: float | None) -> pd.DataFrame:

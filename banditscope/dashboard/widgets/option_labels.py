@@ -107,7 +107,7 @@ def as_action(option: Option) -> str:
             unit = "day" if last.endswith("d") else "step"
             return f"Allow a delay of {plural(float(last.removesuffix('d')), unit)}"
         case "planned_split":
-            return "This split was meant"
+            return "Accept this split as planned"
     verbs = {
         "segment": f"Compare within {' and '.join(values)}",
         "covariate": f"Adjust for {last}",

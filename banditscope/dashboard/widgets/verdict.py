@@ -53,7 +53,7 @@ def _offer_planned_end(view: LogView) -> None:
     end = str(as_time(last_data(view.history)[0]))[:10] if is_dated else "end"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
-            "This test ran to its planned end",
+            "Treat the test as finished",
             icon=":material/flag:",
             on_click=analysis_settings.assign,
             args=(view.group, Option("ends", end)),

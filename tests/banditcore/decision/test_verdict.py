@@ -46,8 +46,8 @@ def judged(*findings):
 def test_the_action_comes_with_its_reason_and_the_risk():
     verdict = counts(A=(470, 10_000), B=(510, 10_000)).verdict(0.0005)
     assert verdict.sentence() == (
-        "Ship B, though it is no clear winner. B gets 8.5% more successes per pull than A: 5.1% "
-        "against 4.7%. That could be chance, but little is at risk."
+        "Ship B, though its lead is not proven. B gets 8.5% more successes per pull than A: 5.1% "
+        "against 4.7%. Shipping it risks little."
     )
     assert "95% interval of -11.7% to +33%" in verdict.advice
     assert "Shipping it now risks about 1.4 successes in 10,000 pulls." in verdict.advice

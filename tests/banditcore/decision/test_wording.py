@@ -60,13 +60,13 @@ def test_a_broken_split_is_the_action_and_the_reason():
     found = bandit(daily(control=(400, 10_000), B=(420, 9_400)))
     verdict = found.verdict()
     assert (verdict.decision, verdict.blocker) == ("Check the split", found.faults[0].id)
-    assert verdict.headline.startswith("B has too few visitors for an even split.")
+    assert verdict.headline.startswith("B gets less than its share of visitors.")
 
 
 def test_a_warning_that_holds_nothing_up_is_still_named_in_the_action():
     verdict = bandit(daily(control=(400, 10_000), B=(380, 9_400))).verdict()
     assert verdict.title == "Keep running, and check the split."
-    assert verdict.headline.startswith("B has too few visitors for an even split. It is too early")
+    assert verdict.headline.startswith("B gets less than its share of visitors. B gets 1.1% more")
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,8 @@ def test_no_best_bet_is_named_after_an_outage_or_while_the_lead_swings():
 def test_only_an_uneven_split_is_compared_with_an_equal_one():
     assert not bandit(daily(control=(400, 10_000), B=(500, 10_000))).gain_sentence
     assert (
-        "than an equal split" in bandit(daily(control=(80, 2_000), B=(900, 18_000))).gain_sentence
+        "than an equal split would"
+        in bandit(daily(control=(80, 2_000), B=(900, 18_000))).gain_sentence
     )
 
 

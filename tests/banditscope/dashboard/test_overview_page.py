@@ -121,6 +121,18 @@ def test_an_arm_that_is_ruled_out_does_not_look_like_the_one_to_ship(page, disco
     assert "Chance to be best on conversions alone" in tab.text
     assert "\t>99.9%\truled out, harms a guardrail\t" in tab.text  # and no risk between them
     assert "A guardrail rules out B." in tab.text
+    assert tab.text.index("Note\tcontrol\t") < tab.text.index("ruled out, harms")
+
+
+def test_the_table_explains_what_seems_to_contradict_the_verdict_or_the_counts(page, tmp_path):
+    path = tmp_path / "totals.csv"
+    path.write_text("arm,pulls,successes\nA,10000,470\nB,10000,540\n")
+    text = page("/upload").upload(path).go("Overview").text
+    assert "Keep running." in text and "\t99%\t" in text and "is not yet proof" in text
+    assert "Plain average" not in text
+    path.write_text("arm,pulls,successes\nA,4000,800\nB,40,4\n")
+    text = page("/upload").upload(path).go("Overview").text
+    assert "\tPlain average\t" in text and "The estimates are not plain averages" in text
 
 
 def test_the_tables_note_says_what_to_check(page):
@@ -186,7 +198,7 @@ def test_a_finished_test_is_offered_its_planned_end(page, tmp_path):
     log = daily(tmp_path / "log.csv", {"control": 0.041, "B": 0.042})
     tab = page("/upload").upload(log).go("Overview")
     assert "Keep running." in tab.text and "fixed before the test began" in tab.text
-    tab.click("This test ran to its planned end")
+    tab.click("Treat the test as finished")
     assert "The test ended with no significant difference in sign-ups per visitor." in tab.text
     assert str(tab.widget("Planned end").value) == "2026-03-15"
     assert "Keep running." in tab.set("Planned end", None).text

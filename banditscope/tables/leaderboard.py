@@ -133,7 +133,8 @@ def leaderboard_columns(
     title, pulls = _risk_period(bandit)
     floor = bandit.default_tolerance * pulls / 1_000 if board.is_amount else 0.05
     risks = np.where(board.standing.barred, np.nan, board.expected_loss * pulls)
-    add(title, risks, lambda x: _risk(x, floor), _RISK_HELP, "At risk")
+    brief = "At risk" + title.rpartition(" at risk")[2]
+    add(title, risks, lambda x: _risk(x, floor), _RISK_HELP, brief)
     if any(notes := _notes(bandit, arms)):
         columns["Note"] = Column(notes, notes, _HELP["Note"])
     return columns
@@ -173,7 +174,7 @@ def _decimals(board: Leaderboard) -> int:
 def _departs_from_averages(bandit: Bandit) -> bool:
     """Whether a reader who divides the leading arms' counts would get other figures."""
     board = bandit.leaderboard
-    gaps = np.abs(board["mean"] - board.rate)[[board.leader, board.reference]]
+    gaps = np.abs(board["mean"] - board.rate)[[board.leader, board.lead.rival, board.reference]]
     last_digit = 10.0 ** -_decimals(board) / (1 if board.is_amount else 100)
     return bandit.confounding is not None or bool((gaps > last_digit).any())
 

@@ -102,8 +102,6 @@ def test_every_one_of_many_groups_is_forecast(cli, tmp_path):
     frame = tables.SummaryTable(analysis).frame.sort_index()
     days = [(each["pulls_needed"] or float("nan")) / 400 for each in verdicts]
     assert frame["Days left"].tolist() == pytest.approx(days, abs=1, nan_ok=True)
-    waits = frame["Decision"].str.extract(r"Wait (\d+) day")[0].dropna().astype(float)
-    assert len(waits) and waits.equals(frame["Days left"][waits.index])
     first_five = tables.SummaryTable(analysis, forecasts=5).frame["Days left"]
     assert first_five.count() == frame["Days left"][:5].count() < frame["Days left"].count()
 
@@ -127,6 +125,12 @@ def test_the_table_leads_with_the_decision_and_a_loser_is_negative():
     ]
     assert [line.interval.tone for line in table.lines] == ["good", "problem"]
     assert "conversions per visitor" in table.caption
+
+
+def test_the_decision_and_the_days_left_agree():
+    frame = tables.SummaryTable(bc.analyze(bc.read_log(TWELVE))).frame
+    waits = frame["Decision"].str.extract(r"Wait (\d+) day")[0].dropna().astype(float)
+    assert len(waits) and waits.equals(frame["Days left"][waits.index])
 
 
 def test_the_table_says_when_lower_is_better():

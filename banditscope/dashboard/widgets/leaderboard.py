@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 MAX_SHARES = 6
 ROWS_IN_VIEW = 8
 ROW_PIXELS = 35
+NOTE_PIXELS = 185  # the grid would size it by its many empty cells
 MAX_ROWS = 300  # each cell's text is sent beside its value at every rerun
 
 
@@ -82,7 +83,9 @@ def _show(columns: dict[str, Column], key: str) -> None:
 def _heading(title: str, column: Column) -> Any:
     # Help is Markdown, and a title may hold a column's name.
     help = f"{markdown_label(title)}. {column.help}" if column.brief else column.help
-    return st.column_config.Column(column.brief, help=help)
+    return st.column_config.Column(
+        column.brief, help=help, width=NOTE_PIXELS if title == "Note" else None
+    )
 
 
 def _download(bandit: Bandit, tolerance: float | None) -> pd.DataFrame:

@@ -119,7 +119,7 @@ def test_an_arm_that_is_ruled_out_does_not_look_like_the_one_to_ship(page, disco
     tab = page("/upload").upload(*discount).go("Overview")
     assert "better, but ruled out" in tab.text
     assert "Chance to be best on conversions alone" in tab.text
-    assert "\t>99.9%\truled out, harms a guardrail\t" in tab.text  # and no risk between them
+    assert "\t>99.9%\truled out, harms a guardrail" in tab.text  # and no risk between them
     assert "A guardrail rules out B." in tab.text
     assert tab.text.index("Note\tcontrol\t") < tab.text.index("ruled out, harms")
 

@@ -223,6 +223,8 @@ class Bandit(Checked):
                 verdict = replace(verdict, buyers_lift=buyers, size_lift=size)
             if verdict.ship == verdict.leader and board.leader != board.control:
                 remarks.append(phrases.luck_sentence(board, verdict.expected_lift))
+            if verdict.action == "continue" and board.is_late and board.settings.delay is None:
+                remarks.append(phrases.UNKNOWN_DELAY)
             remarks.append(self.large_values)
             remarks.append(phrases.traffic_sentence(board, self.traffic))
         return replace(verdict, caveats=(*filter(None, remarks), *verdict.caveats))

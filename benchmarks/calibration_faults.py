@@ -5,6 +5,7 @@ drawn here with nothing of the product in them, read with no options, and looked
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -69,14 +70,31 @@ def novelty(rng: Rng, share: np.ndarray) -> pd.DataFrame:
     return counts(rng, share, of_b=0.9 + 0.9 * np.exp(-_DAY / 3))
 
 
+def timed(rng: Rng, table: pd.DataFrame) -> pd.DataFrame:
+    seconds = pd.to_timedelta(rng.integers(86_400, size=len(table)), "s")
+    return table.assign(date=table.date + seconds).sort_values("date")
+
+
+def by_device(rng: Rng, share: np.ndarray, **on_tablets: float) -> pd.DataFrame:
+    """A sixth of the visitors are on tablets, which may have rates of their own."""
+    parts = {"phone": counts(rng, share, daily=6_000), "desktop": counts(rng, share, daily=4_000)}
+    parts["tablet"] = counts(rng, share, daily=2_000, **on_tablets)
+    return pd.concat(parts, names=["device"]).reset_index(0).sort_values("date", kind="stable")
+
+
+def repeated_successes(rng: Rng, share: np.ndarray) -> pd.DataFrame:
+    table = timed(rng, events(rng, share))
+    again = (table.variant == "B") & (table.converted > 0) & (rng.random(len(table)) < 0.25)
+    return pd.concat([table, table[again]]).sort_values("date", kind="stable")
+
+
 def outages_of_hours(rng: Rng, share: np.ndarray) -> pd.DataFrame:
-    """With times of day. Three times, the control converts nobody for about a day."""
-    table = events(rng, share)
-    table["date"] += pd.to_timedelta(rng.integers(86_400, size=len(table)), "s")
+    """Three times, the control converts nobody for about a day."""
+    table = timed(rng, events(rng, share))
     for start in DATES[0] + pd.to_timedelta(rng.uniform(0, DAYS - 1, 3), "D"):
         is_out = table.date.between(start, start + pd.Timedelta(hours=30))
         table.loc[is_out & (table.variant == "control"), "converted"] = 0
-    return table.sort_values("date")
+    return table
 
 
 def as_running_totals(table: pd.DataFrame) -> pd.DataFrame:
@@ -152,9 +170,13 @@ FAULTS = {
     "the control has 2 dead days": dead_days(2),
     "the control has 6 dead days": dead_days(6),
     "the control has 5 poor days": half_days,
-    "the same, in running totals": lambda rng, share: as_running_totals(half_days(rng, share)),
+    "the control has 5 poor days, in running totals": lambda rng, share: as_running_totals(
+        half_days(rng, share)
+    ),
     "the control has 3 outages of 30 hours": outages_of_hours,
     "B's rewards start to count twice": counted_twice,
+    "the control's rewards are lost on tablets": partial(by_device, of_control=0),
+    "a quarter of B's successes are logged twice": repeated_successes,
     "B's lead wears off": novelty,
     "3 days of B's visitors are lost": lost_impressions,
     "a quarter of the control's successes have no reward": lost_successes,

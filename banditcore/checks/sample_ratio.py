@@ -20,7 +20,7 @@ from banditcore.text.options import Message, Option
 
 ALARM = 16.0  # χ². Daily looks for a year pass it by chance in about 1 test in 500
 MEANT_AS_EVEN = 0.185  # of an equal share: just short of 60/40, which people choose
-MOST = 0.75  # of the pulls
+MOST, HELD = 0.75, 0.25  # of the pulls
 STRAYS = 0.02  # of its share: an arm with less is not being served
 
 
@@ -36,9 +36,11 @@ class SampleRatio(Fact):
         standing = builder.board.standing
         if not standing.lead_is_shown and Answer.of(standing).arm in (None, builder.board.control):
             return  # there is no lead for them to explain
-        due = self._due()
-        due *= (self.served.sum(axis=0) / np.maximum(due.sum(axis=0), 1e-9)).max()
-        missing = (due - self.served).sum(axis=0).clip(0) * due / np.maximum(due.sum(axis=0), 1e-9)
+        due = self._due().sum(axis=0)
+        kept = np.where(due > 0, self.served.sum(axis=0) / np.maximum(due, 1e-9), np.nan)
+        # What loses an arm's visitors in the periods that were tested does so in the others too.
+        traffic = builder.board.evidence.traffic[0].sum(axis=0).clip(0)
+        missing = traffic * np.nan_to_num(np.nanmax(kept) / kept - 1)
         yield Version(
             at_their_worst(builder.board, missing), "With the missing ones at their worst"
         )
@@ -97,7 +99,8 @@ def diagnose(context: CheckContext, known: Known) -> Iterator[SampleRatio]:
 def _served_and_planned(board: Leaderboard) -> tuple[Floats, Floats]:
     """Pulls and shares, by period and arm. Arms come and go, so the live ones share the plan.
 
-    With no plan, only the periods that are about even count, and only if they are most of the log.
+    With no plan, only the periods that are about even count. A bandit passes through such splits,
+    so they must be most of the log, or one split that was held, as at the end of a ramp.
     """
     evidence, split = board.boards.evidence, board.settings.planned_split
     served = evidence.traffic[board.place].sum(axis=0).clip(0)
@@ -113,7 +116,8 @@ def _served_and_planned(board: Leaderboard) -> tuple[Floats, Floats]:
     counts = np.count_nonzero(planned, axis=1) > 1
     if split is None:
         counts &= (np.abs(shares - planned) <= MEANT_AS_EVEN * planned + ~(planned > 0)).all(axis=1)
-        counts &= served[counts].sum() >= MOST * served.sum()
+        is_held = in_run.sum(axis=1) >= HELD * served.sum()
+        counts &= is_held | (served[counts].sum() >= MOST * served.sum())
     return served * (planned > 0) * counts[:, None], planned
 
 

@@ -11,6 +11,7 @@ from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Check, Description, Fact, Known
 from banditcore.checks.context import CheckContext
 from banditcore.checks.drift.moves import MIN_MISSING, NO_REWARDS
+from banditcore.checks.one_segment import leads_from_one_segment
 from banditcore.decision.doubt import Version
 from banditcore.decision.leaderboard import Leaderboard
 from banditcore.evidence.totals import Totals
@@ -155,6 +156,7 @@ def diagnose(context: CheckContext, _: Known) -> Iterator[Fact]:
         arms = context.arms_of(group)
         yield from _stopped(board, arms)
         yield from _untried(table, arms)
+        yield from leads_from_one_segment(board, table, arms)
         if table.reverses.any():
             winners = list(dict.fromkeys([table.overall, *table.leader[table.reverses].tolist()]))
             yield Reversal(arms=arms[winners], kind="reversal", severity="warning", standings=table)

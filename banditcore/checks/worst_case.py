@@ -8,7 +8,7 @@ from banditcore.decision.leaderboard import Leaderboard
 from banditcore.evidence.table import Evidence
 from banditcore.evidence.totals import Totals
 
-EXTREME = 3.0  # standard deviations: the worst case for an amount that was lost
+EXTREME = 3.0  # standard deviations: the least that a lost amount may be from the mean
 
 
 def pulls_by_period(board: Leaderboard) -> Floats:
@@ -31,7 +31,10 @@ def at_their_worst(board: Leaderboard, rows: Floats) -> Evidence:
     overall = board.estimate.merged.sum((0, 1))
     low, high = 0.0, 1.0
     if overall.squares is not None:
-        mean, reach = float(overall.mean), EXTREME * float(np.sqrt(overall.variance))
+        # The most extreme share p of any rewards averages up to √(1 / p - 1) deviations out.
+        kept_per_lost = (np.maximum(board.pulls, 1) / np.abs(rows).sum(axis=0).clip(1)).min()
+        mean = float(overall.mean)
+        reach = float(np.sqrt(overall.variance * max(EXTREME**2, kept_per_lost)))
         low, high = mean - reach, mean + reach
         if not board.estimate.comparison.adjustment.link.adds.any():
             low, high = (

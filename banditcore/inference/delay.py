@@ -20,7 +20,9 @@ from banditcore.evidence.totals import Totals
 from banditcore.inference.comparison import is_signed, two_way_least_squares
 from banditcore.inference.estimate import split_moves
 from banditcore.interpreted import interpreted_up_to
+from banditcore.text.durations import DAY
 
+MAX_DELAY_DAYS = 14  # a usual window of attribution; half the log, where it has no times
 LAG_BINS = 32  # of growing width. In four weeks of days, each lag has its own
 MAX_WORK = 2_000_000  # bins × cells: a larger table gets fewer bins
 TRIAL_ITERATIONS, MAX_ITERATIONS = 12, 300
@@ -31,6 +33,7 @@ MIN_DEVIANCE = 12.0
 AMOUNT_CAUTION = 3  # times that for amounts, where one large reward in a thin cell looks late
 SLOW_OPENING = 0.5  # of the later rate: a first period with less is where the test began
 TOO_EARLY = 1.4  # times what was due: more than a first day differs from the rest
+UNEXPLAINED = 0.1  # of what prompt rewards leave unexplained: a true delay leaves no more
 STRAY_REWARDS = 0.1  # expected in any cell, so that one lucky pull is no proof of a delay
 SHARE_SD = 0.1  # how far a bin's share may be wrong where the log cannot tell
 DECONVOLUTIONS = 40  # enough to recover a weekly cycle from behind a delay of some days
@@ -60,12 +63,16 @@ def allow_for_delay(evidence: Evidence, longest: Floats) -> Evidence:
     if not (evidence.may_be_late and (suspects := split_moves(evidence) & is_sought).any()):
         return evidence
     tables, late = [], np.zeros(len(suspects), bool)
+    usual = MAX_DELAY_DAYS * DAY / np.maximum(np.median(np.diff(evidence.seconds), axis=1), 1e-9)
+    usual = np.where(np.isnan(usual), evidence.edges.shape[1] / 2, usual)
     for cells in evidence.cells:
         overall, pulls = cells.sum((1, 2, 3)), np.array(cells.pulls, float)
         dispersion = overall.variance / np.maximum(overall.mean, 1e-300)
         worth = np.ones(evidence.arms.shape)
         for bandit in np.flatnonzero(suspects & (dispersion > 0) & ~is_signed(cells)).tolist():
-            if found := _due_pulls(cells[bandit], dispersion[bandit], longest[bandit]):
+            if found := _due_pulls(
+                cells[bandit], dispersion[bandit], longest[bandit], usual[bandit]
+            ):
                 late[bandit], (pulls[bandit], worth[bandit]) = True, found
         tables.append(_scaled(replace(cells, pulls=pulls), worth[:, None, None]))
     return replace(evidence, cells=tuple(tables), late=late)
@@ -75,15 +82,20 @@ def _scaled(cells: Totals, worth: Floats) -> Totals:
     return cells.map(lambda values: values * worth)
 
 
-def _due_pulls(cells: Totals, dispersion: float, longest: float) -> tuple[Floats, Floats] | None:
-    """One bandit's, and what each arm's pulls are then worth. Its segments share one delay."""
+def _due_pulls(
+    cells: Totals, dispersion: float, longest: float, usual: float
+) -> tuple[Floats, Floats] | None:
+    """One bandit's, and what each arm's pulls are then worth. Its segments share one delay.
+
+    With no `longest` delay declared, rewards come within the `usual` periods of the quickest.
+    """
     by_segment = np.maximum(cells.pulls, 0)
     pulls = np.ascontiguousarray(by_segment.sum(axis=0))
     outcomes = np.maximum(cells.sums.sum(axis=0), 0, order="C") / dispersion
     is_declared, periods = not math.isnan(longest), len(pulls)
-    reach = int(min(longest + 1, periods)) if is_declared else periods
     # If nothing at all came in the first periods, no reward is that quick.
     silent = int(outcomes.any(axis=1).argmax())
+    reach = int(min((longest if is_declared else silent + usual) + 1, periods))
     silent *= silent < reach and outcomes.sum() * pulls[:silent].sum() > MIN_DEVIANCE * pulls.sum()
     lags = silent + _lag_edges(reach - silent, min(LAG_BINS, max(MAX_WORK // pulls.size, 4)))
     # Rewards that are late, yet flow from the first period, come from pulls before the log.
@@ -106,7 +118,11 @@ def _due_pulls(cells: Totals, dispersion: float, longest: float) -> tuple[Floats
         # Nor is a delay assumed if the first period already earned far more than was due in it.
         due_first = best.due[0].sum() * outcomes.sum() / best.due.sum()
         is_too_early = outcomes[0].sum() > TOO_EARLY * due_first + 3 * np.sqrt(due_first + 1)
-        if gain < caution * MIN_DEVIANCE or bends >= best.fit - prompt.fit or is_too_early:
+        # Nor if much is left unexplained, as when one arm had a bad spell.
+        exact = 2 * (outcomes * np.log(outcomes + STRAY_REWARDS)).sum() - outcomes.size
+        is_poor = exact - best.fit > UNEXPLAINED * (exact - prompt.fit) + caution * MIN_DEVIANCE
+        is_unclear = gain < caution * MIN_DEVIANCE or bends >= best.fit - prompt.fit
+        if is_unclear or is_too_early or is_poor:
             return None
     if best.fit - opening.fit < caution * MIN_DEVIANCE:
         best = opening

@@ -19,12 +19,10 @@ MIN_INFORMATION = 5.0  # outcomes' worth in a cell, for its residual to be near 
 INDEPENDENT_SHARE = 2 / 3
 
 
-def overdispersion(
-    cells: Totals, stratum: Integers, comparison: Comparison, shortest: int = 1
-) -> Floats:
+def overdispersion(cells: Totals, stratum: Integers, comparison: Comparison) -> Floats:
     """A factor on each bandit's variances: 1 unless the excess is beyond chance.
 
-    `cells` has shape (bandits, segments, periods, arms). A block has at least `shortest` periods.
+    `cells` has shape (bandits, segments, periods, arms).
     """
     own = np.arange(len(stratum))[:, None, None], stratum
     fitted, unit = comparison.fitted[own], comparison.unit_variance[own]
@@ -43,12 +41,10 @@ def overdispersion(
     residual = cells.sums - pulls * fitted
     residual -= share * residual.sum(-1, keepdims=True)
     variance = variance * (1 - 2 * share) + share**2 * variance.sum(-1, keepdims=True)
-    tables, periods = (
-        (residual, variance, weight * (1 - share), outcomes * (1 - share)),
-        len(pulls[0, 0]),
-    )
+    tables = residual, variance, weight * (1 - share), outcomes * (1 - share)
+    periods = pulls.shape[2]
     factors = []
-    for length in np.unique(np.ceil(periods / ALL_SCALES).clip(shortest)).astype(int):
+    for length in np.unique(np.ceil(periods / ALL_SCALES).clip(1)).astype(int):
         starts = np.arange(0, periods, length)
         factors.append(_excess(*(np.add.reduceat(each, starts, axis=2) for each in tables)))
     return np.max(factors, axis=0)

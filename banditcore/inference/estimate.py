@@ -61,9 +61,7 @@ def estimate(evidence: Evidence, metric: int = 0) -> Estimate:
     )
     merged = merged_cells(cells, stratum)
     comparison = compare_within_strata(merged, sign, is_signed(cells))
-    # Running totals that were read at different moments swing from one row to the next.
-    shortest = 2 if evidence.is_running else 1
-    dispersion = np.where(late, 1.0, overdispersion(cells, stratum, comparison, shortest))
+    dispersion = np.where(late, 1.0, overdispersion(cells, stratum, comparison))
     factor, counted = dispersion * share_within_segments(cells), merged.sum(-2)
     lifetime = pooled_posterior(counted if metric else evidence.logged)
     if is_stated := metric == 0 and evidence.prior is not None:

@@ -9,11 +9,18 @@ from banditcore.decision.traffic import RecentTraffic
 from banditcore.logs.vocabulary import reward_nouns
 from banditcore.text.names import quoted
 from banditcore.text.numbers import chance, count, percent, plural, roughly, significant
+from banditcore.text.options import Message, Option
 from banditcore.text.rewards import lift_text, mean_text
 
 MIN_PRIOR_SHARE = 0.25  # of P(best): under it, arms with little data are not worth a sentence
 MONTH = 30  # days
 MAX_PULLS_QUOTED = 1e6
+UNKNOWN_DELAY = Message(
+    "Rewards seem to arrive late while the split moves, and not knowing how late widens the "
+    "intervals. Say how long one can take, with ",
+    Option("delay"),
+    ".",
+)
 
 
 def name(board: Leaderboard, arm: int, opening: bool = False) -> str:

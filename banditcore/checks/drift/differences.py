@@ -11,6 +11,8 @@ from banditcore.checks.drift.cells import Cells
 from banditcore.checks.drift.facts import ArmChange, Change
 from banditcore.checks.drift.late_rewards import as_compared
 from banditcore.checks.drift.moves import (
+    BEYOND_NOISE,
+    CLEARLY_FITS,
     MIN_MISSING,
     is_collapse,
     is_material,
@@ -38,7 +40,7 @@ def changed_differences(
     context: CheckContext, cells: Cells, threshold: Floats
 ) -> Iterator[list[ArmChange]]:
     """Each bandit's, oldest first. `threshold` is the χ² that an arm needs against its own past."""
-    suspected = _suspects(cells, threshold).chi_square + _dead_cells(cells).any(axis=1)
+    suspected = _suspects(context, cells, threshold).chi_square + _dead_cells(cells).any(axis=1)
     for bandit in np.flatnonzero(cells.total(suspected)).tolist():
         own = threshold[cells.bounds[bandit] : cells.bounds[bandit + 1]]
         yield sorted(_one_by_one(context, cells.select(bandit), own), key=lambda f: f.step or 0)
@@ -65,11 +67,17 @@ def _dead_cells(cells: Cells) -> Flags:
     return silent & (sum_by(run.ravel(), (missing * silent).ravel())[run] >= MIN_MISSING)
 
 
-def _suspects(cells: Cells, threshold: Floats) -> _Suspects:
+def _suspects(context: CheckContext, cells: Cells, threshold: Floats) -> _Suspects:
     """An arm's own past places a change more sharply, but only while the others hold still."""
     against, own = cells.against_rest, cells.own
     found, past = against.strongest(), own.strongest()
-    chi_square = against.evidence(found.inside)
+    # A steep change passes for noise around itself. If the estimate allowed for no such noise,
+    # neither may this, or nothing would count it.
+    plain = found.chi_square / BEYOND_NOISE
+    for row in np.flatnonzero(plain >= threshold).tolist():
+        board = context.boards[context.group[cells.arms[row]]]
+        plain[row] /= max(float(board.estimate.variance_factor), 1)
+    chi_square = np.maximum(against.evidence(found.inside), plain)
     chi_square *= chi_square >= threshold + INTERACTION_MARGIN
     broke = own.evidence(past.inside) >= threshold
     if not broke.any():
@@ -104,7 +112,7 @@ def _one_by_one(context: CheckContext, cells: Cells, threshold: Floats) -> Itera
         touched = np.convolve(others, np.ones(3))[1:-1] > 0
         cells = cells.only(~((rows == row) & (touched | others[-1])))
     for _ in range(MAX_CHANGES):
-        if not (suspects := _suspects(cells, threshold)).chi_square.any():
+        if not (suspects := _suspects(context, cells, threshold)).chi_square.any():
             return
         # The clearest suspect places the change. Of the arms that fit it, blame the one that moved.
         first = suspects.chi_square.argmax()
@@ -142,5 +150,11 @@ def _fact(context: CheckContext, cells: Cells, row: int, inside: Flags, size: fl
     own = np.arange(len(cells.arms)) == row
     move, rest = (measure(context, cells, rows, inside) for rows in (own, ~own))
     collapsed = is_collapse(context, cells, move) and not is_collapse(context, cells, rest)
-    change = Change(int(cells.arms[row]), move, rest, size)
+    against = cells.against_rest[[row]]
+    is_gradual = (
+        move.until is None
+        and not move.has_stopped
+        and (against.suddenness()[0] * against.z(inside[None])[0] ** 2 <= -CLEARLY_FITS)
+    )
+    change = Change(int(cells.arms[row]), move, rest, size, bool(is_gradual))
     return ArmChange.of(context, change, is_material(context, size, move.before), collapsed)

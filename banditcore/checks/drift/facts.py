@@ -92,7 +92,7 @@ class ArmChange(Fact):
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
         """The change may be real, or a fault in the logging. A gradual one, such as novelty wearing
-        off, has also gone further than its average."""
+        off, began before its date, and has gone further than its average."""
         board, move, own = builder.board, self.change.move, builder.everyone == self.change.arm
         evidence, when = board.evidence, builder.when(move.step)
         if self.may_be_the_baseline:
@@ -113,9 +113,12 @@ class ArmChange(Fact):
                 yield Version(after, f"Up to {builder.when(move.until)}")
         else:
             helps = (board.sign * self.change.level > 0) == own[favourite(board.standing)]
-            before = Version(evidence.without([move.span], own), f"Before {when}")
             if helps:
-                yield before
+                yield Version(evidence.without([move.span], own), f"Before {when}")
+            if helps and self.change.gradual:
+                early = builder.step_before((builder.edges[0] + move.step) / 2)
+                until_then = evidence.without([(np.nextafter(early, np.inf), np.inf)], own)
+                yield Version(until_then, f"Up to {builder.when(early)}")
             if not (helps and board.standing.is_settled()):
                 for start in (move.step, (move.step + builder.edges[-1]) / 2):
                     last = evidence.edges[0, evidence.period_of(np.array([start]))[0]]

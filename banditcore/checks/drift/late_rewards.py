@@ -12,12 +12,10 @@ from banditcore.checks.drift.cells import Cells
 from banditcore.checks.drift.moves import MIN_MISSING
 from banditcore.decision.decide import delay_in_periods
 from banditcore.decision.doubt import Version
-from banditcore.inference.delay import SLOW_OPENING, allow_for_delay
+from banditcore.inference.delay import MAX_DELAY_DAYS, SLOW_OPENING, allow_for_delay
 from banditcore.inference.estimate import split_moves
 from banditcore.text.durations import DAY
 from banditcore.text.options import Message, Option
-
-MAX_DELAY_DAYS = 14  # a usual window of attribution; half the log, where it has no times
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,9 +54,12 @@ def maybe_late(context: CheckContext) -> Iterator[MaybeLate]:
         if not evidence.may_be_late or (periods := evidence.edges.shape[1] - 1) < 2:
             continue
         cells = evidence.main.sum((1, 3))
-        first, later = cells[:, 0], cells[:, periods // 2 :].sum(1)
+        first, later, last = cells[:, 0], cells[:, periods // 2 :].sum(1), cells[:, -2:].sum(1)
         expected = later.informative * first.pulls / np.maximum(later.pulls, 1e-9)
-        is_slow = (first.mean < SLOW_OPENING * later.mean) & (first.mean >= 0)
+        # A sale raises the later rewards too, but only for a while.
+        is_slow = (first.mean < SLOW_OPENING * np.minimum(later.mean, last.mean)) & (
+            first.mean >= 0
+        )
         for place in np.flatnonzero(is_slow & (expected >= MIN_MISSING) & split_moves(evidence)):
             board = context.boards[group := evidence.groups[place]]
             if board.settings.delay is None and not board.is_late:

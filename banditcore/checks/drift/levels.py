@@ -13,6 +13,7 @@ from banditcore.checks.drift.cells import Cells
 from banditcore.checks.drift.facts import ArmChange, Change, SharedMove, YoungDays, better_rival
 from banditcore.checks.drift.late_rewards import are_conversions, as_compared, longest_delay
 from banditcore.checks.drift.moves import (
+    BEYOND_NOISE,
     CLEAR,
     CLEARLY_FITS,
     COLLAPSE,
@@ -26,7 +27,6 @@ from banditcore.checks.drift.moves import (
 from banditcore.inference.changepoints import EACH_PERIOD
 
 MAX_COLLAPSES = 2  # a third makes a rhythm, such as weekends
-BEYOND_NOISE = 10  # times the threshold: no noise leaves this many expected rewards missing
 DOMINANT_SHARE = 0.75  # of what the bandit's pulls say about a change; a convention
 ORDINARY_SWING = 0.3  # of the mean: baselines move this much with weekends and seasons
 YOUNG_SHARE = 1 / 3  # of the log: a mild fade over more than this is a trend

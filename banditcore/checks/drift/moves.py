@@ -15,6 +15,7 @@ NO_REWARDS = 0.01  # of the usual mean
 MIN_MISSING = 50  # outcomes: if none of so many came, under a tenth of the usual are coming
 LIKELY, CLEAR = 1.0, 2.0  # standard errors
 CLEARLY_FITS = 4.0  # a difference of χ² between two shapes, which is two standard errors
+BEYOND_NOISE = 10  # times the threshold: a χ² this large is not put down to noise
 ONSET_TRIALS = 64
 
 

@@ -8,6 +8,7 @@ from banditcore.errors import InputError
 from banditcore.history import Decisions, History
 from banditcore.history.provenance import PriorSource, Reading, Shape
 from banditcore.logs import names
+from banditcore.logs.assembly.echoes import echoes
 from banditcore.logs.assembly.snapshots import stated_prior
 from banditcore.logs.assembly.totals import (
     add_up_successes,
@@ -36,7 +37,7 @@ def history_of_events(buffer: RowBuffer, layout: Layout, options: LogOptions) ->
         buffer.report("duplicate", repeats)
         buffer.skip(repeats, repeat_reason(layout))
     elif not layout.stream:
-        buffer.report("duplicate", _repeated_instants(buffer))
+        buffer.report("duplicate", _repeated_instants(buffer) | echoes(buffer, layout.is_amount))
     if options.among_buyers:
         _keep_buyers(buffer, layout)
     _leave_out_missing_rewards(buffer, layout)

@@ -113,6 +113,80 @@ def test_totals_that_open_in_mid_test_ship_only_what_the_later_rows_support():
     assert analysed(sound[40:]).verdicts[0].ship == "B"
 
 
+def test_rewards_that_come_within_days_do_not_hold_up_a_ramp_that_ended_weeks_ago():
+    rng = np.random.default_rng(0)
+    table = counts(rng, np.where(DAY < 5, 0.1, 0.5), of_b=1.2)
+    late = rng.binomial(table.conversions, 0.7)
+    table["conversions"] += np.pad(late, (2, 0))[:-2] - late
+    assert analysed(table).verdicts[0].ship == "B"
+    early = analysed(table[:16]).verdicts[0]
+    assert early.action == "continue" and "delay" in " ".join(early.caveats)
+
+
+def test_a_spell_of_bots_in_one_arm_is_not_explained_as_a_delay():
+    share = np.select([DAY < 1, DAY < 2], [0.5, 0.1], 0.95)
+    table = counts(np.random.default_rng(0), share, daily=20_000)[:28]
+    table.loc[[2, 4, 6], "visitors"] += 8_000
+    analysis = analysed(table)
+    assert not analysis.bandit().leaderboard.is_late and analysis.verdicts[0].ship is None
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_an_arm_whose_rewards_only_come_sooner_is_not_shipped(seed):
+    """Rewards are filed by the day of the visit, and the control's take about four days."""
+    arrived = 1 - np.exp(-np.abs(13.5 - DAY) / 4)
+    table = drawn(seed=seed, of_control=arrived, of_b=0.95, daily=20_000)[:28]
+    assert analysed(table).verdicts[0].ship is None
+
+
+def test_a_lead_that_one_device_really_gives_is_shipped():
+    table = faults.by_device(np.random.default_rng(0), SPLITS["steady"], of_b=1.6)
+    analysis = analysed(table)
+    assert (analysis.faults, analysis.verdicts[0].ship) == ([], "B")
+
+
+def test_the_finding_names_the_segment_that_the_lead_rests_on():
+    table = faults.by_device(np.random.default_rng(0), SPLITS["steady"], of_control=0)
+    (finding,) = analysed(table).faults
+    assert finding.title == "The lead rests on “tablet”"
+    assert analysed(table, **dict(suggested(finding))).verdicts[0].ship == "B"
+
+
+def test_visitors_that_one_segment_loses_are_found_in_an_uneven_split():
+    table = faults.by_device(np.random.default_rng(0), np.full(28, 0.3))
+    lost = (table.device == "tablet") & (table.variant == "B")
+    table["visitors"] = (table.visitors * np.where(lost, 0.55, 1)).round()
+    assert [each.kind for each in analysed(table).faults] == ["one-segment"]
+
+
+def test_orders_that_one_arm_logs_again_seconds_later_hold_its_ship():
+    rng = np.random.default_rng(0)
+    table = faults.timed(rng, faults.events(rng, SPLITS["steady"]))
+    table["revenue"] = (table.pop("converted") * rng.lognormal(3, 0.5, len(table))).round(2)
+    table["user_id"] = table.index
+    again = table[(table.revenue > 0) & (rng.random(len(table)) < 0.3)]
+
+    def verdict(repeated, after):
+        rows = pd.concat([table, repeated.assign(date=repeated.date + pd.Timedelta(after))])
+        return analysed(rows.sort_values("date"), combine="sum").verdicts[0]
+
+    of_b = again[again.variant == "B"]
+    assert verdict(of_b, "2s").blocker.startswith("integrity")
+    assert verdict(of_b, "3h").ship == "B"
+    assert verdict(again, "2s").action != "investigate"
+
+
+def test_a_few_empty_latencies_in_one_arm_may_be_its_slowest():
+    rng = np.random.default_rng(0)
+    is_b = rng.random(100_000) < 0.5
+    latency = rng.lognormal(5, 1, len(is_b)) * np.where(is_b, 1.02, 1)
+    latency[is_b & (latency > 1_800)] = np.nan
+    table = pd.DataFrame({"variant": np.where(is_b, "B", "control"), "latency_ms": latency})
+    analysis = analysed(table, goal="minimize")
+    assert [each.kind for each in analysis.faults] == ["missing-reward"]
+    assert analysis.verdicts[0].ship is None
+
+
 def totals(visitors, conversions):
     return pd.DataFrame(
         {"variant": ["control", "B"], "visitors": visitors, "conversions": conversions}
@@ -146,6 +220,14 @@ def test_a_canary_before_an_even_split_does_not_hide_lost_visitors():
     canary = counts(np.random.default_rng(0), np.full(28, 0.05))[:4]
     table.loc[table.variant == "B", "visitors"] = (0.9 * table.visitors).round()
     analysis = analysed(pd.concat([canary, table[4:]]))
+    assert [each.check for each in analysis.faults] == ["sample-ratio"]
+    assert analysis.verdicts[0].ship is None
+
+
+def test_a_ramp_that_settles_short_of_even_has_lost_visitors():
+    table = counts(np.random.default_rng(0), np.select([DAY < 9, DAY < 18], [0.1, 0.25], 0.5))
+    table["visitors"] = (table.visitors * np.where(table.variant == "B", 0.87, 1)).round()
+    analysis = analysed(table)
     assert [each.check for each in analysis.faults] == ["sample-ratio"]
     assert analysis.verdicts[0].ship is None
 

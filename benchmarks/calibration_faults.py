@@ -179,6 +179,9 @@ FAULTS = {
     "a quarter of B's successes are logged twice": repeated_successes,
     "B's lead wears off": novelty,
     "3 days of B's visitors are lost": lost_impressions,
+    "3 days of B's visitors are lost, in running totals": lambda rng, share: as_running_totals(
+        lost_impressions(rng, share)
+    ),
     "a quarter of the control's successes have no reward": lost_successes,
     "a quarter of the control's successes have no arm": nameless_successes,
     "a sixth of B's failures are lost": lost_failures,

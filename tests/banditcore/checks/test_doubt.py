@@ -187,6 +187,15 @@ def test_a_few_empty_latencies_in_one_arm_may_be_its_slowest():
     assert analysis.verdicts[0].ship is None
 
 
+def test_a_counter_of_visitors_that_stalls_is_named_and_its_spell_can_be_left_out():
+    table = faults.lost_impressions(np.random.default_rng(0), SPLITS["steady"])
+    table = faults.as_running_totals(table)
+    (finding,) = analysed(table).faults
+    assert (finding.kind, finding.arm) == ("stalled", "B")
+    cleared = analysed(table, exclude=suggested(finding)[0].value)
+    assert (cleared.faults, cleared.verdicts[0].ship) == ([], "control")
+
+
 def totals(visitors, conversions):
     return pd.DataFrame(
         {"variant": ["control", "B"], "visitors": visitors, "conversions": conversions}

@@ -109,8 +109,9 @@ def listed(arms: Sequence[str], opening: bool = False, noun: str = "arm") -> str
         quoted(name, opening and place == 0) if noun == "arm" else f"“{name}”"
         for place, name in enumerate(names)
     ]
+    other = f"other {noun}"
+    if len(shown) > 1 and shown[0] == f"Arm {names[0]}" and not names[0].isdecimal():
+        shown[0], other = f"Arms {names[0]}", "other"
     if len(arms) > most:
-        shown.append(plural(len(arms) - most, f"other {noun}"))
-    if len(shown) > 1 and opening and shown[0] == f"Arm {names[0]}" and not names[0].isdecimal():
-        shown[0] = f"Arms {names[0]}"
+        shown.append(plural(len(arms) - most, other))
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"

@@ -108,14 +108,14 @@ def test_a_flagged_arm_is_drawn_first_among_thousands():
     found = learning(daily(pulls, rates))
     first = arms_to_draw(found.bandit, found.paths, 8)[0]
     assert found.paths.history.arms[first] == "item-1234" == found.table(1)["arm"].item()
-    assert sentences.curves_answer(found).startswith("item-1234 ")
+    assert sentences.curves_answer(found).startswith("Arm item-1234 ")
 
 
 def test_the_retired_arms_that_are_named_first_are_those_drawn():
     pulls = np.tile(1000 + 10 * np.arange(40), (20, 1))
     pulls[10:, :10] = 0
     found = learning(daily(pulls, np.full(40, 0.05)))
-    assert sentences.curves_answer(found).startswith("item-9, item-8, item-7 and 7 other arms")
+    assert sentences.curves_answer(found).startswith("Arms item-9, item-8, item-7 and 7 others")
     drawn = {found.paths.history.arms[arm] for arm in arms_to_draw(found.bandit, found.paths, 8)}
     assert {"item-9", "item-8"} <= drawn
 

@@ -38,7 +38,8 @@ def test_curves_open_with_the_faulty_arm(page, demo):
     visitor = page(f"/curves?demo={demo}")
     states = csv(visitor).set_index("arm")["state"]
     assert states[FAULTY[demo]] not in ("learning", "settled")
-    assert lead(visitor).removeprefix('<p class="lead">').lstrip("“").startswith(FAULTY[demo])
+    opening = lead(visitor).removeprefix('<p class="lead">').removeprefix("Arms ")
+    assert opening.lstrip("“").startswith(FAULTY[demo])
 
 
 def test_a_healthy_bandit_has_no_faulty_arm(page):

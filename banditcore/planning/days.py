@@ -107,22 +107,27 @@ def _first_stops(
 ) -> tuple[Integers, Integers, Standing]:
     """The runs that stop on one of these days, the first such day, and where each then stands.
 
-    The verdict compares arms within periods, which is slow. So that is done only where a run is
-    close: where its plain totals would stop on `_SCREEN` times the data.
+    The verdict compares arms within periods, which is slow, and needless if the split `is_steady`.
+    So it is done only where a run's plain totals would stop on `_SCREEN` times the data.
     """
     known = looks - setup.delay  # days of rewards
+    so_far = (np.arange(log.pulls.shape[1]) < known[:, None]).astype(float)
+    clock, totals = _clock(setup, log.pulls, known), log.map(lambda values: so_far @ values)
+    if is_steady:
+        found = _stand(setup, totals, clock)
+        stops = found.stops(setup.tolerance)
+        run = np.flatnonzero(stops.any(axis=1))
+        look = stops[run].argmax(axis=1)
+        return run, looks[look], found[run, look]
     stride = max(known[0] // _SCREENS_A_LENGTH, 1)
-    clock, totals = _clock(setup, log.pulls, known), log.map(lambda each: each.cumsum(axis=1))
     ends = np.minimum(np.arange(0, len(known), stride) + stride - 1, len(known) - 1)
-    inflated = totals[:, known[ends] - 1].map(lambda values: _SCREEN * values)
+    inflated = totals[:, ends].map(lambda values: _SCREEN * values)
     screened = _stand(setup, inflated, clock[:, ends])
     is_close = screened.stops(setup.tolerance)[:, np.arange(len(known)) // stride]
     run, look = np.nonzero(is_close)
     if not len(run):
         return run, look, screened[run, look]
-    evidence: Totals | Posterior = totals[run, known[look] - 1]
-    if not is_steady:
-        evidence = compare_periods(_until(log[run], known[look]), setup.sign)
+    evidence = compare_periods(_until(log[run], known[look]), setup.sign)
     found = _stand(setup, evidence, clock[run, look])
     stops = np.flatnonzero(found.stops(setup.tolerance))
     first = stops[np.unique(run[stops], return_index=True)[1]]

@@ -11,6 +11,7 @@ import banditcore as bc
 from banditcore.inference.boundary import OPEN_Z
 from banditcore.planning.days import UNDECIDED, play_block
 from banditcore.planning.setup import Setup
+from benchmarks.daily_looks import daily_log, first_stops
 
 
 def played(design, **settings):
@@ -152,3 +153,15 @@ def test_runs_stop_when_analyze_would(design, settings):
             day_before >= 7 and verdict_on(runs.log[run], day_before, arms, ends).action == "stop"
         )
     assert missed <= 1 and (runs.shipped != UNDECIDED).sum() >= 3
+
+
+def test_a_long_test_is_still_judged_every_day():
+    runs = played("even", arms=2, daily=1500, days=120, runs=200)
+    pulls, successes = runs.log.pulls, runs.log.sums
+    late = np.flatnonzero((runs.days > 60) & (runs.days <= 75) & (runs.shipped == 1))
+    days = first_stops(
+        lambda some, day: daily_log(pulls[late[some], :day], successes[late[some], :day]),
+        len(late),
+        75,
+    )
+    assert len(late) > 10 and days.tolist() == runs.days[late].tolist()

@@ -45,11 +45,11 @@ SETTINGS = {
         ),
         Setting(
             "days", "Days available", 60, 1, 365, (7, 14, 21, 28, 42, 60, 90, 120, 180, 365),
-            "A test that has not stopped by then is undecided.",
+            "At most 365. A test that has not stopped by then is undecided.",
         ),
         Setting(
             "delay", "Reward delay, in days", 0, 0, 90, (0, 1, 2, 3, 5, 7, 10, 14, 21, 30),
-            "The days until a visitor's reward is known.",
+            "The days until a visitor's reward is known. The visit counts only from then.",
         ),
         Setting(
             "floor", "Minimum share of each arm", 0.0, 0, 0.5, (0.0, 0.01, 0.02, 0.05, 0.1, 0.2),
@@ -58,25 +58,29 @@ SETTINGS = {
         Setting(
             "weekend", "Weekends against weekdays", 0.0, -0.95, 5,
             tuple(tenths / 10 for tenths in range(-5, 6)),
-            "The weekly cycle: every arm's mean is higher at weekends by this share.",
+            "Every arm's mean is higher at weekends by this share. The test starts on a Monday, "
+            "and a week averages the baseline.",
         ),
         Setting(
             "min_days", "Days of data before stopping", WEEK, 1, 365, (1, 3, 7, 14, 21, 28),
-            "A whole week lets every day of the week have its say.",
+            "The days of rewards before a stop. With fewer available, only the last day is judged.",
         ),
         Setting(
             "correlation", "Correlation with a covariate", 0.0, -0.99, 0.99,
             tuple(tenths / 10 for tenths in range(10)),
-            "How well something known before the visit, such as past spend, predicts the reward.",
+            "How well something known before the visit, such as past spend, predicts the reward. "
+            "Its square is the share of the variance that goes.",
         ),
         Setting(
             "cap_effect", "Variance that a cap removes", 0.0, 0, 0.95,
             tuple(tenths / 10 for tenths in range(10)),
-            "For amounts: the share of the variance that goes when the largest values are capped.",
+            "For amounts: the share of the variance that goes when the largest values are capped. "
+            "The lift is assumed to stay the same.",
         ),
         Setting(
             "runs", "Runs", 300, 10, 10_000, ladder(100, 2000),
-            "How often each design is simulated for the table. By default, fewer for a large test.",
+            "How often each design is simulated for the table. A large test gets as few as 100 "
+            "unless you say. Runs × days × arms is at most 7.5 million.",
         ),
         Setting("seed", "Seed", 1, 0, 2**32 - 1, (), "The same seed gives the same results."),
     )

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rates",
         type=lambda text: [_number(part) for part in text.split(",") if part.strip()],
         metavar="R,R,...",
-        help="each arm's mean, in place of --baseline, --lift and --arms",
+        help="the means of 2 to 20 arms, in place of --baseline, --lift and --arms",
     )
     parser.add_argument("--sd", metavar="X", help="the spread of one reward; makes them amounts")
     parser.add_argument("--goal", choices=("maximize", "minimize"), help="default: maximize")
@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--planned-end",
         action=argparse.BooleanOptionalAction,
-        help="fix the last of the days beforehand, so that it needs less evidence; default: no",
+        help="fix the last day beforehand: it needs less evidence, and is final; default: no",
     )
     parser.add_argument(
         "--design",

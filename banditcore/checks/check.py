@@ -92,7 +92,8 @@ class Fact(ABC):
             answers = (
                 f" As logged, the answer is to {_action(builder, first)}. {condition}, it is to"
             )
-            words = words._replace(message=words.message + f"{answers} {_action(builder, second)}.")
+            other = "wait, since that lead fades" if second == first else _action(builder, second)
+            words = words._replace(message=words.message + f"{answers} {other}.")
         return Finding(
             check,
             self.kind,

@@ -8,6 +8,7 @@ import numpy as np
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Check, Description, Fact, Known
 from banditcore.checks.context import CheckContext
+from banditcore.checks.echoes import echoes
 from banditcore.checks.kept import kept_facts
 from banditcore.decision.doubt import Version
 from banditcore.decision.ranking import recounted
@@ -172,6 +173,7 @@ def _of_visitors(context: CheckContext) -> Iterator[Fact]:
     for ids in by_group.values():
         arms = np.array([*dict.fromkeys(found.arm for found in ids)])
         yield Dominant(arms=arms, kind="dominant-id", severity="warning", ids=ids)
+    yield from echoes(context, visitors)
     yield from _repeats(context, visitors)
 
 

@@ -213,7 +213,9 @@ class ArmChange(Fact):
             fell = move.after < move.before
             look = "Check that its rewards are still recorded" if fell else "Find what changed"
             look += ", and pause it if it is broken."
-            look += "" if self.may_be_young or self.rival is None else f" {FORGET}"
+            is_stuck = self.rival is not None and not self.may_be_young
+            adapts = builder.history.logs_beliefs or split_moves(builder.board.evidence)[0]
+            look += f" {FORGET}" if is_stuck and adapts else ""
         if self.change.rest is not None and not self.undermines_ranking:
             return f"{look} The answer is the same either way."
         return Message(

@@ -112,6 +112,12 @@ RULES: dict[AnomalyKind, _Rule] = {
     ),
 }
 
+# Zero is the best that a cost can be, so it is no stand-in for a missing one.
+MISSING_COSTS = (
+    "They are left out, though they may be the worst, as timeouts are. Log a value for them, such "
+    "as the time limit."
+)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OddRows(Fact):
@@ -188,7 +194,10 @@ class OddRows(Fact):
             message += f" It began around {builder.when(self.step)}."
         if self.voids and self.scope != "log":
             message += " An arm has no usable row at all, and could be the best."
-        return Description(rule.title, message, rule.advice)
+        is_cost = (
+            self.kind == "missing-reward" and builder.history.is_amount and builder.history.sign < 0
+        )
+        return Description(rule.title, message, MISSING_COSTS if is_cost else rule.advice)
 
 
 class MissingRewards(OddRows):

@@ -1,4 +1,4 @@
-"""Running totals in which one arm's pulls stood still for a while, though its rewards went on."""
+"""Running totals in which one arm's pulls stood still, though its rewards went on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,14 +24,14 @@ class Stalled(Fact):
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
         """The count may have caught up in the next period, so that goes too."""
-        kept = ~(self.stalled | np.roll(self.stalled, 1, axis=0))
+        kept = ~(self.stalled | np.pad(self.stalled[:-1], ((1, 0), (0, 0))))
         yield Version(
             builder.board.evidence.map(lambda values: values * kept), "Without that spell"
         )
 
     def describe(self, builder: FindingBuilder) -> Description:
         periods, edges = np.flatnonzero(self.stalled.any(axis=1)), builder.board.evidence.edges[0]
-        first, last = edges[periods[0] + 1], edges[periods[-1] + 2]
+        first, last = edges[periods[0] + 1], edges[min(periods[-1] + 2, len(edges) - 1)]
         pulls, span = f"{builder.words.pull}s", "..".join(map(builder.option_value, (first, last)))
         return Description(
             f"The {pulls} of {builder.name(builder.arm)} stood still",
@@ -40,8 +40,8 @@ class Stalled(Fact):
             Message(
                 "If its counter failed, leave that spell out with ",
                 Option("exclude", span),
-                ". If it was paused, and rewards are logged when they arrive, say how long they "
-                "take with ",
+                ". If it was paused or retired, and rewards are logged when they arrive, say "
+                "how long they take with ",
                 Option("delay"),
                 ".",
             ),
@@ -53,8 +53,7 @@ def stalled_pulls(context: CheckContext) -> Iterator[Stalled]:
         if not evidence.is_running:
             continue
         cells, is_served = evidence.main.sum(1), evidence.traffic.sum(axis=1) > 0
-        resumes = is_served[:, ::-1].cumsum(axis=1)[:, ::-1] > 0
-        stalled = ~is_served & resumes & is_served.any(axis=2, keepdims=True) & (cells.sums != 0)
+        stalled = ~is_served & is_served.any(axis=2, keepdims=True) & (cells.sums != 0)
         overall = cells.sum(1, keepdims=True)
         outcomes = (cells.sums * stalled).sum(axis=1, keepdims=True) * overall.informative
         stalled &= np.abs(outcomes) > MIN_OUTCOMES * np.abs(overall.sums)

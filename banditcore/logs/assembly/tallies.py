@@ -37,7 +37,7 @@ def history_of_events(buffer: RowBuffer, layout: Layout, options: LogOptions) ->
         buffer.report("duplicate", repeats)
         buffer.skip(repeats, repeat_reason(layout))
     elif not layout.stream:
-        buffer.report("duplicate", _repeated_instants(buffer) | echoes(buffer, layout.is_amount))
+        buffer.report("duplicate", _repeated_instants(buffer) | echoes(buffer))
     if options.among_buyers:
         _keep_buyers(buffer, layout)
     _leave_out_missing_rewards(buffer, layout)

@@ -166,14 +166,18 @@ def test_orders_that_one_arm_logs_again_seconds_later_hold_its_ship():
     table["user_id"] = table.index
     again = table[(table.revenue > 0) & (rng.random(len(table)) < 0.3)]
 
-    def verdict(repeated, after):
+    def analysis(repeated, after, **options):
         rows = pd.concat([table, repeated.assign(date=repeated.date + pd.Timedelta(after))])
-        return analysed(rows.sort_values("date"), combine="sum").verdicts[0]
+        return analysed(rows.sort_values("date").assign(event_id=range(len(rows))), **options)
 
     of_b = again[again.variant == "B"]
-    assert verdict(of_b, "2s").blocker.startswith("integrity")
-    assert verdict(of_b, "3h").ship == "B"
-    assert verdict(again, "2s").action != "investigate"
+    finding = analysis(of_b, "2s").faults[0]
+    assert (finding.kind, finding.arm, finding.undermines_ranking) == ("echo", "B", True)
+    assert f"{len(of_b):,} rows" in finding.message
+    ships = [analysis(of_b, "2s", combine=each).verdicts[0].ship for _, each in suggested(finding)]
+    assert ships[0] != "B" and ships[1] == "B"
+    for honest in analysis(of_b, "3h"), analysis(again, "2s"):
+        assert "echo" not in [each.kind for each in honest.findings]
 
 
 def test_a_few_empty_latencies_in_one_arm_may_be_its_slowest():
@@ -185,6 +189,13 @@ def test_a_few_empty_latencies_in_one_arm_may_be_its_slowest():
     analysis = analysed(table, goal="minimize")
     assert [each.kind for each in analysis.faults] == ["missing-reward"]
     assert analysis.verdicts[0].ship is None
+    assert "time limit" in analysis.faults[0].advice
+
+
+def test_a_counter_that_is_still_stalled_holds_the_ship():
+    table = drawn()[:24]
+    table.loc[[21, 23], "visitors"] = 0
+    assert analysed(faults.as_running_totals(table)).verdicts[0].action == "investigate"
 
 
 def test_a_counter_of_visitors_that_stalls_is_named_and_its_spell_can_be_left_out():

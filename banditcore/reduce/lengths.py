@@ -3,13 +3,15 @@ faults are seen between them, so a longer period must hide nothing that shorter 
 
 import numpy as np
 import pandas as pd
+from scipy.special import rel_entr
 
 from banditcore.arrays import sum_by
 from banditcore.reduce.period import Period
 
 UNSTEADY = 5.0  # standard errors
 FEW_PERIODS = 14  # over fewer, a change in the rewards cannot be told from noise
-_OUTAGE = 0.5  # of the usual rate
+_OUTAGE = 0.6  # of the usual rate: a little over the half at which the checks see a collapse
+_SPELLS, _AROUND = (1, 2, 4, 8, 16), 72  # periods: of an outage, and on each side to compare with
 _SORTED = 0.5  # of the pulls or of the variance, that an order at random would show
 _BLOCK = ["group", "block"]
 _FITTING_ROUNDS = 5
@@ -67,16 +69,15 @@ def _split_moves(parts: pd.DataFrame) -> np.ndarray:
 
 
 def _rewards_move(parts: pd.DataFrame) -> np.ndarray:
-    """One arm's against the others', or all arms' to near nothing."""
+    """One arm's against the others', or any in an outage."""
     parts = parts[parts["trials"] > 0]
     trials, sums = parts["trials"], parts["sum"]
     # Amounts as so many rewards of equal size. A part that lost money counts as one with none.
     counts = (
         (sums * _total(parts, sums.abs()) / _total(parts, parts["squares"])).fillna(0).clip(lower=0)
     )
-    usual = _total(parts, counts) * _total(parts, trials, "longer") / _total(parts, trials)
-    seen = _total(parts, counts, "longer")
-    is_out = (seen < _OUTAGE * usual) & (usual - seen > UNSTEADY * np.sqrt(usual))
+    counted = parts.assign(count=counts)
+    outages = [_with_an_outage(counted, series) for series in (["group"], ["group", "arm"])]
     margins = [parts.groupby([*_BLOCK, key]).ngroup().to_numpy() for key in ("arm", "longer")]
     expected = trials.to_numpy()
     for margin in margins * _FITTING_ROUNDS:
@@ -84,7 +85,27 @@ def _rewards_move(parts: pd.DataFrame) -> np.ndarray:
         expected = expected * (wanted / np.maximum(fitted, 1e-300))[margin]
     gap = (counts - expected).abs()
     terms = gap**2 / (gap / 3 + expected + 1)  # small counts are skewed, as in Bernstein's bound
-    return np.append(parts["group"][is_out], _beyond_chance(parts, terms, False))
+    return np.concatenate([*outages, _beyond_chance(parts, terms, False)])
+
+
+def _with_an_outage(parts: pd.DataFrame, series: list[str]) -> np.ndarray:
+    """The groups with a spell of periods in which some series earns far less than around it."""
+    rows = parts.groupby([*series, "longer"], as_index=False)[["trials", "count"]].sum()
+    number, start = rows.groupby(series).ngroup().to_numpy(), np.arange(len(rows))
+    first, last = (np.searchsorted(number, number, side) for side in ("left", "right"))
+    so_far = np.pad(rows[["trials", "count"]].to_numpy(float).cumsum(axis=0), ((1, 0), (0, 0)))
+    is_out = np.zeros(len(rows), bool)
+    for length in _SPELLS:
+        stop = np.minimum(start + length, last)
+        trials, seen = (so_far[stop] - so_far[start]).T
+        wide = so_far[np.minimum(stop + _AROUND, last)] - so_far[np.maximum(start - _AROUND, first)]
+        all_trials, all_seen = wide.T
+        usual, rest = all_seen * trials / all_trials, all_seen - seen
+        # The likelihood ratio, since a χ² needs twice as many rewards to miss them all.
+        deviance = 2 * (rel_entr(seen, usual) + rel_entr(rest, (all_seen - usual).clip(0)))
+        is_low = seen * (all_trials - trials) < _OUTAGE * rest * trials
+        is_out |= is_low & (deviance > UNSTEADY**2)
+    return rows["group"][is_out].to_numpy()
 
 
 def _sorted_groups(cells: pd.DataFrame) -> pd.Index:

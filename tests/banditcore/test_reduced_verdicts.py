@@ -144,6 +144,11 @@ def rewards_stop():
     return log.assign(converted=log.converted * (log.timestamp < "2026-03-14 12:00"))
 
 
+def rewards_stop_for_hours():
+    log = world(base=0.2)
+    return log.assign(converted=log.converted * (log.timestamp < "2026-03-15 18:00"))
+
+
 def worn_off():
     return world(lift=np.where(np.arange(ROWS) < 0.7 * ROWS, 1.9, 0.6))
 
@@ -176,6 +181,7 @@ SOURCES = {
     "a cap": (a_few_huge_orders, {"cap": "30"}, "B"),
     "ramped within the day": (ramped_within_the_day, {}, "control"),
     "rewards stop": (rewards_stop, {}, None),
+    "rewards stop for hours": (rewards_stop_for_hours, {}, None),
     "worn off": (worn_off, {}, None),
     "sorted by arm": (lambda: sorted_by("arm"), {}, "B"),
     "sorted by reward": (lambda: sorted_by("converted"), {}, "B"),

@@ -14,9 +14,11 @@ from banditcore.logs.assembly.tallies import never_rewarded
 from banditcore.logs.reduced.counts import COUNTING
 from banditcore.logs.reduced.source import Source
 from banditcore.reduce.lengths import lengthened
+from banditcore.reduce.period import Period
 from banditcore.reduce.samples import Samples
 from banditcore.reduce.stored import stored_table
 from banditcore.reduce.totals import PeriodSums, added_odd
+from banditcore.text.durations import DAY
 from banditcore.text.names import listed
 from banditcore.text.numbers import count
 
@@ -63,9 +65,20 @@ def result_of(
             f"The periods{where} are shorter than you asked for. Longer ones would hide a move in "
             "the split or in the rewards, and could change the verdict."
         )
+    if chunker.key == "time" and _has_periods_of_days(counts, chunker.period):
+        notes.append(
+            "A date that you give later, such as a planned end, cannot split one of these periods. "
+            "If you will give one, reduce by the day."
+        )
     if column := layout.roles.get("propensity"):
         notes.append(f"What-if estimates need each pull's “{column}”, so make them on the source.")
     return stored_table(counts, source, chunker.key, layout, options, has_cohorts), notes
+
+
+def _has_periods_of_days(counts: pd.DataFrame, period: Period) -> bool:
+    starts = counts["period"].to_numpy()
+    is_long = (period.of(starts + int(DAY)) == starts) & (period.of(starts) == starts)
+    return bool(pd.Series(is_long).groupby(counts["group"].to_numpy()).all().any())
 
 
 def _named(sums: pd.DataFrame, totals: PeriodSums) -> pd.DataFrame:

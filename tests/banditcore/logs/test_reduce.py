@@ -148,6 +148,23 @@ def test_the_second_stored_format_still_opens(totals):
     assert (history.goal, set(history.records.segments)) == ("minimize", {"-old", "phone"})
 
 
+@pytest.mark.parametrize("name", ["1", "2", "2-visitors", "2-steps"])
+def test_an_earlier_releases_log_opens_whole_and_can_be_reduced_again(name):
+    path = Path(__file__).parent / "fixtures" / f"reduced-{name}.csv"
+    stored = pd.read_csv(path)
+    again = reduce_log(path, "40000" if "step" in stored else "1mo").table
+    for history in map(bc.read_log, (path, again)):
+        assert history.pulls[history.last].sum() == stored.period_pulls.sum()
+        assert history.successes[history.last].sum() == stored.period_successes.sum()
+        assert history.reading.has_cohorts == ("dated_by" in stored)
+        assert not history.reading.skipped.count and bc.analyze(history).bandits
+
+
+def test_periods_that_a_later_date_could_not_split_are_pointed_out(events):
+    notes = {every: " ".join(reduce_log(events, every).notes) for every in ("1d", "1w")}
+    assert "cannot split" in notes["1w"] and "cannot split" not in notes["1d"]
+
+
 def test_the_third_stored_format_still_opens(totals):
     history = bc.read_log(Path(__file__).parent / "fixtures" / "reduced-3.csv")
     analysis = bc.analyze(history)

@@ -115,9 +115,9 @@ def _first_stops(
     clock, totals = _clock(setup, log.pulls, known), log.map(lambda values: so_far @ values)
     if is_steady:
         found = _stand(setup, totals, clock)
-        stops = found.stops(setup.tolerance)
-        run = np.flatnonzero(stops.any(axis=1))
-        look = stops[run].argmax(axis=1)
+        would_stop = found.stops(setup.tolerance)
+        run = np.flatnonzero(would_stop.any(axis=1))
+        look = would_stop[run].argmax(axis=1)
         return run, looks[look], found[run, look]
     stride = max(known[0] // _SCREENS_A_LENGTH, 1)
     ends = np.minimum(np.arange(0, len(known), stride) + stride - 1, len(known) - 1)

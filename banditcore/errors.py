@@ -10,6 +10,13 @@ class InputError(ValueError):
         return self.args[0]
 
 
+class Absent(InputError):
+    """What an option leaves out is not in the log. Its arguments: message, option and name."""
+
+    def __str__(self) -> str:
+        return str(self.message)
+
+
 class UnsupportedLibrary(ImportError):
     """An installed library lacks an unpublished part that the tested version has."""
 

@@ -29,7 +29,10 @@ class Harm(Fact):
         allowed = f", where {percent(metric.margin)} is allowed" if metric.margin else ""
         better = f"{metric.name}:{'higher' if metric.sign > 0 else 'lower'}"
         change = Change.of(board, arm, self.metric)
-        margin = f"{better}:{np.ceil(150 * abs(change.lift[0])):.0f}%" if change.has_lift else None
+        share = abs(change.difference[0] / change.means[1]) if change.means[1] else 0
+        share = abs(change.lift[0]) if change.has_lift else share
+        margin = Option("guardrail", [f"{better}:{np.ceil(150 * share):.0f}%"])
+        allow = "If the harm is a price worth paying, allow it with ", margin, ". "
         return Description(
             f"{builder.names(True)} {builder.one_or_many('is', 'are')} worse on "
             f"{board.words.outcomes(metric)}",
@@ -37,9 +40,8 @@ class Harm(Fact):
             f"{quoted(board.arms[board.reference])} (95% interval: {change.interval()}){allowed}.",
             Message(
                 "" if self.voids else f"Stop serving {builder.one_or_many('it', 'them')}. ",
-                "If the harm is a price worth paying, allow it with ",
-                Option("guardrail", margin and [margin]),
-                ". If the column does not matter, leave it out with ",
+                *(allow if share else ()),
+                "If the column does not matter, leave it out with ",
                 Option("ignore", [metric.name]),
                 ".",
             ),

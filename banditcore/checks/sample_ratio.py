@@ -139,4 +139,12 @@ def _z_scores(served: Floats, planned: Floats) -> Floats:
     return np.sign(surplus.sum(axis=0)) * np.sqrt(square)
 
 
-CHECK = Check(diagnose, after=("integrity",))
+def needs_every_visitor(context: CheckContext) -> str | None:
+    if context.history.reading.stated.get("among_buyers"):
+        return (
+            "Only buyers count, so the split of visitors is unknown. Judge by visitor to test it."
+        )
+    return None
+
+
+CHECK = Check(diagnose, needs_every_visitor, after=("integrity",))

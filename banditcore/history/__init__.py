@@ -84,6 +84,7 @@ class History:
         covariates: Mapping[str, Floats] = {},
         spare: Mapping[str, np.ndarray] = {},
         propensity: Floats | None = None,
+        labels: Mapping[str, Mapping[int, str]] = {},
     ) -> History:
         """Rebuild beliefs from rows in step order. An arm's rows of one step are one update.
 
@@ -96,7 +97,7 @@ class History:
         given = (pulls, successes) if squares is None else (pulls, successes, squares)
         counts = [np.broadcast_to(np.asarray(each, float), step.shape) for each in given]
         has_columns = bool(segment is not None or unit is not None or outcomes or covariates)
-        if cumulative and has_columns:
+        if cumulative and (has_columns or spare):
             keys = [arm] if segment is None else [arm, segment]
             counts, cumulative = [increments(each, *keys) for each in counts], False
             outcomes = [each.map(lambda totals: increments(totals, *keys)) for each in outcomes]
@@ -116,6 +117,7 @@ class History:
                 covariates,
                 spare,
                 propensity,
+                labels,
             )
 
         accumulator = Accumulator(arm, step, len(arms))

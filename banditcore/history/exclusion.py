@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from banditcore.arrays import Flags
-from banditcore.errors import InputError
+from banditcore.errors import Absent, InputError
 from banditcore.history import History
 from banditcore.history.provenance import Anomaly
 from banditcore.history.records import Decisions
@@ -38,7 +38,8 @@ def exclude_arms(history: History, names: Sequence[str]) -> History:
     unwanted, scoped = set(names), list(map(in_group, history.groups, history.arms))
     if unknown := sorted(unwanted.difference(history.arms, scoped)):
         known = listed(list(dict.fromkeys(history.arms)))
-        raise InputError(f"The log has no arm {listed(unknown[:1])} to leave out. It has {known}.")
+        cause = f"The log has no arm {listed(unknown[:1])} to leave out. It has {known}."
+        raise Absent(cause, "exclude_arm", unknown[0])
     kept = np.array([unwanted.isdisjoint(each) for each in zip(history.arms, scoped, strict=True)])
     if not kept.any():
         raise InputError(Message(Option("exclude_arm"), " leaves no arm to count."))

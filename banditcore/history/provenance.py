@@ -120,6 +120,7 @@ class Column:
     note: str = ""
     samples: tuple[str, ...] = ()
     metric: Metric | None = None
+    is_unchecked: bool = False  # unused, though it might have changed the answer
 
     @classmethod
     def of_metric(cls, name: str, metric: Metric) -> Self:

@@ -9,6 +9,8 @@ import numpy as np
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.history.metrics import Metric
 
+FILLED = {0: "empty", 1: "filled"}  # the labels of a column of which no more than that was read
+
 
 @dataclass(frozen=True, eq=False)
 class _Rows:
@@ -64,6 +66,7 @@ class Records(_Rows):
 
     `outcomes` are the log's other metrics. `covariates` were known before the pull, and are NaN
     where missing. `spare` columns have no role: floats are numbers, and integers are categories.
+    `labels` has the text of their commoner values, which is empty for a blank.
     """
 
     step: Floats
@@ -78,6 +81,7 @@ class Records(_Rows):
     covariates: Mapping[str, Floats] = field(default_factory=dict)
     spare: Mapping[str, np.ndarray] = field(default_factory=dict)
     propensity: Floats | None = None  # beside outcomes, to make `Decisions` of any of them
+    labels: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
 
     def take(self, rows: Flags | Integers) -> Self:
         return replace(

@@ -23,6 +23,7 @@ from banditcore.checks.spare_columns.facts import (
     Undirected,
     UnequalBefore,
     Unexplained,
+    goal_of,
 )
 from banditcore.checks.spare_columns.nesting import nesting
 from banditcore.checks.spare_columns.screen import Screen
@@ -30,7 +31,6 @@ from banditcore.decision.doubt import Version, favourite
 from banditcore.decision.ranking import recounted
 from banditcore.history.records import Outcome
 from banditcore.logs.options import LogOptions
-from banditcore.logs.others import naming
 
 Hashes = dict[str, np.ndarray]  # of each column of categories, whose codes differ between parts
 
@@ -257,8 +257,7 @@ class Columns:
             if name not in records.spare or column.describes_arms or column.clusters:
                 continue
             if column.is_beyond_the_reward and column.is_beyond_the_policy:
-                is_outcome = column.cut.is_number and naming.is_outcome(name)
-                goal = naming.goal_in(name) if is_outcome else None
+                goal = goal_of(records, name)
                 fact = _UnexplainedInParts(
                     kind="unexplained",
                     column=name,

@@ -1,24 +1,29 @@
 """`read_log` and `analyze` as users call them: with a settings file beside their own options."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from banditcore.errors import Absent
 from banditcore.history import History
 from banditcore.history.exclusion import exclude_arms, in_group
 from banditcore.history.selection import select_dates
+from banditcore.logs.guardrails import Guardrail
 from banditcore.logs.options import OPTIONS, LogOptions
 from banditcore.logs.read import OpenLog
 from banditcore.logs.rows.passes import Progress
 from banditcore.logs.tables.sources import Source
-from banditcore.settings.keys import DATES, METRIC_KEYS, analysis_keys
+from banditcore.settings.keys import DATES, JUDGE_BY, METRIC_KEYS, analysis_keys
 from banditcore.settings.own_metrics import groups_by_metrics, read_every_metric
 from banditcore.settings.stored import Settings, SettingsSource
 from banditcore.text.names import listed
 
 if TYPE_CHECKING:
     from banditcore.analysis import Analysis
+
+Result = TypeVar("Result")
+_ABSENT = "The settings leave out “{}”, which this log does not have."
 
 
 def read_log(
@@ -57,7 +62,8 @@ def analyze(history: History, *, settings: SettingsSource = None, **options: Any
     if not isinstance(history, History):
         return analysis.analyze(history)  # which says what is wrong
     if settings is not None:
-        history = _keeping(history, Settings.of(settings))
+        stored = Settings.of(settings)
+        history = _keeping(_judged(history, stored), stored)
     options = analysis_options(history, options)
     if alike := groups_by_metrics(history):
         return analyze_mixed(history, alike, options)
@@ -89,15 +95,25 @@ def read_with(settings: Settings, read: Callable[[LogOptions], History]) -> Hist
     options = {key: value for key, value in settings.options.items() if key in OPTIONS}
     has_own_dates = any(own.keys() & DATES for own in settings.groups.values())
     dates = {key: options.pop(key) for key in DATES if key in options and has_own_dates}
-    history = read_every_metric(read, LogOptions(**options), settings.groups.values())
-    history = _keeping(history, settings)
+    cap = options.pop("cap", None) if JUDGE_BY in settings.options else None
+    history, notes = despite_the_absent(
+        lambda own: read_every_metric(read, LogOptions(**own), settings.groups.values()),
+        options,
+        settings.given,
+    )
+    history = _judged(history, settings)
+    history = _keeping(history.with_options(cap=cap) if cap else history, settings)
     groups = {group: settings.groups.get(group or "", {}) for group in history.group_names}
     unwanted = [
         in_group(group, arm)
         for group, own in groups.items()
         for arm in LogOptions(exclude_arm=own.get("exclude_arm")).each("exclude_arm")
     ]
-    history = exclude_arms(history, unwanted)
+    history, more = despite_the_absent(
+        lambda own: exclude_arms(history, own["exclude_arm"]), {"exclude_arm": unwanted}
+    )
+    notes = (*history.reading.notes, *notes, *more)
+    history = replace(history, reading=replace(history.reading, notes=notes))
     alike: defaultdict[str, list[str | None]] = defaultdict(list)
     limits = {g: dates | {k: own[k] for k in DATES if k in own} for g, own in groups.items()}
     for group in history.group_names if has_own_dates else ():
@@ -105,6 +121,30 @@ def read_with(settings: Settings, read: Callable[[LogOptions], History]) -> Hist
     for names in alike.values():
         history = select_dates(history, **limits[names[0]], groups=names)
     return history
+
+
+def despite_the_absent(
+    work: Callable[[dict[str, Any]], Result], options: dict[str, Any], given: Collection[str] = ()
+) -> tuple[Result, tuple[str, ...]]:
+    """With notes. What a file leaves out may be gone from this export. What is `given` is not."""
+    notes: tuple[str, ...] = ()
+    while True:
+        try:
+            return work(options), notes
+        except Absent as error:
+            _, option, name = error.args
+            named = LogOptions(**{option: options.get(option)}).each(option)
+            if option in given or name not in named:
+                raise
+            options = options | {option: [each for each in named if each != name]}
+            notes += (_ABSENT.format(name),)
+
+
+def _judged(history: History, settings: Settings) -> History:
+    if not (chosen := settings.options.get(JUDGE_BY)):
+        return history
+    name, goal, _ = Guardrail.parse(chosen)
+    return history.judged_by(name, goal)
 
 
 def _keeping(history: History, settings: Settings) -> History:
@@ -123,5 +163,9 @@ def _keeping(history: History, settings: Settings) -> History:
     notes = history.reading.notes
     if absent := [group for group in settings.groups if group not in history.group_names]:
         notes += (f"The log has no group {listed(absent)}, so its settings were not used.",)
+    columns = {each.name for each in history.reading.columns}
+    for own in settings.groups.values() if columns else ():
+        ignored = LogOptions(ignore=own.get("ignore")).each("ignore")
+        notes += tuple(_ABSENT.format(name) for name in ignored if name not in columns)
     notes = tuple(dict.fromkeys(notes))
     return replace(history, reading=replace(history.reading, settings=kept, notes=notes))

@@ -12,6 +12,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from banditcore.errors import InputError
 from banditcore.logs.options import OPTIONS, LogOptions
 
+JUDGE_BY = "judge_by"  # another metric, made the main one once the log is read
+MAIN_KEYS = ("reward", "successes", "rate")
 DATES = ("since", "until", "exclude")
 METRIC_KEYS = ("reward", "goal", "guardrail", "ignore")  # a group's are applied once it is read
 FILES = tuple(name for name, option in OPTIONS.items() if option.metadata["kind"] == "file")
@@ -35,7 +37,7 @@ def group_keys() -> list[str]:
 
 def checked(key: str, value: Any, in_group: bool) -> Any:
     """The value as its option takes it. An error's message completes "In FILE, ..."."""
-    hints = get_type_hints(LogOptions) | analysis_keys()
+    hints = get_type_hints(LogOptions) | analysis_keys() | {JUDGE_BY: str}
     if key not in hints:
         similar = "".join(f" Did you mean “{each}”?" for each in get_close_matches(key, hints, 1))
         raise InputError(f"“{key}” is not an option.{similar}")

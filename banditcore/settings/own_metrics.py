@@ -72,9 +72,6 @@ def _judged(history: History, own: LogOptions) -> History:
     guards = [each for each in own.guardrails if each.column != history.metric.name]
     history = _with_metrics(history, {each.column: _guarding(history, each) for each in guards})
     ignored = set(own.each("ignore"))
-    known = {each.name for each in history.reading.columns}
-    if unknown := ignored - known if known else ():
-        raise InputError(f"The log has no column {listed(sorted(unknown))} to ignore.")
     if history.metric.name in ignored:
         raise InputError(f"“{history.metric.name}” is its main metric, so it cannot be ignored.")
     if (records := history.records) is None or not ignored:

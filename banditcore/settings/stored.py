@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, Self, TypeAlias
 
 from banditcore.errors import InputError
-from banditcore.settings.keys import FILES, checked
+from banditcore.settings.keys import FILES, JUDGE_BY, MAIN_KEYS, checked
 
 VERSION = 1
 COMMANDS = ("plan", "simulate")  # they read no log, so each has a table of its own options
@@ -27,6 +27,7 @@ class Settings:
     options: Options = field(default_factory=dict)
     groups: dict[str, Options] = field(default_factory=dict)
     commands: dict[str, Options] = field(default_factory=dict)
+    given: frozenset[str] = frozenset()  # the keys that are not the file's
 
     @classmethod
     def of(cls, source: "SettingsSource") -> "Settings":
@@ -86,7 +87,15 @@ class Settings:
             group: {key: value for key, value in own.items() if key not in given}
             for group, own in self.groups.items()
         }
-        return replace(self, options=self.options | given, groups=groups)
+        kept = self.without(JUDGE_BY) if given.keys() & MAIN_KEYS else self
+        return replace(self, options=kept.options | given, groups=groups, given=frozenset(given))
+
+    def without(self, *keys: str) -> Self:
+        def rest(table: Options) -> Options:
+            return {key: value for key, value in table.items() if key not in keys}
+
+        groups = {group: rest(own) for group, own in self.groups.items()}
+        return replace(self, options=rest(self.options), groups=groups)
 
     def with_group_values(self, key: str, values: Mapping[str | None, Any]) -> Self:
         """The group None is the only one of a log without groups."""

@@ -1,4 +1,4 @@
-"""What a verdict leaves out because its user said so."""
+"""What a verdict leaves out because its user said so, or because it could not be read."""
 
 from banditcore.history import History
 from banditcore.history.exclusion import in_group
@@ -20,4 +20,7 @@ def scope_sentence(log: History, group: str | None) -> str:
         if name.startswith(own) or name.partition("/")[0] not in log.group_names or "/" not in name
     ]
     parts += [listed(arms)] if arms else []
-    return f"This leaves out {', and '.join(parts)}." if parts else ""
+    said = [f"This leaves out {', and '.join(parts)}."] if parts else []
+    if unchecked := [each.name for each in reading.columns if each.is_unchecked]:
+        said.append(f"No harm was looked for in {listed(unchecked, True, noun='column')}.")
+    return " ".join(said)

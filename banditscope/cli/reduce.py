@@ -44,8 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from banditcore.reduce import reduce_log
+    from banditcore.settings.applying import despite_the_absent
 
-    options = _stored_options(args) | log_options.keywords(args)
+    given = log_options.keywords(args)
+    options = _stored_options(args) | given
     # Dask's workers run in other folders.
     logs, output = [log if log == "-" else Path(log).absolute() for log in args.logs], args.output
     outputs.check(output, "reduced log", _is_reduced, args.force, [*logs, options.get("join")])
@@ -53,9 +55,10 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{output} would become a part of the log. Write to another folder.")
     mapper = partial(_on_cluster, args.scheduler) if args.scheduler else None
     with progress_bar("Reducing") as progress:
-        reduction = reduce_log(logs, args.every, mapper=mapper, progress=progress, **options)
+        work = partial(reduce_log, logs, args.every, mapper=mapper, progress=progress)
+        reduction, notes = despite_the_absent(lambda own: work(**own), options, given)
     _write(reduction.table, output)
-    for note in reduction.notes:
+    for note in (*reduction.notes, *notes):
         tell(note)
     log_options.tell_skipped(reduction.skipped, reduction.skipped_count)
     tell(f"Reduced {plural(reduction.rows, 'row')} to {len(reduction.table):,} in {output}.")

@@ -80,7 +80,6 @@ def test_an_option_given_beside_the_file_overrides_every_group(log):
         ('reward = "profit"', "group “z”.*no metric “profit”"),
         ('reward = "zeta"', "which way “zeta” is better"),
         ('guardrail = "zeta"', "zeta:higher"),
-        ('ignore = "zetta"', "no column “zetta”"),
     ],
 )
 def test_a_metric_that_cannot_be_used_is_a_clear_error(log, own, cause):

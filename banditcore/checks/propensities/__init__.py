@@ -9,6 +9,7 @@ from banditcore.checks.context import CheckContext
 from banditcore.checks.kept import kept_facts
 from banditcore.checks.propensities.sample_ratio import STAKES, Bets, bets_on, mismatches
 from banditcore.checks.propensities.weighting import weighted_groups
+from banditcore.checks.sample_ratio import needs_every_visitor
 from banditcore.evidence.propensities import has_every_propensity
 from banditcore.evidence.reduced import stored_name
 
@@ -17,7 +18,10 @@ INCOMPLETE = "Some pulls have no propensity. Log one for every pull."
 
 def diagnose(context: CheckContext, _: Known) -> Iterator[Fact | Unsupported]:
     history = context.history
-    if (kept := history.reading.reduced) and kept.bets:
+    if needs_every_visitor(context):  # `sample-ratio` says so
+        yield from kept_facts(context, "propensities")
+        yield from weighted_groups(context) if has_every_propensity(history) else ()
+    elif (kept := history.reading.reduced) and kept.bets:
         none = np.zeros(len(Bets._fields) - 1 + len(STAKES))
         names = zip(map(stored_name, history.groups), history.arms, strict=True)
         table = np.array([kept.bets.get(name, none) for name in names])

@@ -23,6 +23,7 @@ from banditcore.checks.spare_columns.facts import (
     Undirected,
     UnequalBefore,
     Unexplained,
+    goal_of,
 )
 from banditcore.checks.spare_columns.nesting import nesting
 from banditcore.checks.spare_columns.predictors import Predictor, explained
@@ -120,35 +121,46 @@ def _outcomes(screen: Screen, records: Records, unknown: list[int]) -> Iterator[
 
 
 def _spare(screen: Screen, records: Records) -> Iterator[OfColumn]:
-    draws, count = screen.draws, len(records.spare)
+    draws, history = screen.draws, screen.context.history
+    # Those that were read are the most uneven of all.
+    count = len(records.spare) + sum(each.is_unchecked for each in history.reading.columns)
+    has_one_row = screen.context.total(np.bincount(draws.arm, None, screen.arms), np.maximum) == 1
     is_open = np.array([not each.standing.is_settled() for each in screen.context.boards])
     residual = draws.within_cells(draws.reward) if draws.are_single and is_open.any() else None
     for column, values in records.spare.items():
         levels = Levels.of(values := values[draws.rows])
         strength = screen.in_any_arm(excess := screen.excess(values, levels, count))
         is_number, differs = levels.rank is not None, strength > 1
+        differs &= not history.has_running_totals
+        goal, clear = (
+            goal_of(records, column),
+            screen.clear_excess(column, records.spare[column], count),
+        )
+        is_clear = (clear > 1) & (not naming.describes_the_test(column))
         common: dict[str, Any] = {"severity": "note", "column": column}
         if residual is not None and not naming.is_outcome(column):
             share = explained(draws, residual, values, levels)
             for _, fields in _each(screen, is_open & ~differs & (share > 0), share):
                 yield Predictor(kind="predictor", is_number=is_number, **common, **fields)
         # Small clusters leave no mark on the levels, so any column of many labels is looked at.
-        if differs.any() or not (levels.is_exact or (is_number and (values[:1000] % 1 > 0).any())):
+        has_labels = not (levels.is_exact or (is_number and (values[:1000] % 1 > 0).any()))
+        if (differs | is_clear).any() or has_labels:
             nested = nesting(draws, values, screen.same_arm)
-            differs &= ~(nested.describes_arms | nested.has_clusters)
+            describes = nested.describes_arms & (goal is None)
+            differs &= ~(describes | nested.has_clusters)
+            is_clear &= has_one_row | ~describes
             for group, fields in _each(screen, nested.has_clusters, -nested.values):
                 yield Clustered(kind="clustered", values=nested.values[group], **common, **fields)
         if differs.any():
-            differs &= screen.beyond_the_reward(values, levels, count)
+            if draws.are_single or not naming.is_time(column):
+                differs &= screen.beyond_the_reward(values, levels, count)
             differs &= screen.beyond_the_policy(levels, excess, count)
-        if not differs.any():
-            continue
-        goal = naming.goal_in(column) if is_number and naming.is_outcome(column) else None
-        for _, fields in _each(screen, differs, strength):
+        for group, fields in _each(screen, differs | is_clear, np.maximum(strength, clear)):
             yield Unexplained(
                 kind="unexplained",
                 goal=goal,
                 are_single=draws.are_single,
+                is_spread_assumed=bool(is_clear[group]),
                 speaks_only_in_doubt=goal is not None,
                 **common,
                 **fields,

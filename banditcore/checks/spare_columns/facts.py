@@ -11,18 +11,21 @@ from banditcore.arrays import Floats, sum_by
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.check import Description, Fact
 from banditcore.checks.context import CheckContext
-from banditcore.checks.spare_columns.balance import Levels
+from banditcore.checks.spare_columns.balance import MAX_LEVELS, Levels
 from banditcore.checks.spare_columns.draws import centred
+from banditcore.checks.spare_columns.spread import assumed_variance
 from banditcore.decision.doubt import Version, favourite
 from banditcore.decision.ranking import recounted
 from banditcore.evidence.table import Evidence
 from banditcore.evidence.totals import Totals
 from banditcore.history import History
 from banditcore.history.metrics import Goal, Metric
-from banditcore.history.records import Outcome, Records
+from banditcore.history.records import FILLED, Outcome, Records
+from banditcore.logs import names
 from banditcore.logs.options import LogOptions
+from banditcore.logs.others import naming
 from banditcore.text.names import listed, shortened
-from banditcore.text.numbers import plural, significant
+from banditcore.text.numbers import percent, plural, significant
 from banditcore.text.options import Message, Option
 
 WEAK_CORRELATION = 0.1  # under it, a covariate does not say which way its imbalance cuts
@@ -62,8 +65,13 @@ class OfColumn(Fact):
         verb = "differs" if len(self.others) == 1 else "differ"
         return f" {listed(list(self.others), True, noun='column')} {verb} too."
 
-    def _averages(self, builder: FindingBuilder, values: Floats, pulls: Floats) -> str:
-        """Such as: It averages 1.4 in A and 2.3 in B. Empty if that would show nothing."""
+    def _averages(
+        self, builder: FindingBuilder, values: Floats, pulls: Floats, state: str = "", per: str = ""
+    ) -> str:
+        """Such as: It averages 1.4 in A and 2.3 in B. Empty if that would show nothing.
+
+        With a `state`, the values say whether each row is in it.
+        """
         board, arm = builder.board, _records(builder).arm
         pair = [favourite(board.standing), board.reference]
         if pair[0] == pair[1]:
@@ -71,15 +79,29 @@ class OfColumn(Fact):
         weights = [pulls * (arm == each) * np.isfinite(values) for each in pair]
         if not all(each.any() for each in weights):
             return ""
-        means = [significant(np.average(np.nan_to_num(values), weights=w), 3) for w in weights]
+        found = [np.average(np.nan_to_num(values), weights=each) for each in weights]
+        means = [percent(each) if state else significant(each, 3) for each in found]
         first, second = (builder.name(builder.everyone[each]) for each in pair)
-        said = f" It averages {means[0]} in {first} and {means[1]} in {second}."
+        own = f"is {state} for {means[0]} of {builder.words.pulls}" if state else ""
+        own = own or f"averages {means[0]}{per}"
+        said = f" It {own} in {first} and {means[1]} in {second}."
         return said if means[0] != means[1] else ""
 
 
 def _records(builder: FindingBuilder) -> Records:
     assert builder.log.records is not None
     return builder.log.records
+
+
+def goal_of(records: Records, column: str) -> Goal | None:
+    """Which way a spare column is better. A cost below zero may be either way."""
+    values = records.spare[column]
+    if records.labels.get(column) == FILLED:
+        return "minimize" if naming.marks_a_harm(column) else None
+    goal = (
+        naming.goal_in(column) if values.dtype.kind == "f" and naming.is_outcome(column) else None
+    )
+    return None if goal == "minimize" and np.nansum(values) < 0 else goal
 
 
 def _recounted(builder: FindingBuilder, log: History | None = None, **columns: Any) -> Evidence:
@@ -109,15 +131,17 @@ class Unexplained(OfColumn):
 
     goal: Goal | None
     are_single: bool
+    is_spread_assumed: bool = False
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
         records = _records(builder)
         values = records.spare[self.column]
         levels = Levels.of(values)
-        if self._may_be(levels) == "covariate":
+        option = None if _came_afterwards(records, levels) else self._may_be(levels)
+        if option == "covariate":
             evidence = _recounted(builder, covariates={**records.covariates, self.column: values})
             yield Version(evidence, f"Allowing for {self.name}")
-        elif self._may_be(levels) == "segment":
+        elif option == "segment":
             within = 0 if records.segment is None else records.segment.astype(np.int64)
             segment, found = pd.factorize(within * levels.count + levels.of_row)
             evidence = _recounted(builder, segment=segment, segments=tuple(map(str, found)))
@@ -129,7 +153,7 @@ class Unexplained(OfColumn):
 
     def _may_be(self, levels: Levels) -> str | None:
         """The option that would allow for it, if it was known before the pull."""
-        if self.goal:
+        if self.goal or self.is_spread_assumed:
             return None
         if levels.rank is None or levels.is_exact:
             return "segment"
@@ -143,16 +167,17 @@ class Unexplained(OfColumn):
         pulls = records.pulls if self.are_single else np.sign(records.pulls)
         if levels.rank is not None:
             values = values.astype(float)
-            if not self.are_single:  # the days' own ups and downs are no part of the comparison
+            variance: Floats | float = 0.0
+            if self.is_spread_assumed:
+                pulls = records.pulls
+                variance = assumed_variance(self.column, values, records, 0 * records.arm)
+            elif not self.are_single:  # the days' own ups and downs are no part of the comparison
                 period = builder.board.evidence.period_of(records.step)
                 values = values * 0 + np.nanmean(values) + centred(values, period, records.pulls)
             metric = Metric(self.column, is_amount=True, role="other", combine="mean")
-            found.append(Outcome(metric, values * pulls, pulls, values**2 * pulls))
+            found.append(Outcome(metric, values * pulls, pulls, (values**2 + variance) * pulls))
         if not self.goal and (self.are_single or levels.rank is None):
-            own = pulls * (records.arm == favourite(builder.board.standing))
-            inside, overall = (np.bincount(levels.of_row, each) for each in (own, pulls))
-            surplus = inside - overall * own.sum() / pulls.sum()
-            level = (surplus**2 / (overall + 1)).argmax()
+            level = _most_uneven(builder, levels, pulls)
             metric = Metric("", role="other", combine="mean")
             found.append(Outcome(metric, pulls * (levels.of_row == level), pulls))
         return found
@@ -160,14 +185,18 @@ class Unexplained(OfColumn):
     def describe(self, builder: FindingBuilder) -> Description:
         records = _records(builder)
         values = records.spare[self.column]
-        is_number = values.dtype.kind == "f"
-        averages = self._averages(builder, values, records.pulls) if is_number else ""
-        message = f"{self.name} differs between the arms by more than chance.{averages}"
-        advice = Message()
-        if option := self._may_be(Levels.of(values)):
+        is_number, levels = values.dtype.kind == "f", Levels.of(values)
+        message = f"{self.name} differs between the arms by more than chance."
+        if self.is_spread_assumed:
+            message = f"{self.name} differs clearly between the arms. Its spread is not logged."
+        message += self._what_differs(builder, values, levels)
+        is_filled, advice = records.labels.get(self.column) == FILLED, Message()
+        if (option := self._may_be(levels)) and not (
+            is_filled or _came_afterwards(records, levels)
+        ):
             allow = "If it was settled before the arm was shown, allow for it with "
             advice += Message(allow, self.option(builder, option), ". ")
-        if is_number and self.are_single:
+        if is_number and (self.are_single or self._counts_events(values, records.pulls)):
             advice += "If it is an outcome, " + _which_way(self, builder)
         elif is_number:
             advice += (
@@ -185,6 +214,50 @@ class Unexplained(OfColumn):
         elif self.doubt:
             title = f"The answer turns on {self.name}"
         return Description(title, message + self._so_do_others(), advice)
+
+    def _what_differs(self, builder: FindingBuilder, values: Floats, levels: Levels) -> str:
+        records = _records(builder)
+        pulls, labels = records.pulls, records.labels.get(self.column, {})
+        if labels == FILLED:
+            return self._averages(builder, values, pulls, "filled")
+        level = _most_uneven(builder, levels, pulls)
+        rows = levels.of_row == level
+        if levels.rank is None:
+            label = labels.get(int(values[rows.argmax()])) if level < MAX_LEVELS else None
+            state = f"“{shortened(label)}”" if label else "empty"
+            return "" if label is None else self._averages(builder, rows * 1.0, pulls, state)
+        if self.are_single and level == levels.count - 1:
+            return self._averages(builder, rows * 1.0, pulls, "empty")
+        is_total = naming.combine_in(self.column) == "sum" or (
+            self._counts_events(values, pulls) and not _are_whole(values)
+        )
+        per = f" per {builder.words.pull}" if is_total and not self.are_single else ""
+        return self._averages(builder, values, pulls, per=per)
+
+    def _counts_events(self, values: Floats, pulls: Floats) -> bool:
+        """Whether a column of a table of counts could be read as a rate."""
+        if names.has_unit(self.column) or naming.is_mean(self.column):
+            return False
+        counts = values if _are_whole(values) else values * pulls
+        return _are_whole(counts) and bool(0 <= np.nansum(counts) <= pulls.sum())
+
+
+def _came_afterwards(records: Records, levels: Levels) -> bool:
+    """Whether a column is alike wherever there is no reward, as an order's status is."""
+    unrewarded = levels.of_row[records.successes == 0]
+    return len(unrewarded) > len(levels.of_row) / 10 and not np.ptp(unrewarded)
+
+
+def _are_whole(values: Floats) -> bool:
+    return not (np.abs(values - values.round()) > 0.01 + 1e-6 * np.abs(values)).any()
+
+
+def _most_uneven(builder: FindingBuilder, levels: Levels, pulls: Floats) -> int:
+    """The level in which the leading arm is furthest from the rest."""
+    own = pulls * (_records(builder).arm == favourite(builder.board.standing))
+    inside, overall = (np.bincount(levels.of_row, each) for each in (own, pulls))
+    surplus = inside - overall * own.sum() / pulls.sum()
+    return int((surplus**2 / (overall + 1)).argmax())
 
 
 def _which_way(fact: OfColumn, builder: FindingBuilder) -> Message:

@@ -10,8 +10,10 @@ from banditcore.arrays import Flags, Floats, sum_by
 from banditcore.checks.context import CheckContext
 from banditcore.checks.spare_columns.balance import Levels, Strata, z_of_rows
 from banditcore.checks.spare_columns.draws import Draws
+from banditcore.checks.spare_columns.spread import assumed_variance, lacks_a_spread, z_by_variance
 from banditcore.history.records import Outcome, Records
 from banditcore.inference.lift import contrast
+from banditcore.logs.others import naming
 
 FALSE_ALARMS = 0.015  # the chance that any column of a sound group seems to differ, at one look
 
@@ -55,6 +57,26 @@ class Screen:
         per_reward = values / np.where(draws.reward != 0, draws.reward, np.nan)
         z = z_of_rows(per_reward, draws.pulls, draws.arm, draws.period, self.arms)
         return self.in_any_arm(z / self.bar(columns)) > 1
+
+    def clear_excess(self, column: str, values: Floats, columns: int) -> Floats:
+        """As `excess`, for each group that `lacks_a_spread`, and 0 if it follows the reward."""
+        draws, records = self.draws, self.draws.records
+        if not self.lacks_a_spread.any() or values.dtype.kind != "f":
+            return np.zeros(len(self.context.sizes))
+        variance = assumed_variance(column, values, records, self.context.group[records.arm])
+        rewards = [] if naming.is_time(column) else [np.where(draws.reward, draws.reward, np.nan)]
+        found = []
+        for per in (np.ones(1), *rewards):
+            own = values[draws.rows] / per, variance[draws.rows] / per**2
+            z = z_by_variance(*own, draws.pulls, draws.arm, draws.period, self.arms)
+            found.append(self.in_any_arm(z / self.bar(columns)))
+        return np.min(found, axis=0) * self.lacks_a_spread
+
+    @cached_property
+    def lacks_a_spread(self) -> Flags:
+        context = self.context
+        found = lacks_a_spread(context.history, self.draws.records, context.group)
+        return found & (not self.draws.are_single)
 
     def beyond_the_policy(self, levels: Levels, excess: Floats, columns: int) -> Flags:
         """False where logged propensities account for the difference, which weights allow for."""

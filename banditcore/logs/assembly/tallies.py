@@ -150,6 +150,7 @@ def _rebuilt(buffer: RowBuffer, layout: Layout, options: LogOptions, shape: Shap
         outcomes=others.outcomes,
         covariates=others.covariates,
         spare=others.spare,
+        labels=others.labels,
         propensity=buffer.fields.get("propensity") if others.outcomes else None,
         reading=Reading(shape, "", prior_source=source),
         decisions=decisions,
@@ -173,7 +174,7 @@ def _keep_buyers(buffer: RowBuffer, layout: Layout) -> None:
     if no_order.all():
         raise InputError(f"“{column}” is empty or 0 on every row, so there is no order to judge.")
     buffer.notes.append(
-        f"“{column}” is judged an order, so {plural(int(no_order.sum()), 'pull')} without one do "
+        f"“{column}” is judged per order, so {plural(int(no_order.sum()), 'pull')} without one do "
         "not count for it. An arm with larger orders can still earn less a visitor."
     )
     _stop_counting(buffer, no_order, np.full(len(buffer), bool(layout.plan.outcomes)))

@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 from banditcore.history import History
 from banditcore.history.metrics import Metric
 from banditcore.history.provenance import Column
+from banditcore.history.records import FILLED
 from banditcore.logs.cells.numbers import distinct
 from banditcore.logs.joins.table import Join, JoinedTable
 from banditcore.logs.others.choice import MAIN_ROLES
+from banditcore.logs.others.plan import Unchecked
 from banditcore.logs.roles.layout import Layout
 from banditcore.logs.roles.wide import Unpivoted
 from banditcore.logs.tables.ignoring import file_sample
@@ -92,7 +94,10 @@ def _uses(
     layout: Layout, history: History, roles: dict[str, str], unused: dict[str, str]
 ) -> dict[str, Column]:
     plan, records = layout.plan, history.records
-    uses = {name: Column(name, "unused", why) for name, why in (plan.unused | unused).items()}
+    uses = {
+        name: Column(name, "unused", str(why), is_unchecked=isinstance(why, Unchecked))
+        for name, why in (plan.unused | unused).items()
+    }
     metrics = {each.metric.name: each.metric for each in (records.outcomes if records else ())}
     for other in plan.others:
         name = other.column
@@ -106,8 +111,9 @@ def _uses(
             uses[name] = Column(name, "covariate", "It was known before the pull.")
         elif records and name in records.spare:
             remark = plan.remarks.get(name, "")
+            what = "Whether it is filled is" if records.labels.get(name) == FILLED else "It is only"
             uses[name] = Column(
-                name, "spare", f"{remark} It is only compared between the arms.".strip()
+                name, "spare", f"{remark} {what} compared between the arms.".strip()
             )
     for role, columns in layout.taken.items():
         for name in columns:

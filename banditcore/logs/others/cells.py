@@ -3,13 +3,27 @@
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from banditcore.arrays import Flags
 from banditcore.logs import limits
 from banditcore.logs.cells.ids import fingerprints
-from banditcore.logs.cells.numbers import DecimalMarks, decimal_votes, read_numbers
+from banditcore.logs.cells.numbers import (
+    DecimalMarks,
+    decimal_votes,
+    distinct,
+    flags,
+    is_missing,
+    is_text,
+    read_numbers,
+)
 from banditcore.logs.options import LogOptions
 from banditcore.logs.others.plan import Plan
 from banditcore.logs.tables.table import CellBatch, Table
+
+_MAX_LABELS = 40  # with more values, a column may hold ids, which are never shown
+_LONGEST_BLANK = 4  # as `null` is
 
 
 def marks_of(
@@ -24,18 +38,41 @@ def marks_of(
     return DecimalMarks(point=not is_comma, comma=is_comma)
 
 
+def labels_of(cells: pa.Array) -> dict[int, str]:
+    """The values of a category, by their hashes."""
+    texts = distinct(cells)[0]
+    found = zip(_hashes(texts).tolist(), texts.to_pylist(), is_missing(texts), strict=True)
+    is_few = len(texts) <= _MAX_LABELS
+    return {key: "" if blank else text for key, text, blank in found if blank or is_few}
+
+
+def _hashes(cells: pa.Array) -> np.ndarray:
+    return fingerprints(cells).astype(np.int32)
+
+
+def are_filled(cells: pa.Array) -> Flags:
+    if cells.type != pa.string():
+        return ~(is_missing(cells) if is_text(cells) else flags(cells.is_null(nan_is_null=True)))
+    filled = flags(pc.greater(pc.binary_length(cells).fill_null(0), _LONGEST_BLANK)).copy()
+    filled[~filled] = ~is_missing(cells.filter(~filled))
+    return filled
+
+
 def other_fields(batch: CellBatch, plan: Plan) -> dict[str, np.ndarray]:
     """An empty cell is NaN, and one that holds no usable number is infinite. No row is lost."""
     fields: dict[str, np.ndarray] = {}
     for other in plan.within(batch.columns):
         if other.use == "category":
-            fields[other.field()] = fingerprints(batch.columns[other.column]).astype(np.int32)
+            fields[other.field()] = _hashes(batch.columns[other.column])
+            continue
+        kind = np.float32 if other.use == "number" else np.float64
+        if other.is_filled:
+            fields[other.field()] = are_filled(batch.columns[other.column]).astype(kind)
             continue
         for column in other.columns:
             values, missing = read_numbers(batch.columns[column], other.marks, allow_words=True)
             largest = limits.LARGEST_NUMBER ** (1 if column == other.column else 2)
             if (unreadable := ~(missing | (np.abs(values) <= largest))).any():
                 values = np.where(unreadable, np.inf, values)
-            kind = np.float32 if other.use == "number" else np.float64
             fields[other.field(column)] = values.astype(kind, copy=False)
     return fields

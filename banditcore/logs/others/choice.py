@@ -5,23 +5,24 @@ from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from banditcore.errors import InputError
 from banditcore.history.metrics import Goal, Metric, Role
 from banditcore.logs import names
-from banditcore.logs.cells.numbers import as_text, is_missing
+from banditcore.logs.cells.numbers import LENIENT, as_text, is_missing
 from banditcore.logs.guardrails import Guardrail
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.others import naming
-from banditcore.logs.others.cells import marks_of
-from banditcore.logs.others.plan import Other, Plan, Use
+from banditcore.logs.others.cells import are_filled, labels_of, marks_of
+from banditcore.logs.others.plan import Other, Plan, Unchecked, Use
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
 from banditcore.logs.roles.counts import looks_summed
 from banditcore.logs.roles.layout import Layout
 from banditcore.logs.roles.wide import Unpivoted
-from banditcore.logs.tables.table import Table
+from banditcore.logs.tables.table import SAMPLE_ROWS, Table
 from banditcore.text.options import Message, Option
 
 # Of those found unasked. Each costs 8 bytes a row, or 4 if it is spare.
@@ -32,6 +33,7 @@ UNIQUE = "It differs on every row."
 _FREE_TEXT_LENGTH = 40
 _MAX_PAIRED = 12  # columns that are tried as the two sides of a ratio
 _LEAST_TIMESTAMP = 1e9
+_LEVELS = 4  # into which a number is cut, for a first look
 _DIRECTIONS: dict[Goal, str] = {"maximize": "more is better", "minimize": "less is better"}
 
 
@@ -52,6 +54,10 @@ def with_plans(tables: list[Table], layouts: list[Layout], options: LogOptions) 
         others[name] = replace(other, in_all_files=all(name in t.sample.columns for t in seen))
     plan = Plan(tuple(others.values()), unused, remarks, main)
     return [replace(layout, plan=plan) for layout in layouts]
+
+
+def _kind(other: Other) -> str:
+    return other.use if other.use in MAX_FOUND else "spare"
 
 
 class _Sorter:
@@ -103,21 +109,42 @@ class _Sorter:
             for each in others
             if each.column not in parts or each.is_given or self._is_outcome_too(each)
         ]
-        unused = dict.fromkeys(free, f"Only {MAX_EXAMINED} further columns are looked at.")
+        too_many = Unchecked(f"Only {MAX_EXAMINED} further columns are looked at.")
+        unused: dict[str, str] = dict.fromkeys(free, too_many)
         unused |= {name: why for name, why in results.items() if isinstance(why, str)}
         kept, counts = [], Counter[str]()
-        # What the first rows show to vary is the likelier to matter.
-        for other in sorted(others, key=lambda each: self.columns.cardinality(each.column) == 1):
-            kind = other.use if other.use in MAX_FOUND else "spare"
-            counts[kind] += not other.is_given
-            if other.is_given or counts[kind] <= MAX_FOUND[kind]:
+        is_short = self.columns.rows < SAMPLE_ROWS and self.layout.shape == "counts"
+        if not is_short and any(n > MAX_FOUND[k] for k, n in Counter(map(_kind, others)).items()):
+            others.sort(key=lambda each: -self._unevenness(each.column))
+        for other in others:
+            counts[kind := _kind(other)] += not other.is_given
+            if other.is_given or is_short or counts[kind] <= MAX_FOUND[kind]:
                 kept.append(other)
             else:
-                limit = f"{MAX_FOUND[kind]} {kind} columns"
-                unused[other.column] = f"Only {limit} are read unasked, and it is beyond them."
+                why = f"Only {MAX_FOUND[kind]} {kind} columns are read unasked"
+                unused[other.column] = Unchecked(
+                    f"{why}: those that differ most in the first rows."
+                )
         kept.sort(key=lambda other: free.index(other.column))
         main = self._metric(self.main) if self.main else None
         return Plan(tuple(kept), unused, self.remarks, main)
+
+    def _unevenness(self, name: str) -> float:
+        """How far the first rows differ between the arms: a χ², in its own standard deviations.
+
+        They say little of a rare harm, so a name that suggests one counts too.
+        """
+        columns = self.columns
+        levels, hint = columns.codes([name]), 2.0 * names.may_be_harm(name)
+        if columns.is_numeric(name) and levels.max() > _LEVELS:
+            ranks = pd.Series(columns.numbers(name)).rank(pct=True).fillna(2).to_numpy()
+            levels = np.ceil(_LEVELS * ranks).astype(np.int64)
+        arms = columns.codes(columns.keys("group", "arm"))
+        cells, sizes = np.unique([levels, arms], axis=1, return_counts=True)
+        by_level, by_arm = np.bincount(levels), np.bincount(arms)
+        square = len(arms) * (np.sum(sizes**2 / by_level[cells[0]] / by_arm[cells[1]]) - 1)
+        freedom = (np.count_nonzero(by_level) - 1) * (len(by_arm) - 1)
+        return hint + float((square - freedom) / np.sqrt(2 * freedom) if freedom else 0)
 
     def _is_outcome_too(self, other: Other) -> bool:
         """As `orders` is, beside the order value that it is the denominator of."""
@@ -128,6 +155,10 @@ class _Sorter:
         columns, cells = self.columns, self.columns.cells[name]
         is_empty = bool(is_missing(cells).all())
         holds_numbers = is_empty or 2 * len(columns.finite(name)) > np.sum(~is_missing(cells))
+        is_label = not holds_numbers or (names.is_id(name) and not names.is_position(name))
+        is_moment = columns.holds_dates(name) or self._holds_timestamps(name)
+        if name in self.guardrails and (is_label or is_moment) and (filled := self._filled(name)):
+            return replace(filled, use="outcome", metric=self._metric(name), is_given=True)
         if name in self.guardrails or name in self.covariates:
             option = "guardrail" if name in self.guardrails else "covariate"
             if not holds_numbers:
@@ -139,16 +170,18 @@ class _Sorter:
                 raise InputError(f"“{name}” cannot be a guardrail. {other}")
             return replace(other, is_given=True)
         if pa.types.is_nested(cells.type):
-            return "It holds lists."
+            return self._filled(name) or "It holds lists."
         if self.options.rules_out("segment") and names.tiers("segment", [name]):
             return "You said that the log has no segments."
         if naming.is_policys_own(name):
             return "It is the policy's own score or belief."
         if self._is_shared_by_arms(name):
             return "It is the same for all the arms of a row."
-        if columns.holds_dates(name) or self._holds_timestamps(name):
-            return "It holds further dates or times."
-        if not holds_numbers or (names.is_id(name) and not names.is_position(name)):
+        if is_moment:
+            return self._filled(name) or "It holds further dates or times."
+        if holds_numbers and naming.is_assignment(name) and columns.cardinality(name) > _MAX_PAIRED:
+            return "It is the random number by which arms are dealt out."
+        if is_label:
             return self._category(name)
         if naming.is_earlier(name):
             return self._other(name, "covariate")
@@ -171,17 +204,23 @@ class _Sorter:
             name, use, marks_of(self.table, name, self.options, is_count), is_total=is_total
         )
 
+    def _filled(self, name: str) -> Other | None:
+        """A date, an id or a text may be there only when something has happened."""
+        if self.layout.shape != "events" or are_filled(self.columns.cells[name]).all():
+            return None
+        return Other(name, "number", LENIENT, is_filled=True)
+
     def _category(self, name: str) -> Other | str:
         columns = self.columns
         values, filled = columns.cardinality(name), columns.filled(name)
         lengths = pc.sum(pc.utf8_length(as_text(columns.cells[name]))).as_py() or 0
         if lengths > _FREE_TEXT_LENGTH * filled and 2 * values > filled and not names.is_id(name):
-            return "It holds free text."
+            return self._filled(name) or "It holds free text."
         # An id may come round again after the first rows, as a shop's does on the next day.
         may_repeat = names.is_id(name) and not names.tiers("event_id", [name])
         if values == columns.rows > 1 and not may_repeat:
-            return UNIQUE
-        return self._other(name, "category")
+            return self._filled(name) or UNIQUE
+        return replace(self._other(name, "category"), labels=labels_of(columns.cells[name]))
 
     def _is_shared_by_arms(self, name: str) -> bool:
         if not isinstance(self.table, Unpivoted) or name in self.table.made:
@@ -237,8 +276,9 @@ class _Sorter:
             return replace(other, is_total=is_total, count=count, spread=spread)
         values = columns.finite(name)
         if naming.combine_in(name) is None and not names.is_amount(name):
-            if other.is_total and columns.is_count(name) if len(values) else True:
-                return replace(other, count=count)
+            is_count = other.is_total or (name in self.guardrails and not naming.is_mean(name))
+            if not len(values) or (is_count and columns.is_whole(name)):
+                return replace(other, count=count, is_total=is_count)
             if naming.is_mean(name) and names.is_share(name):
                 is_text = pc.any(pc.ends_with(as_text(columns.cells[name]), "%")).as_py()
                 return replace(other, count=count, is_percent=not is_text and values.max() > 1)
@@ -268,7 +308,10 @@ class _Sorter:
         if names.is_sum(name) or names.counts_things(name) or naming.is_outcome(name):
             return True
         values, pulls = self.columns.numbers(name), self._pulls()
-        known = np.isfinite(values + pulls)
+        known, columns = np.isfinite(values + pulls), self.columns
+        if columns.cardinality(*columns.keys("group", "arm")) == columns.rows:  # one row an arm
+            is_count = columns.is_whole(name) and bool((values <= pulls)[known].all())
+            return names.has_unit(name) or (is_count and not naming.describes_the_test(name))
         if known.sum() < 3 or not (values[known].std() and pulls[known].std()):
             return names.has_unit(name)
         return names.has_unit(name) or bool(np.corrcoef(values[known], pulls[known])[0, 1] > 0.7)

@@ -1,18 +1,19 @@
 """The further columns of a whole log, as what its records hold."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from banditcore.arrays import Flags, Floats
+from banditcore.arrays import Flags, Floats, Integers
 from banditcore.errors import InputError
 from banditcore.history.metrics import Metric
 from banditcore.history.rebuild import increments
-from banditcore.history.records import Outcome
+from banditcore.history.records import FILLED, Outcome
 from banditcore.logs.others import naming
 from banditcore.logs.others.choice import UNIQUE
-from banditcore.logs.others.plan import Other
+from banditcore.logs.others.plan import Other, Unchecked
 from banditcore.logs.roles.layout import Layout
 from banditcore.logs.roles.spreads import squares_from
 from banditcore.logs.rows.buffer import RowBuffer
@@ -21,10 +22,15 @@ from banditcore.text.numbers import plural
 ALL_PULLS = (
     "all pulls"  # the field of each row's pulls, where some do not count for the main metric
 )
+_ONE_SIGN = 0.9  # of a cost's size, that is below zero where it is logged as a negative number
 
 
 class _Unused(Exception):
     """Its argument says why."""
+
+
+class _NoSpread(Exception):
+    """An outcome in a table of counts has turned out to be no rate."""
 
 
 @dataclass
@@ -32,6 +38,7 @@ class Others:
     outcomes: list[Outcome] = field(default_factory=list)
     covariates: dict[str, Floats] = field(default_factory=dict)
     spare: dict[str, np.ndarray] = field(default_factory=dict)
+    labels: dict[str, Mapping[int, str]] = field(default_factory=dict)
 
 
 def has_other_outcome(buffer: RowBuffer, layout: Layout) -> Flags:
@@ -64,7 +71,7 @@ def take_others(buffer: RowBuffer, layout: Layout, are_totals: bool) -> Others:
         except _Unused as why:
             if other.is_given:
                 buffer.notes.append(f"“{other.column}” was not used. {why}")
-            buffer.unused |= dict.fromkeys(other.columns, str(why))
+            buffer.unused |= dict.fromkeys(other.columns, why.args[0])
     return finisher.others
 
 
@@ -75,27 +82,82 @@ class _Finisher:
         self.all_pulls = buffer.fields.pop(ALL_PULLS, None)
 
     def add(self, other: Other) -> None:
+        if other.use in ("number", "outcome") and self.layout.shape == "events":
+            other = self._if_text(other)
         values, *rest = (self._cells(other, column) for column in other.columns)
-        if self.are_totals and other.use != "outcome":
-            raise _Unused("Beside running totals, only outcomes are read.")
+        if self.are_totals and other.use in ("category", "covariate"):
+            raise _Unused("Beside running totals, only counts and amounts are read.")
         if other.use == "category":
-            self.others.spare[other.column] = _codes(values)
-        elif other.use == "outcome":
-            of_counts = self.layout.shape == "counts"
+            return self._add_category(other, values)
+        other, values = self._by_size(other, values)
+        if other.use != "outcome":
+            return self._add_number(other, values)
+        of_counts = self.layout.shape == "counts"
+        try:
             outcome = (
                 self._of_counts(other, values, rest) if of_counts else self._of_pulls(other, values)
             )
-            self._check_news(outcome)
-            self.others.outcomes.append(outcome)
-        else:
-            _check_varies(values)
-            # Rows of different sizes compare by their means. A visitor's past must not be divided
-            # by their pulls, which the arm can change.
-            if other.is_total and "unit" not in self.buffer:
-                pulls = self.buffer["pulls"]
-                values = (values / np.where(pulls > 0, pulls, np.nan)).astype(values.dtype)
-            kind = self.others.covariates if other.use == "covariate" else self.others.spare
-            kind[other.column] = values
+        except _NoSpread:
+            return self._add_number(other, values)
+        self._check_news(outcome)
+        return self.others.outcomes.append(outcome)
+
+    def _if_text(self, other: Other) -> Other:
+        """A column that is empty in the first rows may hold dates or words further on."""
+        values = self.buffer[other.field()]
+        texts = np.count_nonzero(np.isinf(values))
+        if not texts or texts <= np.count_nonzero(np.isfinite(values)):
+            return other
+        self.buffer.fields[other.field()] = (~np.isnan(values)).astype(values.dtype)
+        return replace(other, is_filled=True)
+
+    def _by_size(self, other: Other, values: Floats) -> tuple[Other, Floats]:
+        """Accounts write a refund as a negative number, and then the lowest is the worst."""
+        metric, name = other.metric, other.column
+        goal = metric.goal if metric else None
+        if other.use == "covariate" or goal == "maximize" or not np.fmin.reduce(values) < 0:
+            return other, values
+        if not (naming.is_outcome(name) and naming.goal_in(name) == "minimize"):
+            return other, values
+        below = -np.nansum(np.minimum(values, 0)) / np.nansum(np.abs(values))
+        if below >= _ONE_SIGN and not naming.may_be_a_gain_below_zero(name):
+            self.buffer.notes.append(f"“{name}” is logged below zero, and is judged by its size.")
+            return other, 0 - values
+        if metric and below > 1 - _ONE_SIGN and not other.is_given:
+            other = replace(other, metric=replace(metric, goal=None, role="other"))
+        return other, values
+
+    def _add_number(self, other: Other, values: Floats) -> None:
+        _check_varies(values)
+        pulls = self.buffer.fields.get("pulls", np.ones(1))
+        if self.are_totals:
+            series, kind = self._series(), values.dtype
+            pulls = increments(pulls, series)
+            if other.is_total and _runs_on(np.abs(values), series):
+                values = increments(values, series).astype(kind)
+        # Rows of different sizes compare by their means. A visitor's past must not be divided
+        # by their pulls, which the arm can change.
+        if other.is_total and "unit" not in self.buffer:
+            values = (values / np.where(pulls > 0, pulls, np.nan)).astype(values.dtype)
+        found = self.others.covariates if other.use == "covariate" else self.others.spare
+        found[other.column] = values
+        if other.is_filled:
+            self.others.labels[other.column] = FILLED
+
+    def _add_category(self, other: Other, hashes: np.ndarray) -> None:
+        codes, found = pd.factorize(hashes)
+        if len(found) == 1:
+            raise _Unused("It is the same on every row." if found[0] else "It is empty.")
+        filled = ~np.isin(hashes, [0, *(key for key, text in other.labels.items() if not text)])
+        # A few hashes of a long log are alike by chance, and a few rows are logged twice.
+        if len(found) > 0.99 * np.count_nonzero(filled) and len(found) > 2:
+            if filled.all() or self.layout.shape != "events":
+                raise _Unused(UNIQUE)
+            return self._add_number(replace(other, is_filled=True), filled.astype(np.float32))
+        self.others.spare[other.column] = codes.astype(np.int32)
+        known = np.flatnonzero(np.isin(found, list(other.labels))).tolist()
+        self.others.labels[other.column] = {code: other.labels[found[code]] for code in known}
+        return None
 
     def _cells(self, other: Other, column: str) -> np.ndarray:
         """Unreadable cells become NaN, once an outcome's empty ones have been told from them."""
@@ -161,22 +223,26 @@ class _Finisher:
             cause = f"It counts more than one a pull, and no “{other.column}_sd” gives its spread."
             if other.is_given:
                 raise InputError(f"“{other.column}” cannot be a guardrail. {cause}")
-            raise _Unused(cause)
+            raise _NoSpread
         return outcome
 
     def _as_totals(self, outcome: Outcome) -> Outcome:
         """Beside running pulls, a count that often falls is that of one period."""
-        series = self.buffer.series()
-        if (increments(self.buffer["pulls"], series) < 0).any():
-            raise _Unused("Beside running totals that start again or decay, it cannot be followed.")
-        counted = outcome.sums if outcome.squares is None else outcome.squares
-        if 4 * np.sum(increments(counted, series) < -0.01 * counted) <= len(counted):
+        series = self._series()
+        if _runs_on(outcome.sums if outcome.squares is None else outcome.squares, series):
             return outcome
         if outcome.squares is not None and outcome.pulls is None:
-            raise _Unused("It is no running total, as the pulls are.")
+            raise _Unused(Unchecked("It is no running total, as the pulls are."))
         return outcome.map(
             lambda values: np.asarray(pd.Series(values).groupby(series).cumsum(), np.float64)
         )
+
+    def _series(self) -> Integers:
+        series = self.buffer.series()
+        if (increments(self.buffer["pulls"], series) < 0).any():
+            why = "Beside running totals that start again or decay, it cannot be followed."
+            raise _Unused(Unchecked(why))
+        return series
 
     def _check_news(self, outcome: Outcome) -> None:
         sums, main = outcome.sums, self.buffer["successes"]
@@ -203,11 +269,5 @@ def _check_varies(values: np.ndarray) -> None:
         raise _Unused("It is the same on every row.")
 
 
-def _codes(hashes: np.ndarray) -> np.ndarray:
-    codes, found = pd.factorize(hashes)
-    if len(found) == 1:
-        raise _Unused("It is the same on every row." if found[0] else "It is empty.")
-    # A few hashes of a long log are alike by chance, and a few rows are logged twice.
-    if len(found) > 0.99 * np.count_nonzero(hashes) and len(found) > 2:
-        raise _Unused(UNIQUE)
-    return codes.astype(np.int32)
+def _runs_on(values: Floats, series: Integers) -> bool:
+    return bool(4 * np.sum(increments(values, series) < -0.01 * values) <= len(values))

@@ -34,8 +34,36 @@ _UNDIRECTED = re.compile(
 )
 # Time that a visitor chooses to spend is no wait, and a free or saved cost is no cost.
 _EITHER_WAY = re.compile(
-    r"\b(free|saved|savings?|avoided|resolved|recovered|waitlist\w*)\b"
-    r"|\b(session|visit|watch|view|play|listen|read|call|video|stay|trip)\w* (duration|elapsed)"
+    r"\b(free|saved|savings?|avoided|prevented|reduc\w+|resolved|recovered|blocked|waitlist\w*"
+    r"|weight loss)\b"
+    r"|^(?!.*\b(load|request|response|query|render|api|page|job|build|run)\b)"
+    r"(?!(mean|avg|average|median|total|p\d+) ).+ (duration|elapsed)"
+)
+# These make a second signal of what follows: `days_to_churn`, `revenue_after_refunds`.
+_RELATIONS = {"to", "until", "till", "before", "after", "since", "between", "net", "minus", "excl"}
+_WAITS = re.compile(r"latenc(y|ies)|delay|ttfb|wait\w*|duration|elapsed|time")
+# Words that say how an outcome is counted or where, and leave its direction as it is.
+_PLAIN = re.compile(
+    r"is|has|had|did|was|any|n|num|number|of|count|total|sum|unique|daily|mean|avg|average|median"
+    r"|rate|ratio|share|amount|amt|value|flag|events?|users?|visitors?|sessions?|customers?|cum"
+    r"|cumulative|running|gross|net|new|repeat|first|paid|completed?|placed|made|occurred|requested"
+    r"|requests?|up|ups|key|q|in|within|days?|weeks?|months?|email|link|ad|app|page|cta|button"
+    r"|pre|trial|through|checkout|payments?|metrics?|outcome|[a-z]|[a-z]?\d+[a-z]{0,2}"
+)
+# A step on the way to a sale.
+_STEP = re.compile(
+    r"\b(add(ed|s)? to (cart|basket|bag)s?|(cart|basket) adds?|(reached|began|begin|started)"
+    r" (cart|checkout|payment|trial)|(checkout|trial) (start(ed|s)?|reached))\b"
+)
+_ASSIGNMENT = re.compile(
+    r"\b(hash|rand|random)\b|^((ab|assignment|traffic|user|experiment|test|split) )?bucket\b"
+)
+_OF_THE_TEST = re.compile(
+    r"\b(lift|uplift|p ?value|significan\w+|confidence|ci|z|se|stderr|chance|allocation|traffic"
+    r"|split|weight|discount|winner|place)\b|^(days|hours|weeks)( run\w*| live)?$|^share$"
+)
+_OF_AN_EVENT = re.compile(
+    r"( (at|on|date|time|timestamp|ts|id|ref|code|message|msg|text|reason))+$"
 )
 _GRADES = re.compile(r"\b(ratings?|score|accuracy|feedback|rewards?|payoffs?|correct)\b")
 _PER_ORDER = re.compile(r"\baov\b|\b(order|basket|transaction) (value|size)\b")
@@ -61,7 +89,19 @@ def is_outcome(column: str) -> bool:
     if _NOT_MEASURED.search(text) or names.is_id(column) or text.startswith("context "):
         return False
     is_directed = names.is_higher_better(column) or names.is_lower_better(column)
-    return is_directed or bool(_UNDIRECTED.search(text))
+    return is_directed or bool(_UNDIRECTED.search(text) or _STEP.search(text))
+
+
+def is_assignment(column: str) -> bool:
+    """Whether the name is of the random number by which arms are dealt out."""
+    return bool(_ASSIGNMENT.search(_text(column)))
+
+
+def describes_the_test(column: str) -> bool:
+    """Whether a figure beside an arm's totals is a setting or a statistic, as `price` is."""
+    last = "".join(names.words(column)[-1:])
+    is_setting = names.may_name_arms(last) or names.describes_arms(last) or names.is_position(last)
+    return bool(_OF_THE_TEST.search(_text(column))) or (is_setting and not is_outcome(column))
 
 
 def goal_in(column: str, is_buyers: bool = False) -> Goal | None:
@@ -69,11 +109,43 @@ def goal_in(column: str, is_buyers: bool = False) -> Goal | None:
     words = set(names.words(column))
     if "spend" in words and words.isdisjoint({"ad", "ads", "media", "marketing", "campaign"}):
         return "maximize" if is_buyers else None
-    if names.is_negated(column) or _EITHER_WAY.search(_text(column)):
+    text = _text(column.rpartition(".")[2] or column).partition(" per ")[0]
+    text, harm_free = _STEP.sub("orders", text), re.fullmatch(r"(.+) free\b(.*)", text)
+    if harm_free and goal_in("".join(harm_free.groups())) == "minimize":
+        return "maximize"
+    if names.is_negated(column) or _EITHER_WAY.search(text):
         return None
-    if names.is_lower_better(column):
-        return "minimize"
-    return "maximize" if names.is_higher_better(column) else None
+    if names.is_lower_better(text):
+        return "minimize" if _is_one_harm(text, names.is_duration(column)) else None
+    is_gain = names.is_higher_better(text if _STEP.search(_text(column)) else column)
+    rest = (word for word in text.split() if not _PLAIN.fullmatch(word))
+    is_one_gain = all(names.is_higher_better(word) or word == "sign" for word in rest)
+    is_one_gain |= names.is_money(text.rpartition(" ")[2]) and _RELATIONS.isdisjoint(text.split())
+    return "maximize" if is_gain and is_one_gain else None
+
+
+def _is_one_harm(text: str, is_duration: bool) -> bool:
+    """`payment_errors` are errors. `errors_fixed` and `days_to_churn` are something else."""
+    words = text.split()
+    harms = [at for at, word in enumerate(words) if names.is_lower_better(word)]
+    events = [at for at in harms if not _WAITS.fullmatch(words[at])]
+    if not events:
+        return not {"score", "improvement", "gain", "budget"}.intersection(words)
+    if is_duration or _RELATIONS.intersection(words[: events[-1]]):
+        return False
+    after = words[events[-1] + 1 :]
+    is_plain = all(map(_PLAIN.fullmatch, after)) and {"day", "days"}.isdisjoint(after[:1])
+    return is_plain or words[events[-1]].endswith("ed")  # as in `failed_logins`
+
+
+def marks_a_harm(column: str) -> bool:
+    """Whether a filled cell is bad news, as in `refund_id` and `error_message`."""
+    return goal_in(_OF_AN_EVENT.sub("", _text(column))) == "minimize"
+
+
+def may_be_a_gain_below_zero(column: str) -> bool:
+    """Learners log a reward as a negative cost or loss."""
+    return names.subject(column) in ("cost", "loss", "regret")
 
 
 def is_time(column: str) -> bool:

@@ -10,6 +10,10 @@ from banditcore.logs.cells.numbers import DecimalMarks
 Use = Literal["outcome", "covariate", "number", "category"]
 
 
+class Unchecked(str):
+    """Why a column is not used, where it might have changed the answer."""
+
+
 @dataclass(frozen=True)
 class Other:
     """A "number" and a "category" are spare. Only the whole log shows if an outcome is a rate."""
@@ -21,6 +25,8 @@ class Other:
     is_given: bool = False  # by the user, so that it cannot be dropped in silence
     in_all_files: bool = True
     is_percent: bool = False
+    is_filled: bool = False  # all that is read of a cell is whether it holds anything
+    labels: dict[int, str] = field(default_factory=dict, compare=False)  # by hash; "" if blank
     # In a table of counts:
     is_total: bool = False  # over the row's pulls, as against their mean
     count: str | None = None  # the column of its own denominator

@@ -10,7 +10,7 @@ from banditcore.logs.roles.scale import RewardCounts
 from banditcore.logs.rows.codes import Codes
 from banditcore.text.numbers import plural
 
-_PER_ORDER: Answers = {"they do not count: judge it an order": {"among_buyers": True}}
+_PER_ORDER: Answers = {"they do not count: judge it per order": {"among_buyers": True}}
 
 
 class Rescale(Exception):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from banditcore.errors import InputError
+from banditcore.errors import Absent, InputError
 from banditcore.logs import names
 from banditcore.logs.options import COLUMN_OPTIONS, LogOptions
 from banditcore.logs.tables.table import CellBatch, Part, Table, Wanted, WrappedTable
@@ -47,7 +47,7 @@ def ignoring(options: LogOptions, *logs: list[Table]) -> list[list[Table]]:
         ):
             listing = f". Its columns are: {', '.join(tables[0].columns[:25])}."
             cause = f"{tables[0].name} has no column “{name}” for "
-            raise InputError(Message(cause, Option("ignore"), listing))
+            raise Absent(Message(cause, Option("ignore"), listing), "ignore", name)
     return [[Without(table, ignored) for table in log] for log in logs]
 
 

@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 from banditcore.errors import InputError
 from banditcore.logs import limits
 from banditcore.logs.options import OPTIONS, Question
+from banditcore.settings.keys import FILES, JUDGE_BY, MAIN_KEYS
 from banditcore.text.options import Option, as_flag
 from banditscope.dashboard.runtime import memory
 
@@ -75,6 +76,8 @@ class Upload:
 
     def choose(self, options: dict[str, Any]) -> None:
         chosen = {name: value for name, value in options.items() if value is not None}
+        if self.stored and any(chosen.get(key) != self.options.get(key) for key in MAIN_KEYS):
+            self.stored = self.stored.without(JUDGE_BY)
         if chosen != self.options:
             self.options, self.is_read = chosen, False
 
@@ -137,7 +140,6 @@ class Upload:
         )
 
     def _take_settings(self) -> None:
-        from banditcore.settings.keys import FILES
         from banditcore.settings.stored import Settings
 
         if len(self.settings_files) > 1:

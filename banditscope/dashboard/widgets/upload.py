@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import streamlit as st
 
+from banditcore.logs.guardrails import Guardrail
 from banditcore.logs.options import LogOptions
 from banditcore.text.numbers import plural
 from banditscope.dashboard import unpublished
@@ -129,18 +130,21 @@ def offer_settings(upload: Upload) -> None:
     """With what the visitor has since chosen on the other pages."""
     settings = upload.settings
     if view := visit.current().upload_view:
-        chosen = dict(view.options)
-        # A tolerance or a cap is in the units of the metric that the pages were judging by.
-        read = dict(view.source.chosen)
+        chosen = dict(view.options) | {"tolerance": view.tolerances}
+        read, judged = dict(view.source.chosen), view.source.history
+        if upload.history and judged.metric.name != upload.history.metric.name:
+            # A tolerance and a cap are in one metric's units, and every group follows the switch.
+            settings = settings.without("tolerance", "cap")
+            groups = settings.without("reward", "goal").groups
+            switch = {"judge_by": str(Guardrail(judged.metric.name, judged.goal))}
+            settings = replace(settings, options=settings.options | switch, groups=groups)
+        if "judge_by" in settings.options:
+            read.pop("combine", None)  # the file's is for the metric that the log is read with
         for group, option, value in read.pop("own_dates", ()):
             if isinstance(value, tuple):  # a group's own days take the place of the log's
                 stored = settings.groups.get(group, {}).get(option, settings.options.get(option))
                 value = [*LogOptions(exclude=stored).each(option), *read.get(option, ()), *value]
             settings = settings.with_group_values(option, {group: value})
-        if upload.history and view.source.history.metric.name == upload.history.metric.name:
-            chosen["tolerance"] = view.tolerances
-        else:
-            read = {key: each for key, each in read.items() if key not in ("cap", "combine")}
         for option, value in chosen.items():
             if isinstance(value, ByGroup):
                 own = {

@@ -181,3 +181,131 @@ def test_a_predictor_is_suggested_with_what_it_saves_and_is_not_used_unasked():
 def test_what_is_filled_in_after_a_reward_is_not_suggested():
     log = worlds.visitors(random(), converted=(random(2).random(8_000) < 0.1) * 1)
     assert found(judged(log.assign(zeta=log.converted * random(3).integers(1, 6, 8_000)))) == []
+
+
+def undone(log, chance=0.4):
+    """The orders that are taken back: a twentieth of the control's, and this share of B's."""
+    return (log.converted == 1) & (random(2).random(len(log)) < np.where(log.b, chance, 0.05))
+
+
+@pytest.mark.parametrize(("chance", "ship"), [(0.4, "control"), (0.0, "B")])
+def test_refunds_below_zero_are_judged_by_their_size(chance, ship):
+    log = worlds.winner(random(), rows=20_000)
+    log["refund_amount"] = -30.0 * undone(log, chance)
+    assert judged(log).verdicts[0].ship == ship
+    days = log.assign(visitors=1, refunds=log.refund_amount // 30).groupby(["date", "variant"])
+    counts = days[["visitors", "converted", "refunds"]].sum().reset_index()
+    assert judged(counts, "", successes="converted").verdicts[0].ship == ship
+
+
+@pytest.mark.parametrize(("name", "level"), [("cost", -9), ("refund_amount", -0.5)])
+def test_a_cost_whose_sign_could_mean_either_is_asked_about(name, level):
+    log = worlds.winner(random())
+    log[name] = random(2).normal(level - 0.5 * log.b)
+    assert question(judged(log)).kind == "undirected"
+
+
+MARKS = {
+    "cancelled_at": lambda rows: pd.Timestamp("2026-03-02") + pd.to_timedelta(rows, "min"),
+    "refund_id": lambda rows: [f"R{row}" for row in rows],
+    "remark": lambda rows: [f"The visitor wrote at some length about order {row}" for row in rows],
+}
+
+
+@pytest.mark.parametrize("name", MARKS)
+@pytest.mark.parametrize(("start", "blank"), [(0, ""), (0, "NULL"), (3_000, "")])
+def test_whether_a_date_an_id_or_a_text_is_filled_is_compared(name, start, blank, tmp_path):
+    def read(chance, **options):
+        log = worlds.winner(random()).rename(columns={"date": "day"})
+        cells = pd.Series(MARKS[name](np.arange(len(log))))
+        log[name] = cells.where(undone(log, chance) & (log.index >= start))
+        log.drop(columns="b").to_csv(tmp_path / "log.csv", index=False, na_rep=blank)
+        return bc.analyze(bc.read_log(tmp_path / "log.csv", **options))
+
+    assert "It is filled for" in question(read(0.4)).message
+    assert read(0.4, guardrail=f"{name}:lower").verdicts[0].ship == "control"
+    assert read(0.05).verdicts[0].ship == "B"
+
+
+def test_the_question_says_which_value_differs():
+    log = worlds.winner(random())
+    status = np.where(undone(log), "returned", np.where(log.converted, "kept", ""))
+    asked = question(judged(log.assign(parcel=status)))
+    assert "It is “returned” for 6" in asked.message
+    assert answers(asked) == [("ignore", ["parcel"])]  # it is no segment: it follows the order
+    zeta = np.where(random(3).random(len(log)) < 0.1 * log.b, np.nan, random(4).random(len(log)))
+    assert "It is empty for" in question(judged(log.assign(zeta=zeta))).message
+
+
+def totals(days=1, running=False, **per_visitor):
+    """B converts a fifth more. Each further column is a pair of means: the control's, and B's."""
+    b, visitors = np.tile([0, 1], days), 60_000 // days
+    log = pd.DataFrame({"variant": np.where(b, "B", "control"), "visitors": visitors})
+    log["orders"] = random().binomial(visitors, 0.05 + 0.01 * b)
+    for name, pair in per_visitor.items():
+        is_mean = name in ("avg_latency_ms", "price")
+        own = np.array(pair)[b]
+        log[name] = own if is_mean else random(2).poisson(own * visitors)
+    if running:
+        summed = [name for name in log.columns[1:] if name not in ("avg_latency_ms", "price")]
+        log[summed] = log.groupby("variant")[summed].cumsum()
+    if days > 1:
+        log["date"] = pd.date_range("2026-03-02", periods=days).repeat(2) + pd.to_timedelta(
+            np.arange(days).repeat(2) * (14 // days - 1), "D"
+        )
+    return bc.analyze(bc.read_log(log, successes="orders", cumulative=running))
+
+
+SHAPES = [{}, {"days": 2}, {"days": 14, "running": True}]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    "harm",
+    [
+        {"revenue": (3, 2.5)},
+        {"optouts": (0.004, 0.008)},
+        {"stuck_spinner": (0.01, 0.02)},
+        {"avg_latency_ms": (300, 360)},
+    ],
+    ids=lambda harm: next(iter(harm)),
+)
+def test_a_clear_harm_with_no_spread_is_asked_about(shape, harm):
+    assert f"“{next(iter(harm))}”" in question(totals(**shape, **harm)).title
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_totals_that_are_level_better_or_in_step_hold_no_winner(shape):
+    analysis = totals(
+        **shape,
+        revenue=(3, 4.5),
+        shipping_cost=(0.2, 0.24),
+        optouts=(0.004, 0.004),
+        stuck_spinner=(0.0005, 0.0005),
+        avg_latency_ms=(300, 200),
+        price=(500, 900),
+    )
+    assert (analysis.verdicts[0].ship, found(analysis)) == ("B", [])
+
+
+def test_past_the_limit_the_columns_that_differ_are_read():
+    log = worlds.winner(random())
+    log = log.assign(**{f"x{at}": random(at + 9).normal(size=len(log)) for at in range(50)})
+    log["zeta"] = (random(2).random(len(log)) < 0.01 + 0.04 * log.b) * 1
+    assert "“zeta”" in question(judged(log)).title
+
+
+def test_a_step_towards_the_reward_and_the_assignments_hash_hold_no_winner():
+    log = worlds.winner(random())
+    log["added_to_cart"] = log.converted | (random(2).random(len(log)) < 0.2 + 0.1 * log.b)
+    log["hash_bucket"] = random(3).integers(50, size=len(log)) + 50 * log.b
+    assert judged(log).verdicts[0].ship == "B"
+
+
+@pytest.mark.parametrize("more", [{}, {"propensity": 0.5}])
+def test_buyers_are_not_taken_for_the_traffic(more):
+    log = worlds.winner(random(), rows=30_000, **more)
+    log["order_value"] = log.converted * random(2).gamma(4, 10 - 2 * log.b)
+    analysis = judged(log, "order_value", among_buyers=True)
+    assert not [each for each in analysis.findings if "ratio" in each.kind]
+    assert "sample-ratio" in [each.check for each in analysis.not_checked]

@@ -107,7 +107,20 @@ def test_one_reading_holds_rates_and_amounts(csv, read, form):
         ("ad_spend", "guardrail", "minimize"),
         ("spend", "outcome", None),
         ("session_duration", "outcome", None),
-        ("crash_free", "outcome", None),
+        ("crash_free", "guardrail", "maximize"),
+        ("added_to_cart", "guardrail", "maximize"),
+        ("payment_errors_7d", "guardrail", "minimize"),
+        ("failed_logins", "guardrail", "minimize"),
+        ("cost_per_click", "guardrail", "minimize"),
+        ("latency_to_first_token", "guardrail", "minimize"),
+        ("page_load_duration", "guardrail", "minimize"),
+        ("merch_revenue", "guardrail", "maximize"),
+        ("days_to_churn", "outcome", None),
+        ("timeToCrash", "outcome", None),
+        ("errors_fixed", "outcome", None),
+        ("revenue_after_refunds", "outcome", None),
+        ("accidental_clicks", "outcome", None),
+        ("subscription_duration", "outcome", None),
         ("rating", "outcome", None),
         ("pre_revenue", "covariate", None),
         ("prior_orders", "covariate", None),
@@ -350,11 +363,24 @@ def test_spare_columns_are_kept_unless_they_cannot_matter(csv):
     ]
 
 
+def test_a_count_of_more_than_one_a_pull_is_still_compared():
+    history = bc.read_log(daily().assign(errors=lambda log: 3 * log.visitors + log.orders))
+    assert roles(history)["errors"] == "spare"
+
+
+def test_any_count_can_be_named_as_a_guardrail():
+    log = daily().assign(stuck_spinner=np.arange(28) % 5)
+    history = bc.read_log(log, successes="orders", guardrail="stuck_spinner:lower")
+    assert same(by_arm(history, "stuck_spinner"), expected(log, "stuck_spinner", "visitors"))
+
+
 def test_the_number_of_spare_columns_is_bounded():
     noise = {f"x{number}": np.arange(200) % (number + 2) for number in range(50)}
     history = bc.read_log(visitors(200, **noise), reward="converted")
     assert len(history.records.spare) == choice.MAX_FOUND["spare"]
-    assert "Only 32 spare columns" in note(history, "x49")
+    unread = [each for each in history.reading.columns if each.is_unchecked]
+    assert len(unread) == 18 and "Only 32 spare columns" in unread[0].note
+    assert f"No harm was looked for in “{unread[0].name}”" in bc.analyze(history).verdicts[0].scope
 
 
 def test_a_log_with_no_further_columns_keeps_no_records():

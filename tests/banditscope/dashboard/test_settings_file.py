@@ -2,6 +2,7 @@ import tomllib
 
 import pytest
 
+import banditcore as bc
 from banditscope.dashboard.runtime import served
 
 LOG = "experiment,arm,visitors,clicks,orders\n" + "".join(
@@ -60,3 +61,26 @@ def test_each_served_log_has_its_own_settings_and_follows_them(monkeypatch, writ
     assert [log.source().history.successes.max() for log in served.LOGS.values()] == [20, 200]
     write("a.toml", 'successes = "clicks"\ncontrol = "two"')
     assert served.LOGS["a"].source().analysis().to_dict()["verdicts"][0]["control"] == "two"
+
+
+def test_judge_by_is_saved_and_comes_back(page, write):
+    log = write("log.csv", LOG)
+    tab = page("/upload").upload(log, write("a.toml", 'successes = "clicks"\ntolerance = 0.004'))
+    tab.go("Overview").choose("Judge by", "orders")
+    text = tab.go("Upload").download("Save my settings").decode()
+    assert tomllib.loads(text) == {"version": 1, "successes": "clicks", "judge_by": "orders:higher"}
+    saved = write("b.toml", text)
+    assert "Now judged by “orders”" in page("/upload").upload(log, saved).text
+    assert bc.read_log(log, settings=saved).metric.name == "orders"
+    assert bc.read_log(log, settings=saved, successes="clicks").metric.name == "clicks"
+
+
+@pytest.mark.parametrize("table", ["", "[groups.x]"])
+@pytest.mark.parametrize("key", ["ignore", "exclude_arm"])
+def test_what_the_settings_leave_out_may_be_gone(write, table, key):
+    log, text = write("log.csv", LOG), f'successes = "orders"\n{table}\n{key} = ["gone"]'
+    history = bc.read_log(log, settings=write("a.toml", text))
+    assert "gone”, which this log does not have" in history.reading.notes[-1]
+    assert len(bc.analyze(history).verdicts) == 2
+    with pytest.raises(bc.InputError, match="gone"):
+        bc.read_log(log, successes="orders", **{key: "gone"})

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 _AMOUNTS = "revenue profit sales gmv order_value earnings amount"
-_COSTS = "cost spend latency response_time load_time loss regret"
+_COSTS = "cost spend latency response_time load_time duration_ms elapsed_ms loss regret"
 _SETBACKS = "error bounce bounced churn churned unsubscribed refunded"
 
 # Each string is one tier. A column of an earlier tier leaves no doubt. Columns of one tier are
@@ -16,6 +16,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         "arm_id arm arm_name arm_key",
         "chosen_arm selected_arm chosen_action",
         "variant_id variation_id treatment_id rule_id variant variation treatment variant_name"
+        " variant_key variation_key is_treatment is_treated"
         " variation_name treatment_name test_group ab_group treatment_group experiment_group"
         " action_id item_id target_id action item choice option creative creative_id ad ad_id"
         " ad_name offer headline hed model model_id model_name prompt",
@@ -120,6 +121,7 @@ _HIGHER_IS_BETTER = re.compile(
     r"\b(reward\w*|payoffs?|success\w*|wins?|won|click\w*|conver\w+|purchas\w+|sign ?ups?|signed"
     r"|opens?|opened|orders?|transactions?|installs?|installed|subscri\w+|retained|retention"
     r"|likes?|liked|revenue|profit|sales|gmv|earnings|ctr|cvr|arpu|aov|accuracy|correct|solved"
+    r"|leads|bookings?|booked|activat(ed|ions?)|registrations?|replies|replied|downloads?"
     r"|key events|q values?)\b|^(amount|values|feedback)$"
 )
 # These turn a good word round, as in `time_to_purchase` and `cancelled_orders`.
@@ -130,6 +132,30 @@ _REVERSALS = re.compile(
 _HARMS = re.compile(r"\b(died|deaths?|dead|mortality|relapse\w*|defects?|spam|adverse|drop\w*)\b")
 _TIME_UNITS = re.compile(r"[\W_](s|ms|us|secs?|(milli)?seconds|mins?|minutes|hrs|hours)\W*$")
 _MONEY_UNITS = re.compile(r"[$€£¥]|[\W_](usd|eur|gbp|cents|dollars)\W*$")
+# Rows that an analyst may leave out, by the name of a flag or by the value of a status.
+_SET_APART = (
+    r"\w*bots?|crawlers?|spiders?|qa|internal|employees?|staff|debug|dummy|synthetic|exclu[ds]\w+"
+    r"|invalid|ineligible|fraud\w*|dup(e|licated?)?|deleted|void(ed)?|cancell?ed|outliers?"
+    r"|withdr[ae]wn?|drop(ped)? ?out|preview|practice|warm ?up|burn ?in|pilot|forced|overrid\w+"
+    r"|suspicious|dry ?run|shadow|sandbox|testers?|storniert"
+)
+_FLAGS = re.compile(
+    rf"\b({_SET_APART}|include[ds]?|valid|eligible|consent\w*|(attention|attn|manipulation) check"
+    r"|finished|exposed|triggered|holdout|keep|ignored?|usable|qc|flagged|human|env|environment"
+    r"|phase|per protocol|in (experiment|test|analysis|sample))\b"
+    r"|^(is )?(test|spam|drop|skip|complete|flag)$|^period$"
+    r"|\btest (user|account|order|traffic|mode|data|flag|row|event|record|device|send)s?$"
+)
+_STATUSES = re.compile(
+    rf"\b({_SET_APART}|test(ing)?|staging|dev|spam|refunded|chargeback|pending|incomplete"
+    r"|screened out|not (exposed|eligible)|(pre|post) ?(test|period|launch|experiment)|run in)\b"
+    r"|^(pre|before|aa|a a)$|^baseline\b"
+)
+_WEIGHTS = re.compile(
+    r"\b(weights?|wts?|wgt|freq|frequency|multiplicity|multiplier|repeats|occurrences|cnt"
+    r"|sampl(e|ing) (rate|interval|prob\w*|factor|fraction))$|^(w|times|anzahl)$"
+    r"|^(n|num|number of) (users|visitors|people|rows|cases|obs|subjects|patients|participants)$"
+)
 _STANDARD_ERROR = r"\b(se|sem|s e|stderr|(std|standard) err(or)?)\b"
 _SHARE_WORDS = {"rate", "ratio", "share", "fraction", "proportion", "prob", "probability"}
 # In the label of a row, these say that it sums up others, or averages them.
@@ -282,6 +308,49 @@ def is_test_name(column: str) -> bool:
     return plain(column) in ("testname", "flagkey", "flagname", "featureflag", "featurekey")
 
 
+def marks_rows(column: str) -> bool:
+    """Whether the name is of a flag or a stage by which rows are often left out."""
+    return bool(_FLAGS.search(" ".join(words(column.rpartition(".")[2] or column))))
+
+
+def is_set_apart(value: str) -> bool:
+    """Whether rows with this status, such as `cancelled` or `staging`, are often left out."""
+    return bool(_STATUSES.search(" ".join(words(value[:200]))))
+
+
+def is_weight(column: str) -> bool:
+    return bool(_WEIGHTS.search(" ".join(words(column))))
+
+
+def may_count_pulls(column: str) -> bool:
+    """Whether the name is of those who took part, though it is not among the usual ones."""
+    people = (
+        "participants subjects patients people accounts customers members subscribers students"
+        " enrolled assigned exposed randomized randomised contacted mailed treated audience"
+    )
+    return subject(column) in people.split()
+
+
+def is_generic(column: str) -> bool:
+    """Whether a name of rewards may be of something else, such as a request that succeeded."""
+    return plain(column) in ("success", "issuccess", "result", "outcome", "feedback")
+
+
+def is_surely_an_arm(column: str) -> bool:
+    """An item, a model or a choice may also be something that a visitor has or picks."""
+    return bool({"arm", "variant", "variation", "treatment", "group"} & set(words(column)))
+
+
+def is_wait(column: str, beside: Iterable[str]) -> bool:
+    """Whether it is a time that nobody wants more of. A bare duration is one beside requests."""
+    text = " ".join(words(column))
+    if re.fullmatch(r"((mean|avg|average|total|page) )*(latency|(response|load) ?time)", text):
+        return True
+    services = {"request", "endpoint", "backend", "server", "provider", "route", "query", "model"}
+    is_served = any(services.intersection(words(name)) for name in beside)
+    return plain(column) in ("durationms", "elapsedms") and is_served
+
+
 def is_negated(column: str) -> bool:
     return bool({"not", "non", "no", "without"} & set(words(column)))
 
@@ -380,7 +449,8 @@ def speaks_of_tests(column: str) -> bool:
 
 def may_name_tests(column: str) -> bool:
     """Whether the name is of something that often has a test of its own."""
-    things = ("campaign", "mailing", "dataset", "benchmark", plain(TITLE_COLUMN))
+    things = ["campaign", "mailing", "dataset", "benchmark", "flag", "feature", "metric", "goal"]
+    things.append(plain(TITLE_COLUMN))
     return re.sub("(id|name|key)$", "", plain(column)) in things
 
 

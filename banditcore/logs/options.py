@@ -12,7 +12,8 @@ from banditcore.text.options import Message, Option
 
 Answers: TypeAlias = dict[str, dict[str, Any]]  # label -> options
 
-MAX_LISTED_ANSWERS = 8
+MAX_LISTED_ANSWERS = 8  # with what each would give
+_MAX_PRINTED = 30
 
 
 def _option(kind: str, summary: str, **details: Any) -> Any:
@@ -34,6 +35,8 @@ class LogOptions:
     unit: str | None = _option("column", "the visitor's id")
     time: str | None = _option("column", "the date, time or step that orders the rows")
     reward: str | None = _option("column", "the reward of one pull")
+    weight: str | None = _option("column", "how many pulls a row with one reward stands for")
+    event_id: str | None = _option("column", "the id of a pull, which counts once")
     propensity: str | None = _option("column", "the chance that the policy gave the served arm")
     pulls: str | None = _option("column", "a count of pulls")
     successes: str | None = _option("column", "a count of successes, or a sum of amounts")
@@ -70,7 +73,7 @@ class LogOptions:
     )
     threshold: float | None = _option("number", "a reward above X is a success")
     success_value: str | None = _option(
-        "text", "the reward that is a success; any other is a failure", metavar="VALUE"
+        "text", "the reward that is a success, or * for any filled cell", metavar="VALUE"
     )
     missing_code: str | Sequence[str] | None = _option(
         "texts", "a reward that stands for a missing one, such as -99", metavar="VALUE"
@@ -123,6 +126,9 @@ class LogOptions:
     )
     exclude: str | Sequence[str] | None = _option(
         "texts", "dates, times or steps to leave out", metavar="FROM..TO"
+    )
+    where: str | Sequence[str] | None = _option(
+        "texts", "the rows that count, as in is_bot=0 or status!=void", metavar="COLUMN=VALUE"
     )
     exclude_arm: str | Sequence[str] | None = _option(
         "texts",
@@ -198,6 +204,7 @@ COLUMN_OPTIONS = tuple(
     name for name, option in OPTIONS.items() if option.metadata["kind"] in ("column", "columns")
 )
 FURTHER_COLUMN_OPTIONS = ("guardrail", "covariate", "ignore")
+_NAMEABLE = ("arm", "reward", "pulls", "successes", "rate")
 # These decide what table a file becomes, so they cannot be tried on an open one.
 OPENING = ("encoding", "sheet", "table", "join", "on", "window", "join_encoding")
 
@@ -223,13 +230,17 @@ class Question(InputError):
     @property
     def message(self) -> str:
         text = Message(self.question, " Pass one of:" if len(self.answers) > 1 else " Pass:")
-        for label, options in list(self.answers.items())[:MAX_LISTED_ANSWERS]:
+        for label, options in list(self.answers.items())[:_MAX_PRINTED]:
             for place, option in enumerate(options.items()):
                 text += Message(" " if place else "\n  ", Option(*option))
             remarks = [] if label in options.values() else [label]
             remarks += [self.outcomes[label]] if label in self.outcomes else []
             if remarks:
                 text += f"  ({': '.join(remarks)})"
+        if (more := len(self.answers) - _MAX_PRINTED) > 0:
+            text += f"\n  and {more:,} more like these"
+        if roles := [name for name in next(iter(self.answers.values()), ()) if name in _NAMEABLE]:
+            text += Message("\nAny other column can be named with ", Option(roles[-1]), ".")
         for other in self.others:
             text += "\nThen, after the first answer: " + other.message
         return text

@@ -8,7 +8,7 @@ from banditcore.text.numbers import plural
 
 _SHAPES = {
     "states": "states",
-    "events": "single pulls",
+    "events": "events",
     "counts": "counts",
     "totals": "running totals",
 }

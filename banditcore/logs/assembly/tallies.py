@@ -33,7 +33,7 @@ from banditcore.text.options import Message, Option
 def history_of_events(buffer: RowBuffer, layout: Layout, options: LogOptions) -> History:
     if "event_id" in buffer:
         drop_rewarded_decisions(buffer, options, layout)
-        repeats = repeated_events(buffer)
+        repeats = repeated_events(buffer, at_any_time=bool(options.event_id))
         buffer.report("duplicate", repeats)
         buffer.skip(repeats, repeat_reason(layout))
     elif not layout.stream:
@@ -60,7 +60,7 @@ def history_of_counts(
 ) -> History | None:
     """None if no row is usable."""
     _leave_out_missing_rewards(buffer, layout)
-    if "squares" in buffer:
+    if "squares" in buffer and not layout.is_weighted:
         _settle_spread(buffer, layout, options)
     if not len(buffer):
         return None
@@ -81,7 +81,7 @@ def history_of_counts(
         if options.cumulative or names.is_running(layout.roles.get("pulls", "")):
             add_up_successes(buffer, layout)
         keep_latest_totals(buffer)
-    elif "unit" not in buffer:
+    elif "unit" not in buffer and not layout.is_weighted:
         period = buffer.series(), buffer["step"]
         copies = ~run_starts(*period, buffer["pulls"], buffer["successes"])
         # Where other rows of one period differ, they are parts of it, which can match by chance.
@@ -244,7 +244,7 @@ def repeat_reason(layout: Layout) -> str:
     return f"repeats an earlier row with the same {layout.roles.get('event_id', 'id')}"
 
 
-def repeated_events(buffer: RowBuffer) -> Flags:
+def repeated_events(buffer: RowBuffer, at_any_time: bool = False) -> Flags:
     """Rows with the id, arm and reward of an earlier row."""
     ids = buffer.fields.pop("event_id")
     repeats, in_order = np.zeros(len(ids), bool), np.sort(ids)
@@ -254,7 +254,7 @@ def repeated_events(buffer: RowBuffer) -> Flags:
         keys = {
             name: buffer[name][rows]
             for name in ("arm", "successes", "pulls", "time")
-            if name in buffer
+            if name in buffer and not (at_any_time and name == "time")
         }
         repeats[rows] = pd.DataFrame({"id": ids[rows], **keys}).duplicated()
     return repeats

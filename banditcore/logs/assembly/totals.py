@@ -40,7 +40,7 @@ def _changes(buffer: RowBuffer, is_rounded: bool) -> _Changes:
 
 def are_running_totals(buffer: RowBuffer, layout: Layout, is_snapshot: bool) -> bool:
     """From rows gathered by series. Running successes beside pulls a period become their like."""
-    if layout.is_reduced:
+    if layout.is_reduced or layout.is_weighted:
         return False
     pulls, successes, periods = _changes(buffer, "rate" in layout.roles)
     if layout.is_amount:  # a sum of signed amounts falls too

@@ -11,8 +11,11 @@ from banditcore.arrays import Flags, Floats
 from banditcore.logs.options import Question
 
 MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil", "-", "\\n"])
-_TRUE = pa.array("true t yes y success win won clicked converted pass passed thumbs_up".split())  # noqa: SIM905
-_FALSE = pa.array("false f no n failure fail failed loss lost thumbs_down".split())  # noqa: SIM905
+_YES = "true t yes y success win won clicked converted pass passed thumbs_up"
+_NO = "false f no n failure fail failed loss lost thumbs_down"
+# Spreadsheets in other languages write these for true and false.
+_TRUE = pa.array(f"{_YES} wahr vrai verdadero ja oui si si\u0301 sim".split())
+_FALSE = pa.array(f"{_NO} falsch faux falso nein non na\u0303o".split())
 
 _WITH_POINT = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?)$"
 _WITH_COMMA = r"^[+-]?(\d+(,\d+)?(e[+-]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$"

@@ -22,7 +22,7 @@ from banditcore.logs.cells.numbers import (
 from banditcore.logs.options import Question
 
 _YEAR_LAST = r"^(?P<first>\d\d?)[./-](?P<second>\d\d?)[./-](?P<year>\d{4}|\d\d)(?P<rest>[ t,].*|)$"
-_COUNTER = r"^(?:day|week|month|hour|period|step|round|batch|[dwt])[ _-]?(\d+)$"
+_COUNTER = r"^(?:day|week|wk\.?|month|hour|period|step|round|batch|[dwt])[ _-]?(\d+)$"
 # "mixed" reads nearly anything, but a hundred times slower than the others.
 _FORMATS = ("ISO8601", "%G-W%V-%u", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "mixed")
 LOCAL_DAYS = "local days"  # a clock whose midnights, such as 2026-03-01T00:00+02:00, are dates

@@ -25,6 +25,18 @@ _REFUSED = {
     rb"Obj\x01": "an Avro file",
     rb"(?s).{8}DUCK[^\n -~]": "a DuckDB database",
     rb"%PDF-": "a PDF",
+    rb"<stata_dta>|[\x6e-\x73][\x01\x02]\x01\0": "a Stata file",
+    rb"\$FL[23]@": "an SPSS file",
+    rb"\0{12}\xc2\xea|HEADER RECORD\*": "a SAS file",
+    rb"RD[AX][23]\n|X\n\0\0\0": "an R data file",
+    rb"\x89HDF|MATLAB \d|\x93NUMPY": "an HDF5, MATLAB or NumPy file",
+    rb"\x89PNG|\xff\xd8\xff": "a picture",
+}
+# Text that is no table, by what most of its lines look like.
+_NO_TABLES = {
+    r'(\S+ ){0,6}(\S+=("[^"]*"|\S*) ){2}.*': "lines of key=value pairs",
+    r'[^{"\t]{8,200}[ :]\{".*\}': "JSON objects with other text before each",
+    r"\s*<.*>": "HTML or XML",
 }
 
 
@@ -55,6 +67,13 @@ def _open_text(file: LogFile) -> Table:
     if table := _open_json(file, head):
         return table
     refuse_vw_text(head, file.name)
+    lines = [line.strip()[:2000] for line in head.split("\n", 20)[:20] if line.strip()]
+    for pattern, what in _NO_TABLES.items():
+        if sum(bool(re.fullmatch(pattern, line)) for line in lines) > 0.8 * len(lines):
+            raise InputError(
+                f"{file.name} holds {what}, which cannot be read. Convert it to CSV, or to JSON "
+                "Lines with nothing but one object on each line."
+            )
     return DelimitedTable(file, head)
 
 

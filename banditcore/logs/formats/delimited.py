@@ -17,7 +17,9 @@ from banditcore.logs.tables.files import UNDECODED, LogFile
 from banditcore.logs.tables.table import (
     HALF_WRITTEN,
     HEADER_SEARCH_ROWS,
+    NOTE_REASON,
     SAMPLE_ROWS,
+    TOTALS_REASON,
     CellBatch,
     EmptyFile,
     Part,
@@ -33,6 +35,7 @@ from banditcore.text.names import shortened
 from banditcore.text.numbers import plural
 
 _SEPARATORS = ",\t;|"
+_RULE = re.compile(r"[-=+:]{3,}")
 _MAX_RECORD_LINES = 20_000
 _MAX_RAGGED_LINES = 5000  # in one block; beyond that, `csv` alone is faster
 _COMPARED_LINES = 50
@@ -200,12 +203,19 @@ class DelimitedTable(Table):
             # A row of totals that was typed by hand may stop short.
             is_short = len(cells) < self.width and not re.search(names.SUMMARY_LABEL, cells[0])
             if is_short or any(cells[len(self.header) :]):
-                found = plural(len(cells), "field")
-                bad.append((line + start, f"{found} where the header has {self.width}"))
+                found, expected = plural(len(cells), "field"), f"the header has {self.width}"
+                bad.append((line + start, _no_data(cells) or f"{found} where {expected}"))
             else:
                 rows.append(cells + [""] * (len(self.header) - len(cells)))
                 lines.append(line + start)
         return replace(batch_of_rows(rows, lines, self.header, wanted), bad=bad)
+
+
+def _no_data(cells: list[str]) -> str | None:
+    """Why a row of the wrong width is no loss: it is a ruled line, or is labelled as a total."""
+    if _RULE.fullmatch("".join(cells)):
+        return NOTE_REASON
+    return TOTALS_REASON if re.fullmatch("(?i)(grand )?totals?", cells[-1]) else None
 
 
 def _header_score(header: list[str]) -> tuple[int, int]:

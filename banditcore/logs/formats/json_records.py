@@ -148,12 +148,22 @@ def _record(
         is_timed = _field("time", record) or _field("step", record)
         levels = (key_levels or (keys if is_timed else ())) if is_timed or in_time else ()
         arm_level = own_level if own_level in keys else max(levels, default=own_level)
-        if entry.path and not _field("arm", record, strong=True):
+        # The one key above a list of labelled pulls, such as `data`, is only an envelope.
+        is_list = own_level not in keys and (in_time or arm_level != own_level)
+        is_envelope = is_list and not key_levels and _has_labels(record)
+        if entry.path and not (is_envelope or _field("arm", record, strong=True)):
             record["arm_id"] = entry.path[arm_level]
     group = [keys[level] for level in key_levels if level != arm_level]
     if group and not _field("group", record):
         record["group"] = " / ".join(group)
     return record
+
+
+def _has_labels(record: Record) -> bool:
+    return bool(_field("arm", record)) or any(
+        names.may_name_arms(key) or not (names.is_id(key) or _DATE.match(cell))
+        for key, cell in _labels(record).items()
+    )
 
 
 def _writers_arm(path: tuple[str | int, ...], record: Record) -> tuple[str, int] | None:

@@ -99,6 +99,8 @@ def split_by_kind(
             - 2 * _never_repeats(table, arm_column(table, options))
             for columns, table in kinds.items()
         }
+    if not any(has_arm(table, options) or has_measure(table, options) for table in tables):
+        rank = {columns: _has_labels(table) for columns, table in kinds.items()}
     first, second = sorted(kinds, key=rank.__getitem__, reverse=True)
     decisions, rewards = kinds[first], kinds[second]
     if rank[first] == rank[second]:
@@ -113,6 +115,11 @@ def split_by_kind(
         return split_by_kind(tables, options)  # a part whose rewards merely start late
     of_decisions = [table for table in tables if _kind(table) == first]
     return of_decisions, [table for table in tables if table not in of_decisions]
+
+
+def _has_labels(table: Table) -> bool:
+    """Whether some column holds a few words, as one of arms does."""
+    return any(_kinds(table, name) and not holds_numbers(table, name) for name in table.columns)
 
 
 def has_only_costs(table: Table, options: LogOptions) -> bool:

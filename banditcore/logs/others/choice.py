@@ -90,8 +90,9 @@ class _Sorter:
 
     def plan(self) -> Plan:
         free, given = self.columns.free, [*self.guardrails, *self.covariates]
-        if self.layout.shape == "states" or self.layout.is_reduced:
+        if self.layout.shape == "states" or self.layout.is_reduced or self.layout.is_weighted:
             kind = "a reduced log" if self.layout.is_reduced else "a file of beliefs"
+            kind = "a log with weights" if self.layout.is_weighted else kind
             if given:
                 option = Option("guardrail" if self.guardrails else "covariate")
                 raise InputError(Message(option, f" needs a log of pulls or counts, not {kind}."))

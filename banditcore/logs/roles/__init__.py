@@ -6,33 +6,43 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import is_value
+from banditcore.logs.conditions import ANY, conditions_on
 from banditcore.logs.options import COLUMN_OPTIONS, Answers, LogOptions, Question
 from banditcore.logs.roles import stacked, wide
 from banditcore.logs.roles.beliefs import separate_bandits
 from banditcore.logs.roles.clocks import choose_clock, drop_idle_dates
 from banditcore.logs.roles.columns import Columns
 from banditcore.logs.roles.event_types import choose_stream, unnamed_types
+from banditcore.logs.roles.filters import possible_filters
 from banditcore.logs.roles.keys import (
     ask_about_tests,
     choose_arm,
     choose_group,
     choose_segments,
     group_states,
+    has_arm_labels,
 )
 from banditcore.logs.roles.layout import Layout as Layout
 from banditcore.logs.roles.meaning import check_spread, goal_of, in_percent, says_rate, scale_of
 from banditcore.logs.roles.measures import choose_measures, unnamed_measures
-from banditcore.logs.roles.single_pulls import check_rewards
+from banditcore.logs.roles.single_pulls import (
+    as_counts,
+    check_repeated_ids,
+    check_rewards,
+    id_that_carries_the_arm,
+)
 from banditcore.logs.tables.table import NotALog, Table
 from banditcore.logs.writers import Inheriting, Writer, writer_of
 from banditcore.text.options import Message, Option
 
 ID_ROLES = ("arm", "group", "segment", "unit", "event_id", "spare")
 _FEW_ROWS = 10
+_MAX_RIVALS = 3
 _EXTRAS = {
     "states": ("pulls", "successes", "failures", "prior_alpha", "prior_beta", "reward", "kind"),
     "events": ("propensity", "event_id", "unit"),
@@ -49,8 +59,11 @@ def choose_layout(table: Table, options: LogOptions) -> Layout:
         if stack := stacked.find_stack(table, options):
             pivot = partial(stacked.Pivoted, stack)
             return replace(_long_layout(pivot(table), options), view=pivot)
-        with suppress(_ArmsInNames):
-            return _long_layout(table, options)
+        try:
+            with suppress(_ArmsInNames):
+                return _long_layout(table, options)
+        except InputError as error:
+            raise stacked.with_rows_as_measures(error, table, options) from None
     # Naming another column as the arm makes the names' parts its segments.
     label = "segment" if options.arm not in (None, "arm") else "arm"
     view = partial(wide.Unpivoted, _grid(table, options), label)
@@ -74,10 +87,8 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
             f"{columns.name} seems to start with data. Give it a first row of column names."
         )
     clock, clock_question = choose_clock(columns)
-    if not any(map(columns.tiers, (*names.MEASURES, "kind"))):
+    if not any(map(columns.tiers, (*names.MEASURES, "kind"))) or _has_arms_beside_totals(columns):
         _check_for_a_log(columns)
-    elif _has_arms_beside_totals(columns):
-        raise _ArmsInNames
     choose_arm(columns)
     if writer.inherited:
         keys = [columns.named("group", writer.inherited_within), columns["arm"]]
@@ -98,7 +109,12 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
     if shape == "events" and "reward" not in columns and stream != "successes":
         raise _no_measure(columns)
     if shape == "events" and not stream:
+        if not (view or columns.is_unpivoted) and (key := id_that_carries_the_arm(columns)):
+            view = partial(Inheriting, columns["arm"], [key])
+            columns.cells = view(table).sample.columns
+            columns.notes.append(f"A row with no arm has that of the first row of its “{key}”.")
         check_rewards(columns)
+        check_repeated_ids(columns)
     if shape != "states":
         ask_about_tests(columns)
     if clock_question:
@@ -112,17 +128,20 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
     drop_idle_dates(columns, shape == "events")
     layout = Layout(shape, columns.taken, clock, stream, writer=writer, view=view)
     is_percent = in_percent(columns, shape)
-    return replace(
+    is_dated = "reward" in columns.given and any(map(columns.holds_dates, columns.keys("reward")))
+    layout = replace(
         layout,
         scale=scale_of(columns, shape, is_percent),
         says_rate=says_rate(columns, is_percent),
         is_percent=is_percent,
-        is_dated="reward" in columns.given
-        and any(map(columns.holds_dates, columns.keys("reward"))),
+        is_marked=is_dated or options.success_value == ANY,
+        conditions=conditions_on(columns.cells, options.each("where")),
+        filters=() if layout.is_reduced or shape == "states" else possible_filters(columns),
         goal=goal_of(columns, layout),
         labels=() if layout.is_reduced else columns.with_summary_labels(),
         notes=(*columns.notes, *filter(None, [writer.note])),
     )
+    return as_counts(layout) if "weight" in columns else layout
 
 
 def _drop_points(columns: Columns) -> None:
@@ -210,24 +229,39 @@ def _starts_with_data(columns: Columns) -> bool:
     )
 
 
+def _may_split(columns: Columns, name: str, grid: wide.Grid) -> bool:
+    """Whether the rows may be of several arms, and the column names of something else."""
+    is_label = not columns.is_numeric(name) or columns.is_binary(name)
+    is_other = name in grid.columns or names.is_clock(name) or names.tiers("segment", [name])
+    return is_label and not is_other
+
+
 def _check_for_a_log(columns: Columns) -> None:
     """With no measure by name, the arms may be side by side, or the table may be no log."""
     arms = columns.candidates("arm")
     grid = _grid_in_names(columns) if columns.options.wide is None else None
     if grid and names.describes_an_arm(tuple(grid.cells)):
+        if not arms and not has_arm_labels(pa.array(grid.labels)):
+            arms = [name for name in columns.workable("arm", ()) if _may_split(columns, name, grid)]
         if not arms or "arm" in columns.given:
             raise _ArmsInNames
         labels = ", ".join(grid.labels[:4])
         answers: Answers = {f"the arms are {labels}": {"wide": True}}
         answers[f"they are segments of each “{arms[0]}”"] = {"wide": True, "arm": arms[0]}
+        for arm in arms[:_MAX_RIVALS]:
+            answers[f"separate measures of each “{arm}”"] = {"wide": False, "arm": arm}
         raise Question(f"The column names of {columns.name} hold {labels}. What are they?", answers)
     if arms:
         return
     may_reward = (
         columns.is_numeric(name) or columns.is_date_or_empty(name) for name in columns.unknown
     )
-    if not any(may_reward) or len(columns.unknown) < 2:
-        raise NotALog(f"No log was found in {columns.name}. {columns.listing}")
+    repeated = [name for name in columns.workable("arm", ()) if columns.few_words(name)]
+    if not (any(may_reward) or len(repeated) > 1) or len(columns.unknown) < 2:
+        raise NotALog(
+            f"No log was found in {columns.name}: it needs a column of arms, and one of rewards "
+            f"as plain numbers. {columns.listing}{columns.first_row}"
+        )
     side_by_side = (grid or _arm_columns(columns)) and columns.options.wide is None
     try:
         choose_arm(columns)
@@ -260,8 +294,9 @@ def _no_measure(columns: Columns) -> InputError:
         )
     return NotALog(
         Message(
-            f"{columns.name} names the arms that were served, but no column of rewards was found: "
-            f"were rewards ever logged? {columns.listing} Name the column with ",
+            f"{columns.name} has arms in “{columns['arm']}”, but no column of rewards was found. "
+            f"{columns.listing}{columns.first_row} Rewards are plain numbers, such as seconds for "
+            "a time. Name their column with ",
             Option("reward"),
             ", or give the file of rewards with this one.",
         )

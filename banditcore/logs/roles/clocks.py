@@ -50,6 +50,10 @@ def choose_clock(columns: Columns) -> tuple[str | None, Question | None]:
         clock = _take_unnamed_dates(columns)
     if clock == "calendar" and are_local_days(columns.cells[columns["time"]]):
         clock = LOCAL_DAYS
+    for column, _ in unreadable:  # a stage such as "pre" or "warm-up" may say which rows count
+        if names.marks_rows(column) and not is_given and columns.few_words(column):
+            columns.set_aside.remove(column)
+    unreadable = [each for each in unreadable if each[0] in columns.set_aside]
     if unreadable and not columns.keys("time", "step"):
         column, example = unreadable[0]
         return None, Question(

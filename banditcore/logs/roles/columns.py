@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from banditcore.logs.cells.ids import fingerprints
 from banditcore.logs.cells.numbers import (
     LENIENT,
     DecimalMarks,
+    as_text,
     decimal_votes,
     distinct,
     is_missing,
@@ -25,14 +26,18 @@ from banditcore.logs.cells.numbers import (
     read_numbers,
 )
 from banditcore.logs.cells.times import clock_of
+from banditcore.logs.conditions import ANY
 from banditcore.logs.names import SUMMARY_WORD
 from banditcore.logs.options import COLUMN_OPTIONS, LogOptions, column_question
-from banditcore.logs.others.naming import is_earlier
+from banditcore.logs.others.naming import is_earlier, is_policys_own
 from banditcore.logs.roles.wide import Unpivoted
 from banditcore.logs.tables.table import Table
+from banditcore.text.names import shortened
 from banditcore.text.options import Message, Option
 
 MAX_EXAMINED = 200  # columns with unknown names
+_MAX_WORDS = 8
+_MAX_OFFERED = 12  # beyond the likely columns
 # The roles within which a running sum may run.
 _SERIES = (("arm", "group", "segment"), ("arm", "group"), ("group",), ())
 
@@ -79,6 +84,12 @@ class Columns:
             return "".join(f"Line {line}: {why}." for line, why in self.table.sample.bad[:1])
         return f"Its columns are: {', '.join(shown[:25])}{', …' if len(shown) > 25 else ''}."
 
+    @property
+    def first_row(self) -> str:
+        shown = [as_text(cells[:1]).to_pylist() for cells in islice(self.cells.values(), 25)]
+        texts = (shortened(text, 24) or "(empty)" for cells in shown for text in cells)
+        return f" Its first row is: {', '.join(texts)}." if self.rows else ""
+
     def __contains__(self, role: str) -> bool:
         return role in self.taken
 
@@ -121,6 +132,8 @@ class Columns:
         """NaN where a cell holds no number."""
         if (success := self.options.success_value) and column in self.keys("reward", "rate"):
             cells = self.cells[column]
+            if success == ANY:
+                return (~is_missing(cells)).astype(float)
             return np.where(is_missing(cells), np.nan, is_value(cells, str(success)))
         if column not in self._numbers:
             self._numbers[column] = self._read(column)
@@ -133,13 +146,17 @@ class Columns:
             return read_numbers(cells, DecimalMarks(point=False, comma=True), True).values
         return _numbers_in(cells)
 
-    def two_words(self, column: str) -> list[str]:
-        """Its values, if they are just two and not numbers, as `improved` and `worse` are."""
+    def few_words(self, column: str) -> list[str]:
+        """Its values, if they are few and not numbers, as `improved` and `worse` are."""
         cells = self.cells[column]
         texts = distinct(cells.filter(~is_missing(cells)))[0].to_pylist()
         words = {text.strip().casefold(): text.strip() for text in reversed(texts) if text}
         is_read = len(self.finite(column)) == np.sum(~is_missing(cells))
-        return sorted(words.values()) if len(words) == 2 and not is_read else []
+        return sorted(words.values()) if len(words) <= _MAX_WORDS and not is_read else []
+
+    def is_mark(self, column: str) -> bool:
+        """Whether text, such as an x or an order's id, stands on some rows and not on others."""
+        return not len(self.finite(column)) and 0 < is_missing(self.cells[column]).sum() < self.rows
 
     def finite(self, column: str) -> Floats:
         values = self.numbers(column)
@@ -187,7 +204,7 @@ class Columns:
             and values.min() in (0, 1)
             and bool((np.diff(np.sort(values)) == 1).all())
         )
-        return names.is_id(column) or is_serial
+        return is_serial or (names.is_id(column) and names.plain(column) != "no")  # as in yes
 
     def viable(self, role: str) -> list[str]:
         """The best tier that holds numbers. An empty column with the role's own name counts."""
@@ -202,8 +219,30 @@ class Columns:
 
     def choose_among(self, role: str, rivals: list[str], what: str) -> None:
         if len(rivals) > 1 and not self.agree(rivals):
-            raise column_question(f"Which column of {self.name} {what}?", role, rivals)
+            question = f"Which column of {self.name} {what}?"
+            raise column_question(question, role, rivals + self.workable(role, rivals))
         self[role] = rivals[0]
+
+    def workable(self, role: str, but: Sequence[str]) -> list[str]:
+        """The other columns whose values would do, so that a question is no dead end."""
+
+        def would_do(name: str) -> bool:
+            if role == "arm":
+                is_label = not self.is_numeric(name) or not names.is_known(name)
+                is_label &= self.is_whole(name) and not self.holds_dates(name)
+                return is_label and 1 < self.cardinality(name) <= self.rows / 2
+            if not self.is_numeric(name) or self.is_id(name) or names.is_clock(name):
+                return False
+            if role == "reward":
+                return self.cardinality(name) > 1 and not (is_earlier(name) or is_policys_own(name))
+            if not self.is_count(name) or names.has_unit(name):
+                return False
+            if role == "pulls":
+                return all(self.fits(part, name) for part in self.candidates("successes")[:1])
+            return all(self.fits(name, whole) for whole in self.keys("pulls"))
+
+        others = [name for name in self.free[:MAX_EXAMINED] if name not in but]
+        return list(islice(filter(would_do, others), _MAX_OFFERED))
 
     def offered(self) -> list[str]:
         """Columns of numbers that no name explains. An id is never a measure."""
@@ -211,7 +250,7 @@ class Columns:
         return [name for name in numeric if not is_earlier(name)] or numeric
 
     def is_count(self, column: str) -> bool:
-        return self.is_whole(column) and self.finite(column).min() >= 0
+        return self.is_whole(column) and bool(self.finite(column).min() >= 0)
 
     def is_share(self, column: str) -> bool:
         values = self.finite(column)

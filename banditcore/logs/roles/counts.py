@@ -8,11 +8,13 @@ import numpy as np
 from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.options import Answers, Question, column_question
+from banditcore.logs.others.naming import is_graded
 from banditcore.logs.roles.columns import Columns
 from banditcore.logs.tables.table import NotALog
 from banditcore.text.options import Message, Option
 
 _CHANCE = 0.001
+_MAX_STEPS = 4
 _MIN_OUTCOMES = 10  # fewer in all could not rank the arms
 
 
@@ -32,6 +34,7 @@ def choose_counts(columns: Columns) -> None:
     rivals = _pulls_behind_a_total(columns) or columns.viable("pulls")
     if outcomes and outcomes[0].role == "successes":
         rivals = _alike_in_kind(rivals, outcomes[0].column, columns.candidates("successes"))
+        rivals += _other_pulls(columns, rivals, outcomes[0].column)
         rivals = [name for name in rivals if columns.fits(outcomes[0].column, name)] or rivals
     columns.choose_among("pulls", rivals, "counts the pulls")
     if not outcomes:
@@ -42,7 +45,9 @@ def choose_counts(columns: Columns) -> None:
         and columns.agree([column for _, column in outcomes])
     ):
         question = f"Which column of {columns.name} holds the outcome to judge the arms by?"
-        raise Question(question, _answers(outcomes))
+        others = columns.workable("successes", [column for _, column in outcomes])
+        outcomes += [Outcome("successes", name) for name in others]
+        raise Question(question, _answers(outcomes) | _later_steps(columns, outcomes))
     role, column = outcomes[0]
     columns[role] = column
     if role != "failures" and (spread := spread_of(columns, column)):
@@ -58,6 +63,38 @@ def choose_counts(columns: Columns) -> None:
         )
         if len(errors) == 1 and is_amount:
             columns["sd"] = errors[0]
+
+
+def _later_steps(columns: Columns, outcomes: list[Outcome]) -> Answers:
+    """One outcome among another, as orders are among clicks."""
+    counted = [name for role, name in outcomes if role == "successes" and columns.is_count(name)]
+    return {
+        f"{part} among {whole}": {"pulls": whole, "successes": part}
+        for whole, part in permutations(counted[:_MAX_STEPS], 2)
+        if "pulls" not in columns.given and names.is_click(whole) and columns.fits(part, whole)
+    }
+
+
+def _other_pulls(columns: Columns, named: list[str], successes: str) -> list[str]:
+    """Rivals to the usual names: those who took part, or what the table's own rate is over."""
+    if "pulls" in columns or names.tier_of("pulls", named[0]) == 0:
+        return []
+    counts = [name for name in columns.workable("pulls", named) if name != successes]
+    if not all(map(columns.is_whole, named)):
+        return counts
+    rates = [name for name in columns.free if names.is_rate(name) or names.is_percent(name)]
+
+    def is_rated(pulls: str) -> bool:
+        with np.errstate(all="ignore"):
+            share = columns.numbers(successes) / columns.counts(pulls)
+        return any(
+            np.mean(np.isclose(columns.numbers(rate), scale * share, 0.02, 0)) > 0.8
+            for rate in rates
+            for scale in (1, 100)
+        )
+
+    rated = [] if any(map(is_rated, named)) else list(filter(is_rated, counts))
+    return [name for name in counts if name in rated or names.may_count_pulls(name)]
 
 
 def _pulls_behind_a_total(columns: Columns) -> list[str]:
@@ -119,11 +156,18 @@ def unnamed_rivals(columns: Columns, role: str, likeliest: str) -> list[str]:
     if role in columns or names.tier_of(role, likeliest) == 0:
         return []
     offered = columns.offered()
+    if role == "reward" and names.is_generic(likeliest) and not columns.is_binary(likeliest):
+        return list(filter(columns.is_binary, offered))
     if not names.is_side_effect(role, likeliest):
-        later = offered if names.is_click(likeliest) else []
-        return [name for name in later if _is_later_step(columns, role, name, likeliest)]
+        later = offered if names.is_click(likeliest) or names.is_generic(likeliest) else []
+        return [
+            name
+            for name in later
+            if _is_later_step(columns, role, name, likeliest)
+            or (role == "reward" and columns.is_binary(name) and names.is_higher_better(name))
+        ]
     if role == "reward":
-        return [name for name in offered if columns.is_share(name)]
+        return [name for name in offered if columns.is_share(name) or is_graded(name)]
     return [name for name in offered if columns.is_count(name)]
 
 
@@ -214,7 +258,7 @@ def _answers(outcomes: list[Outcome]) -> Answers:
 def _outcome_question(columns: Columns) -> InputError:
     pulls = columns["pulls"]
     has_error = "" in map(names.standard_error_of, columns.unknown)
-    counted, means, sums = (list[Outcome]() for _ in range(3))
+    counted, means = list[Outcome](), list[Outcome]()
     for name in filterfalse(names.spread_in, columns.offered()):
         values = columns.finite(name)
         is_share = columns.is_share(name)
@@ -226,10 +270,19 @@ def _outcome_question(columns: Columns) -> InputError:
         elif names.is_percent(name):
             means += [Outcome("rate", name)] if is_share else []
         elif values.min() >= 0 and not (columns.numbers(name) > columns.counts(pulls)).any():
-            (counted if columns.is_count(name) else sums).append(Outcome("successes", name))
-    if outcomes := counted + means + sums:
+            # A sum with fractions is of money or points, whose spread no count gives.
+            counted += [Outcome("successes", name)] * columns.is_count(name)
+    answers = _answers(counted + means)
+    for name in columns.unknown if "pulls" not in columns.given else ():
+        keys = columns.keys("group", "arm", "segment", "time", "step")
+        kinds = columns.cardinality(name)
+        is_table = columns.cardinality(*keys) < columns.cardinality(*keys, name) == columns.rows
+        if is_table and 2 * kinds <= columns.rows and names.tier_of("pulls", pulls) == 2:
+            label = f"none: “{pulls}” counts the pulls with each {name}"
+            answers = {label: {"weight": pulls, "reward": name}} | answers
+    if answers:
         question = f"Which column of {columns.name} gives the successes among “{pulls}”?"
-        return Question(question, _answers(outcomes))
+        return Question(question, answers)
     return NotALog(
         Message(
             f"{columns.name} counts pulls in “{pulls}”, but no column fits as their successes or "

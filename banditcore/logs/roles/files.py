@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from banditcore.errors import InputError
 from banditcore.logs import names
+from banditcore.logs.conditions import Condition, conditions_on
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles import choose_layout
 from banditcore.logs.roles.keys import has_arm_labels
@@ -14,6 +15,7 @@ from banditcore.logs.roles.layout import Layout, View
 from banditcore.logs.roles.meaning import in_both_directions
 from banditcore.logs.tables.containers import WithConstants
 from banditcore.logs.tables.table import NotALog, Table
+from banditcore.text.options import Message, Option
 
 _COLUMN = "file or sheet"
 _EACH_AN_ARM: Answers = {"each file or sheet is an arm": {"file_arms": True}}
@@ -25,6 +27,12 @@ def choose_layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
     except Question as question:
         raise in_both_directions(question, options) from None
     _check_alike(tables, layouts)
+    used = [each.column for layout in layouts for each in layout.conditions]
+    for text in options.each("where"):
+        if not conditions_on(used, [text]):
+            cause = f"{tables[0].name} has no column “{Condition.parse(text).column}” for "
+            listing = f". Its columns are: {', '.join(tables[0].columns[:25])}."
+            raise InputError(Message(cause, Option("where"), listing))
     return layouts
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import distinct
 from banditcore.logs.options import Question, column_question
-from banditcore.logs.roles.columns import Columns
+from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
 from banditcore.logs.roles.event_types import event_types
 from banditcore.logs.tables.table import NotALog
 
@@ -20,6 +20,11 @@ _ARM_WORDS = re.compile(
     "|experimental|experiment|variant|variation|version|arm|group|bucket|cell"
 )
 _ARM_LABEL = re.compile(rf"({_ARM_WORDS.pattern})+([a-z]|\d+)?|[a-d]")  # "Variant 2" or "B"
+_ASSIGNED = re.compile("condition|cond|bucket|cell|assign.*|treat|treated|trt|ab|abtest|split")
+_MAX_ASSIGNED = 12
+_CALENDAR = re.compile(
+    r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|week|wk|[wq]\d|20\d\d|quarter)"
+)
 
 
 def choose_arm(columns: Columns) -> None:
@@ -37,15 +42,41 @@ def choose_arm(columns: Columns) -> None:
             columns["arm"] = rivals[0]
             return
         rivals = _likely_arms(columns, rivals)
+        labelled = [name for name in rivals if has_arm_labels(columns.cells[name])]
+        repeated = [name for name in rivals if 2 * columns.cardinality(name) <= columns.rows]
+        if len(labelled) == 1 and labelled in (repeated, list(filter(names.may_name_arms, rivals))):
+            columns["arm"] = labelled[0]
+            return
+        rivals.sort(key=lambda name: name not in labelled)
     elif tier > 1:
         if tier == _VAGUE:
             rivals += [name for name in _unexplained(columns) if not columns.is_numeric(name)]
         if names.plain(rivals[0]) == "name" and not _holds_pulls(columns):
             rivals = [name for name in rivals if name not in columns.candidates("group")]
-        rivals = _distinct_rivals(columns, rivals)
+        rivals = _distinct_rivals(columns, rivals + _rivals_by_value(columns, rivals))
     if tier is None or (tier > 1 and len(rivals) > 1 and not _agree(columns, rivals)):
+        rivals += columns.workable("arm", rivals)
         raise column_question(f"Which column of {columns.name} names the arm?", "arm", rivals)
     columns["arm"] = rivals[0]
+
+
+def _rivals_by_value(columns: Columns, named: list[str]) -> list[str]:
+    """Beside an `item` or a `model`, another column may hold the control and the treatment."""
+    if has_arm_labels(columns.cells[named[0]]):
+        return []
+    is_sure = names.is_surely_an_arm(named[0])
+
+    def is_rival(name: str) -> bool:
+        if columns.is_numeric(name) and (is_sure or not _ASSIGNED.fullmatch(names.plain(name))):
+            return False
+        is_named = not is_sure and _ASSIGNED.fullmatch(names.plain(name))
+        return bool(is_named) or has_arm_labels(columns.cells[name], not is_sure)
+
+    others = [name for name in columns.free[:MAX_EXAMINED] if name not in named]
+    # A label of each arm, such as its role, is no other way to split the rows.
+    arms = columns.cardinality(named[0])
+    others = [name for name in others if 1 < columns.cardinality(name) <= _MAX_ASSIGNED]
+    return [name for name in filter(is_rival, others) if columns.cardinality(named[0], name) > arms]
 
 
 def _is_plainly_the_arm(columns: Columns, name: str) -> bool:
@@ -67,14 +98,20 @@ def _holds_events(columns: Columns, name: str) -> bool:
     return bool(types.decision.any() or types.success.any())
 
 
-def has_arm_labels(cells: pa.Array) -> bool:
-    """Whether a column has values such as `control` or `B`."""
-    return any(_ARM_LABEL.fullmatch(names.plain(text)) for text in distinct(cells)[0].to_pylist())
+def has_arm_labels(cells: pa.Array, by_letters: bool = True) -> bool:
+    """Whether a column has a value such as `control`, or both `A` and `B`."""
+    texts = set(map(names.plain, distinct(cells)[0].to_pylist()))
+    if not by_letters:
+        return not texts.isdisjoint({"control", "ctrl"})
+    return {"a", "b"} <= texts or any(len(text) > 1 for text in filter(_ARM_LABEL.fullmatch, texts))
 
 
 def _holds_pulls(columns: Columns) -> bool:
-    is_summary = any(map(columns.tiers, ("pulls", "failures", "alpha", "mu")))
-    return bool(columns.tiers("reward")) and not is_summary
+    return bool(columns.tiers("reward")) and not _sums_up_arms(columns)
+
+
+def _sums_up_arms(columns: Columns) -> bool:
+    return any(map(columns.tiers, ("pulls", "failures", "alpha", "mu")))
 
 
 def _agree(columns: Columns, rivals: list[str]) -> bool:
@@ -93,7 +130,7 @@ def _distinct_rivals(columns: Columns, rivals: list[str]) -> list[str]:
     others = [name for name in others if 1 < columns.cardinality(name) <= most]
     keys = columns.keys("time", "step") + columns.candidates("group")
     # Where one name gives each row a place of its own, a coarser one only describes the arms.
-    if not _holds_pulls(columns) and columns.cardinality(first, *keys) == columns.rows:
+    if _sums_up_arms(columns) and columns.cardinality(first, *keys) == columns.rows:
         others = [
             name
             for name in others
@@ -122,7 +159,7 @@ def _unnamed_arms(columns: Columns) -> list[str]:
         key=lambda name: (
             names.plain(name) not in ("group", "id"),
             columns.is_numeric(name),
-            columns.cardinality(name) == 1,
+            columns.cardinality(name) == 1 or 2 * columns.filled(name) < columns.rows,
             columns.cardinality(name),
         ),
     )
@@ -188,12 +225,25 @@ def ask_about_tests(columns: Columns) -> None:
         may_be_tests = names.may_name_tests(name)
         keys = columns.keys("arm", "segment", "time", "step")
         may_be_tests &= "reward" in columns or columns.cardinality(*keys) == columns.rows
+        may_be_tests |= _follow_each_other(columns, name)
         if is_named or may_be_tests or (has_own_arms and not columns.holds_dates(name)):
             raise Question(
                 f"Each “{name}” has {'arms of its own' if has_own_arms else 'several arms'}. "
                 "Is each a separate test?",
                 {"separate tests": {"group": name}, "one test: rank all arms": {"group": ""}},
             )
+
+
+def _follow_each_other(columns: Columns, name: str) -> bool:
+    """Whether each value has a stretch of time to itself, and is no name of that time."""
+    texts = " ".join(distinct(columns.cells[name])[0][:3].to_pylist())
+    if "time" not in columns or names.is_clock(name) or _CALENDAR.search(f"{name} {texts}"):
+        return False
+    values, times = columns.cardinality(name), columns.cardinality(columns["time"])
+    changes = int(np.count_nonzero(np.diff(columns.codes([name]))))
+    is_filled = columns.filled(name) == columns.rows and not columns.holds_dates(name)
+    is_long = 2 * values <= times == columns.cardinality(name, columns["time"])
+    return is_filled and is_long and changes < values and not names.marks_rows(name)
 
 
 def group_states(columns: Columns) -> None:

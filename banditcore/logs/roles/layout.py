@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from banditcore.history import Goal
+from banditcore.logs.conditions import Condition
 from banditcore.logs.others.plan import Plan
 from banditcore.logs.roles.event_types import Stream
 from banditcore.logs.roles.measures import Kind
@@ -25,7 +26,10 @@ class Layout:
     scale: Scale = _RATES  # for single pulls, as the sample suggests: see `Survey.settle`
     says_rate: bool = True  # a reward such as 0.3 is a part of one success
     is_percent: bool = False
-    is_dated: bool = False  # a date is a success, and an empty cell a failure
+    is_marked: bool = False  # a filled cell, such as a date, is a success, and an empty one not
+    is_weighted: bool = False  # counts, in which all the pulls of a row had the same reward
+    conditions: tuple[Condition, ...] = ()
+    filters: tuple[str, ...] = ()  # columns that may say which rows count, and no condition names
     goal: Goal = "maximize"
     writer: Writer = NO_WRITER
     view: View | None = None  # makes the table that has these columns

@@ -1,5 +1,7 @@
 """What an outcome's numbers mean: rates or amounts, in percent or not, and which way is better."""
 
+import numpy as np
+
 from banditcore.errors import InputError
 from banditcore.history import Goal
 from banditcore.logs import names
@@ -12,6 +14,7 @@ from banditcore.logs.roles.scale import RewardCounts, Scale
 from banditcore.text.options import Message, Option
 
 _OUTCOME_ROLES = ("reward", "successes", "rate")
+_HIGH_RATE = 0.3
 _DIRECTIONS = {"maximize": "more is better", "minimize": "less is better"}
 
 
@@ -75,12 +78,22 @@ def in_percent(columns: Columns, shape: Kind) -> bool:
             columns.notes.append(f"“{column}” is read as percent.")
             return True
         answers["fractions of 1"] = {"percent": False}
+    elif role == "rate" and _is_high_for_a_fraction(columns, column):
+        answers["fractions of 1"] = {"percent": False}
     elif not (role == "rate" and names.is_rate(column) and 1 < most <= 100) or columns.keys(
         *names.SPREADS
     ):
         return False
     example = distinct(columns.cells[column])[0][0].as_py()
     raise Question(f"Is “{column}”, which holds {example}, in percent?", answers)
+
+
+def _is_high_for_a_fraction(columns: Columns, column: str) -> bool:
+    """A click rate of 0.8 is far likelier to be 0.8% than 80%."""
+    values = columns.finite(column)
+    is_seldom = names.plain(column) in ("ctr", "cvr", "conversionrate", "clickrate")
+    is_high = len(values) and np.median(values) > _HIGH_RATE and values.max() <= 1
+    return bool(is_seldom and is_high and not matches(columns.cells[column], "%").any())
 
 
 def says_rate(columns: Columns, is_percent: bool) -> bool:
@@ -106,6 +119,8 @@ def goal_of(columns: Columns, layout: Layout) -> Goal:
             for guardrail in columns.options.guardrails:
                 if guardrail.goal and names.plain(guardrail.column) == names.plain(column):
                     return guardrail.goal
+            if names.is_wait(column, columns.cells):
+                return "minimize"
             is_said = role == "mu" or role in columns.given or _says_more_is_better(columns, column)
             if names.is_lower_better(column) or not is_said:
                 answers: Answers = {_DIRECTIONS[goal]: {"goal": goal} for goal in _goals(column)}

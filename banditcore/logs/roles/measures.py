@@ -26,17 +26,21 @@ def choose_measures(columns: Columns) -> Kind:
     if choose_belief(columns):
         return "states"
     _set_aside_running_sums(columns)
+    is_weighted = "weight" in columns
+    if is_weighted and "reward" in columns:
+        return "events"
     if "reward" in columns.given and not columns.given.intersection(names.OUTCOMES):
         role = "successes" if "pulls" in columns.given else _role_in_counts(columns)
         if role is None:
             return "events"
         columns[role] = columns.pop("reward")
         columns.given.add(role)
-    if _holds_counts(columns):
+    if not is_weighted and _holds_counts(columns):
         choose_counts(columns)
         return "counts"
     if rewards := columns.viable("reward"):
-        _check_single_pulls(columns, rewards[0])
+        if not is_weighted:
+            _check_single_pulls(columns, rewards[0])
         rivals = rewards + unnamed_rivals(columns, "reward", rewards[0])
         columns.choose_among("reward", rivals, "holds the reward")
     return "events"
@@ -125,7 +129,7 @@ def _holds_counts(columns: Columns) -> bool:
     keys = columns.keys("time", "step", "group", "segment", "arm")
     if is_flag and columns.cardinality(*keys) < columns.cardinality(*keys, reward) == columns.rows:
         answers = {
-            "a count of the pulls with that reward": {"pulls": count, "rate": reward}
+            "a count of the pulls with that reward": {"weight": count, "reward": reward}
         } | answers
     else:
         mean = {"a count, with its mean reward": {"pulls": count, "rate": reward}}
@@ -148,12 +152,18 @@ def _check_single_pulls(columns: Columns, reward: str) -> None:
     values = columns.finite(reward)
     is_said = columns.options.amounts is not None or columns.options.threshold is not None
     is_coded = columns.options.success_value or set(values) == {1, 2}
-    if is_said or is_coded or not len(values) or np.median(values) <= 1:
+    if is_said or is_coded or not len(values):
         return
     is_tally = names.candidates("successes", [reward]) and not names.is_reward_sum(reward)
     clock = columns.keys("time", "step")
     is_grid = columns.cardinality(*clock, *columns.keys("arm", "group", "segment")) == columns.rows
     is_grid &= 1.5 * columns.cardinality(*clock) < columns.rows and not columns.tiers("unit")
+    # A period's few orders are still a total, where a far larger count stands beside them.
+    has_whole = is_tally and is_grid and any(map(columns.is_count, columns.offered()))
+    if np.median(values) <= 1 and not (
+        has_whole and names.counts_things(reward) and values.max() > 1
+    ):
+        return
     if not (is_tally or (is_grid and not columns.is_unpivoted)):
         return
     tallies = columns.candidates("successes") if is_tally else []
@@ -182,6 +192,15 @@ def _check_single_pulls(columns: Columns, reward: str) -> None:
     )
 
 
+def _seem_single(columns: Columns) -> bool:
+    """Whether an arm has many rows, which no shared period tells apart as it would counts."""
+    clock = columns.keys("time", "step")
+    periods = columns.cardinality(*clock)
+    cells = columns.cardinality(*clock, *columns.keys("group", "arm", "segment"))
+    is_many = 5 * cells < columns.rows or (bool(clock) and 1.5 * periods > columns.rows)
+    return is_many and columns.rows > _MIN_FLAGS
+
+
 def unnamed_measures(columns: Columns) -> Answers:
     """Each way to read the columns of numbers, where none has a name that we know."""
     unused = [*filter(names.is_amount, columns.free), *columns.candidates("successes")]
@@ -190,13 +209,18 @@ def unnamed_measures(columns: Columns) -> Answers:
     binary = [name for name in offered if columns.is_binary(name)]
     shares = [name for name in offered if name not in binary and columns.is_share(name)]
     counts = [name for name in offered if name not in binary and columns.is_count(name)]
-    answers: Answers = {name: {"reward": name} for name in binary}
+    varied = [name for name in binary if np.ptp(columns.finite(name))]
+    answers: Answers = {name: {"reward": name} for name in varied}
     few_rows = binary if columns.rows < _MIN_FLAGS else []
     # A pair whose ratio the table also gives comes first.
     for pulls, name in permutations(counts[:_MAX_PAIRED], 2):
         ratio = columns.numbers(name) / np.maximum(columns.numbers(pulls), 1)
-        if any(np.allclose(ratio, columns.numbers(share), 0.02, 0.0006) for share in shares):
+        given = (columns.numbers(share) / scale for share in shares for scale in (1, 100))
+        if any(np.allclose(ratio, share, 0.02, 0.0006) for share in given):
             answers[f"{name} successes in {pulls} pulls"] = {"pulls": pulls, "successes": name}
+    if _seem_single(columns):
+        varied = [name for name in shares + offered if np.ptp(columns.finite(name))]
+        answers |= {name: {"reward": name} for name in varied}
     for pulls in counts[:_MAX_PAIRED]:
         for name in [name for name in counts + few_rows if name != pulls][:_MAX_PAIRED]:
             if not (columns.numbers(name) > columns.numbers(pulls)).any():
@@ -210,21 +234,19 @@ def unnamed_measures(columns: Columns) -> Answers:
     ):
         first, second = offered
         answers[f"α is {first}, and β is {second}"] = {"alpha": first, "beta": second}
-        for wins, losses in permutations(counts, 2):
-            answers[f"{wins} successes, {losses} failures"] = {
-                "successes": wins,
-                "failures": losses,
-            }
+    for wins, losses in permutations(counts, 2) if len(counts) == 2 else ():
+        answers[f"{wins} successes, {losses} failures"] = {"successes": wins, "failures": losses}
     spreads = columns.candidates("sd")[:1]
     for mean, spread in zip(columns.candidates("rate"), spreads, strict=False):
         answers[f"a belief about each mean: {mean} ± {spread}"] = {"mu": mean, "sigma": spread}
     # One row an arm holds no single pulls.
     if columns.cardinality(*columns.keys("group", "arm")) < columns.rows:
-        answers |= {name: {"reward": name} for name in shares + offered}
+        answers |= {name: {"reward": name} for name in binary + shares + offered}
         dated = filter(columns.is_date_or_empty, columns.unknown)
         answers |= {f"a date in {name} is a success": {"reward": name} for name in dated}
-        for name in filter(_RESULT.search, columns.unknown):
-            if columns.two_words(name) and not columns.holds_dates(name):
+        for name in sorted(columns.unknown, key=lambda name: not _RESULT.search(name)):
+            is_worded = len(columns.few_words(name)) > 1 or columns.is_mark(name)
+            if is_worded and not columns.holds_dates(name):
                 answers[name] = {"reward": name}
     if binary and columns.is_binary(columns["arm"]):  # as in `control, treatment`
         arms = [name for name in columns.cells if name in (columns["arm"], *binary)]

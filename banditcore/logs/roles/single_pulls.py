@@ -1,56 +1,141 @@
 """What else in a table of single pulls changes the meaning of its rewards."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import is_missing, matches
+from banditcore.logs.conditions import ANY
 from banditcore.logs.options import Answers, Question
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
+from banditcore.logs.roles.layout import Layout
+from banditcore.text.numbers import plural
 from banditcore.text.options import Message, Option
 
 _PAID_BACK = r"(?i)^\s*(refund|refunded|charge.?back|reversal)\s*$"
 _LEAST_FULL = 0.8  # of the combinations, in a table of frequencies
+_MOSTLY = 0.7  # of the rows have an id of their own, where the id is a pull's
+_MIN_SUBJECTS = 10
+_HEAVY = 5  # most rows stand for few pulls, while no body or parcel weighs so little
 
 
 def check_rewards(columns: Columns) -> None:
     reward = columns["reward"]
-    words = [] if len(columns.finite(reward)) else columns.two_words(reward)
-    if words and not columns.holds_dates(reward):
-        answers: Answers = {word: {"success_value": word} for word in words}
-        raise Question(f"Which value of “{reward}” is a success?", answers)
-    if not (columns.options.rules_out("pulls") or columns.is_unpivoted):
-        _check_frequencies(columns, reward)
+    if not (columns.options.success_value or columns.holds_dates(reward)):
+        _check_words(columns, reward)
+    is_said = columns.options.rules_out("pulls") or columns.options.weight is not None
+    if not (is_said or columns.is_unpivoted):
+        _check_weights(columns, reward)
     if names.is_money(reward):
         _check_money(columns, reward)
 
 
-def _check_frequencies(columns: Columns, reward: str) -> None:
+def _check_words(columns: Columns, reward: str) -> None:
+    """Words that we do not know are no bad rows, unless they are rare or stand among numbers."""
+    unread = np.isnan(columns.numbers(reward)) & ~is_missing(columns.cells[reward])
+    words = columns.few_words(reward)
+    answers: Answers = {word: {"success_value": word} for word in words}
+    if columns.is_mark(reward):
+        filled: Answers = {"any, and an empty cell is a failure": {"success_value": ANY}}
+        answers = filled | (answers if len(words) > 1 else {})
+    read = len(np.unique(columns.finite(reward)))
+    is_stray = read and unread.sum() < max(3, columns.rows / 20 if read > 1 else 0)
+    is_stray = is_stray or (read and matches(columns.cells[reward], r"^[\s\d.,+-]+$").any())
+    if answers and not is_stray:
+        raise Question(f"Which value of “{reward}” is a success?", answers)
+
+
+def _check_weights(columns: Columns, reward: str) -> None:
+    found = _frequencies(columns, reward)
+    cause = f"{columns.name} has one row for each arm and value of “{reward}”."
+    if not found and (found := [name for name in columns.free if _is_weight(columns, name)]):
+        cause = f"“{found[0]}” may be the weight of each row."
+    if found:
+        answers: Answers = {f"“{name}” says how many": {"weight": name} for name in found}
+        answers["each row is one pull"] = {"pulls": ""}
+        raise Question(f"{cause} Does a row stand for several pulls?", answers)
+
+
+def _is_weight(columns: Columns, name: str) -> bool:
+    if not (names.is_weight(name) and columns.is_numeric(name)):
+        return False
+    values = columns.finite(name)
+    if values.min() < 0 or not np.ptp(values):
+        return False
+    if names.is_share(name):
+        return bool(values.max() <= 1)
+    # A weight of at most 1 is the share of traffic that the arm was given.
+    return bool(values.max() > 1 and (values.min() <= _HEAVY or names.plain(name) != "weight"))
+
+
+def as_counts(layout: Layout) -> Layout:
+    """A row with a weight is a count of pulls that all had its reward."""
+    if layout.shape != "events" or layout.stream:
+        raise InputError(Message(Option("weight"), " needs a log with one reward a row."))
+    roles = {"weight": "pulls", "reward": "rate"}
+    taken = {
+        roles.get(role, role): each
+        for role, each in layout.taken.items()
+        if role not in ("propensity", "event_id", "unit")
+    }
+    weight = layout.roles["weight"]
+    size = f"1 / “{weight}”" if names.is_share(weight) else f"“{weight}”"
+    note = f"Each row counts as {size} pulls. If it is a sample's weight, intervals are too narrow."
+    return replace(
+        layout, shape="counts", taken=taken, is_weighted=True, notes=(*layout.notes, note)
+    )
+
+
+def check_repeated_ids(columns: Columns) -> None:
+    """An id that most rows have to themselves, and some share, may show a pull logged twice."""
+    if columns.options.event_id is not None or columns.tiers("event_id") or columns.is_unpivoted:
+        return
+    for name in columns.unknown:
+        ids = columns.cardinality(name)
+        if not (_MOSTLY * columns.rows < ids < columns.rows == columns.filled(name)):
+            continue
+        is_label = names.is_id(name) or not (columns.is_numeric(name) or columns.holds_dates(name))
+        keys = columns.keys("arm", "reward") + columns.candidates("unit")
+        if is_label and columns.cardinality(name, *keys) == ids < columns.rows - 2:
+            answers: Answers = {"one pull, logged again: count it once": {"event_id": name}}
+            if not columns.tiers("unit"):
+                answers["visits of one visitor"] = {"unit": name, "event_id": ""}
+            raise Question(
+                f"Of {plural(columns.rows, 'row')}, {columns.rows - ids:,} repeat the “{name}”, "
+                "the arm and the reward of another. What are such rows?",
+                answers | {"separate pulls": {"event_id": ""}},
+            )
+
+
+def id_that_carries_the_arm(columns: Columns) -> str | None:
+    """In a study's long export, only the first of each subject's rows may name the arm."""
+    has_arm = ~is_missing(columns.cells[columns["arm"]])
+    if (
+        has_arm.sum() >= _MOSTLY * columns.rows
+        or np.isnan(columns.numbers(columns["reward"])[has_arm]).all()
+    ):
+        return None
+    for name in filter(names.is_id, columns.keys("unit") + columns.free[:MAX_EXAMINED]):
+        is_first = np.zeros(columns.rows, bool)
+        is_first[np.unique(columns.codes([name]), return_index=True)[1]] = True
+        if np.array_equal(is_first, has_arm) and columns.cardinality(name) > _MIN_SUBJECTS:
+            return name
+    return None
+
+
+def _frequencies(columns: Columns, reward: str) -> list[str]:
     """A table of frequencies has each combination once, and so each key with several rewards."""
-    is_named = bool(columns.options.reward)
-    counts = columns.offered() + ([] if is_named else columns.viable("pulls"))
+    counts = columns.offered() + ([] if columns.options.reward else columns.viable("pulls"))
     counts = [name for name in counts if columns.is_numeric(name) and columns.is_count(name)]
     counts = [name for name in counts if columns.finite(name).max() > 1]
     if not counts or (values := columns.cardinality(reward)) < 2:
-        return
+        return []
     keys = [name for name in list(columns.cells)[:MAX_EXAMINED] if name not in (reward, *counts)]
     keys = [columns["arm"], *(name for name in keys if columns.cardinality(name) < columns.rows)]
     is_full = columns.rows >= _LEAST_FULL * columns.cardinality(*keys) * values
-    if not is_full or columns.cardinality(*keys, reward) < columns.rows:
-        return
-    cause = f"{columns.name} has one row for each arm and value of “{reward}”."
-    if values > 2 and not columns.is_binary(reward):
-        raise InputError(
-            Message(
-                f"{cause} If “{counts[0]}” counts their pulls, give each arm's number of pulls, "
-                "mean and standard deviation instead. If each row is one pull, pass ",
-                *(Option("pulls", ""), "."),
-            )
-        )
-    unsaid = {"reward": ""} if is_named else {}
-    answers: Answers = {
-        f"“{name}” counts the pulls": {"pulls": name, "rate": reward, **unsaid} for name in counts
-    }
-    answers["each row is one pull"] = {"pulls": ""}
-    raise Question(f"{cause} Does a row stand for several pulls?", answers)
+    return counts if is_full and columns.cardinality(*keys, reward) == columns.rows else []
 
 
 def _check_money(columns: Columns, reward: str) -> None:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,13 @@ import pyarrow as pa
 from banditcore.errors import InputError
 from banditcore.logs import limits, names
 from banditcore.logs.cells.ids import loose, read_labels
-from banditcore.logs.options import LogOptions, column_question
+from banditcore.logs.options import Answers, LogOptions, Question, column_question
 from banditcore.logs.roles.columns import Columns, combined
+from banditcore.logs.roles.keys import has_arm_labels
 from banditcore.logs.tables.table import (
     SAMPLE_ROWS,
     CellBatch,
+    NotALog,
     Part,
     Table,
     Wanted,
@@ -25,6 +28,7 @@ from banditcore.logs.tables.table import (
 )
 
 _MAX_MEASURES = 100
+_MAX_STEPS = 8
 _COUNT_NAMES = ("count", "cnt", "n", "events", "eventcount", "nevents", "numevents", "totalevents")
 
 
@@ -35,12 +39,18 @@ class Stack:
     measure: str
     values: list[str]
     keys: list[str]
+    is_named: bool = False  # the options name its measures, which must keep their spelling
 
 
 def find_stack(table: Table, options: LogOptions) -> Stack | None:
     columns = Columns(table, LogOptions())
-    named = (name for role in names.MEASURES for name in options.each(role))
-    if names.describes_an_arm(tuple(columns.cells)) or any(name in columns.cells for name in named):
+    named = [name for role in names.MEASURES for name in options.each(role)]
+    if any(name in columns.cells for name in named):
+        return None
+    for stack in _possible_stacks(columns) if len(named) > 1 else ():
+        if set(map(loose, named)) <= set(_measures(columns.cells[stack.measure])):
+            return replace(stack, is_named=True)
+    if names.describes_an_arm(tuple(columns.cells)):
         return None
     for measure in dict.fromkeys(columns.candidates("kind") + columns.unknown):
         kinds = tuple(filter(None, pd.unique(_measures(columns.cells[measure])).tolist()))
@@ -67,6 +77,59 @@ def find_stack(table: Table, options: LogOptions) -> Stack | None:
             raise column_question(question, "value_column", values)
         return Stack(measure, values, keys)
     return None
+
+
+def _possible_stacks(columns: Columns) -> Iterator[Stack]:
+    """By values alone: each of a few labels comes once for an arm, beside a count."""
+    for measure in list(columns.cells)[:_MAX_STEPS]:
+        kinds = columns.cardinality(measure)
+        if columns.is_numeric(measure) or columns.holds_dates(measure) or kinds < 2:
+            continue
+        values = [name for name in columns.cells if _holds_values(columns, name, measure)]
+        keys = [name for name in columns.cells if name not in (measure, *values)]
+        is_full = 1.5 * columns.cardinality(*keys) <= columns.cardinality(measure, *keys)
+        has_arms = len(values) > 1 and not names.tiers("arm", keys)
+        has_arms &= not any(names.tiers(role, values) for role in names.MEASURES)
+        is_one_each = columns.cardinality(measure, *keys) == columns.rows
+        if kinds <= _MAX_STEPS and is_full and is_one_each and not names.tiers("arm", [measure]):
+            yield from [Stack(measure, values, keys)] * (has_arms or len(values) == 1 <= len(keys))
+
+
+def with_rows_as_measures(error: InputError, table: Table, options: LogOptions) -> InputError:
+    """Where no column is plainly the arm or the outcome, the rows may be the steps of a funnel."""
+    roles = ("arm", *names.MEASURES)
+    is_open = isinstance(error, NotALog) or (
+        isinstance(error, Question)
+        and any(e.get(role) for e in error.answers.values() for role in roles)
+    )
+    if not is_open or any(options.each(role) for role in names.MEASURES):
+        return error
+    columns, answers = Columns(table, LogOptions()), Answers()
+    for stack in _possible_stacks(columns):
+        if has_arm_labels(columns.cells[stack.measure]):
+            continue
+        kinds = _measures(columns.cells[stack.measure])
+        numbers = np.array([columns.counts(name) for name in stack.values])
+        sizes = {
+            kind: np.nansum(numbers[:, kinds == kind], axis=1)
+            for kind in filter(None, pd.unique(kinds).tolist())
+            if not (np.nan_to_num(numbers[:, kinds == kind]) % 1).any()
+        }
+        for whole, part in permutations(sorted(sizes, key=lambda kind: -sizes[kind].sum()), 2):
+            if (sizes[part] < sizes[whole]).all():
+                answers[f"{part} among {whole}"] = {"pulls": whole, "successes": part}
+        for wins, losses in permutations(sizes, 2) if len(sizes) == 2 else ():
+            answers[f"{wins} successes, {losses} failures"] = {
+                "successes": wins,
+                "failures": losses,
+            }
+        if answers:
+            question = f"Each “{stack.measure}” of {table.name} may be a count of its own. "
+            if isinstance(error, Question):
+                rest = {f"rows of “{stack.measure}”: {k}": each for k, each in answers.items()}
+                return Question(error.question, error.answers | rest)
+            return Question(question + "Which are the pulls, and which the successes?", answers)
+    return error
 
 
 def _counts_events(columns: Columns, name: str, is_summary: bool) -> bool:
@@ -148,6 +211,6 @@ class Pivoted(WrappedTable):
             is_statistic = any(names.tiers(role, [kind]) for role in ("rate", *names.SPREADS))
             counted = np.full((len(values), rows), None if is_statistic else 0, object)
             counted[:, row[kinds == kind]] = numbers[:, kinds == kind]
-            name = f"{kind}s" if _is_count(f"{kind}s") else kind
+            name = f"{kind}s" if _is_count(f"{kind}s") and not self.stack.is_named else kind
             columns[name] = column_of(counted.ravel().tolist())
         return CellBatch(columns, lines[first], bad)

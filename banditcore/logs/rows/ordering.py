@@ -30,6 +30,8 @@ def put_in_order(buffer: RowBuffer, layout: Layout, files: list[str]) -> Order:
     if not keys:
         _sort_by_group(buffer)
         buffer.fields["step"] = _steps_from_position(buffer, layout)
+        if layout.shape == "counts" and _are_frequencies(buffer, layout):
+            buffer.fields["step"] = np.ones(len(buffer))
         if layout.shape == "events" and _is_sorted_by_reward(buffer):
             buffer.fields["step"] = np.ones(len(buffer))
             buffer.notes.append(
@@ -93,6 +95,12 @@ def _file_order_agrees(buffer: RowBuffer, unplaced: Flags) -> bool:
     return bool(
         ((np.diff(buffer["step"][order]) >= 0) | run_starts(buffer["arm"][order])[1:]).all()
     )
+
+
+def _are_frequencies(buffer: RowBuffer, layout: Layout) -> bool:
+    """Whether each row counts the pulls that had one reward, so that the rows are no periods."""
+    is_pure = (buffer["successes"] == 0) | (buffer["successes"] == buffer["pulls"])
+    return layout.is_weighted or ("rate" in layout.roles and bool(is_pure.all()))
 
 
 def _is_sorted_by_reward(buffer: RowBuffer) -> bool:

@@ -30,10 +30,12 @@ from banditcore.logs.cells.numbers import (
     read_numbers,
 )
 from banditcore.logs.cells.times import read_steps, read_times
+from banditcore.logs.conditions import rows_that_meet
 from banditcore.logs.options import LogOptions
 from banditcore.logs.others.cells import other_fields
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.event_types import event_types
+from banditcore.logs.roles.filters import values_in
 from banditcore.logs.roles.meaning import lacks_spread
 from banditcore.logs.roles.scale import RewardCounts
 from banditcore.logs.roles.spreads import squares_from
@@ -41,7 +43,13 @@ from banditcore.logs.rows.buffer import Unusable, unusable_rows
 from banditcore.logs.rows.codes import Codes
 from banditcore.logs.rows.edges import edge_rows, summaries_at_edges
 from banditcore.logs.rows.survey import Survey
-from banditcore.logs.tables.table import HALF_WRITTEN, NO_DAMAGE, TOTALS_REASON, CellBatch
+from banditcore.logs.tables.table import (
+    BLANK_REASON,
+    HALF_WRITTEN,
+    NO_DAMAGE,
+    TOTALS_REASON,
+    CellBatch,
+)
 
 _FORMULA_GUARD = re.compile(r"^'(?='*\s*[=+@-])")  # keeps a spreadsheet from running `-10%`
 
@@ -101,8 +109,11 @@ class RowReader:
     def rows(self) -> Rows:
         if self.layout.shape == "states":
             self._pass_over_other_events()
+        if self.layout.shape == "counts":
+            self._pass_over_blanks()
         self._read_order()
         self._skip_summaries()
+        self._meet_conditions()
         nameless = np.array([not arm for _, arm in self.result.names], bool)
         self._leave_out(nameless[self.fields["arm"]], f"{self.roles['arm']} is missing")
         too_long = np.array([len(a + b) > limits.ID_LENGTH for a, b in self.result.names], bool)
@@ -115,6 +126,8 @@ class RowReader:
         if "missing" in self.roles:  # negative in a period that brings earlier ones' rewards
             self.fields["missing"] = self._numbers("missing").values.clip(-1e15, 1e15)
         self._read_keys()
+        for name in self.layout.filters:
+            self.result.survey.filters[name] = values_in(self.batch.columns[name], self.kept)
         self.fields.update(other_fields(self.batch, self.layout.plan))
         if self.lost.any():
             rewards = np.where(self.unreadable, np.nan, self.fields.get("successes", np.nan))
@@ -123,6 +136,12 @@ class RowReader:
         if not self.kept.all():
             self.result.fields = {name: values[self.kept] for name, values in self.fields.items()}
         return self.result
+
+    def _meet_conditions(self) -> None:
+        cells, survey = self.batch.columns, self.result.survey
+        survey.rows = int(np.count_nonzero(self.kept))
+        self.kept &= rows_that_meet(self.layout.conditions, cells, len(self.kept))
+        survey.unwanted = survey.rows - int(np.count_nonzero(self.kept))
 
     def _cells(self, role: str) -> pa.Array:
         return self.batch.columns[self.roles[role]]
@@ -136,6 +155,7 @@ class RowReader:
         # Semicolons go with decimal commas, and counts are seldom fractions.
         is_count = role in ("pulls", "successes", "failures")
         may_have_fractions = names.is_reward_sum(self.roles[role]) or self.layout.is_reduced
+        may_have_fractions |= self.layout.is_weighted
         may_have_fractions |= role != "pulls" and (
             self.layout.shape == "states" or self.layout.is_amount
         )
@@ -150,9 +170,11 @@ class RowReader:
 
     def _read_numbers(self, role: str) -> Numbers:
         cells, words = self._cells(role), role in ("reward", "seeded", "successes", "rate")
-        if role == "reward" and self.layout.is_dated:
+        if role in ("reward", "rate") and self.layout.is_marked:
             return Numbers((~is_missing(cells)).astype(float), np.zeros(len(cells), bool))
         values, missing = read_numbers(cells, self._marks(role), words)
+        if role == "pulls" and self.layout.is_weighted and names.is_share(self.roles[role]):
+            values = 1 / np.where(values > 0, values, np.nan)  # a rate of sampling
         if role == "reward" and (codes := self.options.each("missing_code")):
             missing = missing | np.any([is_value(cells, code) for code in codes], axis=0)
             values = np.where(missing, np.nan, values)
@@ -176,7 +198,7 @@ class RowReader:
         earlier = self.result.skipped.get(reason, np.empty(0, np.int64))
         self.result.skipped[reason] = np.append(earlier, self.batch.lines[rows])
         self.kept &= ~rows
-        if reason != TOTALS_REASON:
+        if reason not in NO_DAMAGE:
             self.lost |= rows
 
     def _required(self, role: str) -> Floats:
@@ -201,6 +223,14 @@ class RowReader:
             other &= np.any(marks, axis=0)
             self.result.survey.other_events = int(other.sum())
             self.kept &= ~other
+
+    def _pass_over_blanks(self) -> None:
+        """A sheet has rows ready for periods to come, and a Markdown table has a ruled line."""
+        counts = [role for role in ("pulls", *names.OUTCOMES) if role in self.roles]
+        if self._numbers(counts[0]).missing.any():
+            is_blank = np.all([self._numbers(role).missing for role in counts], axis=0)
+            self._leave_out(np.minimum.accumulate(is_blank[::-1])[::-1], BLANK_REASON)
+        self._leave_out(self._says(r"^:?-{3,}:?$", np.arange(len(self.kept))[:1]), BLANK_REASON)
 
     def _skip_summaries(self) -> None:
         """Those that one batch can tell. In counts, `summaries.py` finds the rest."""
@@ -321,6 +351,8 @@ class RowReader:
 
     def _squares(self, pulls: Floats, sums: Floats) -> Floats:
         """NaN where the spread is not given. A variance is the sample's, with n − 1."""
+        if self.layout.is_weighted:
+            return sums * np.nan_to_num(self._numbers("rate").values)
         role = next(role for role in names.SPREADS if role in self.roles)
         values, missing = self._numbers(role)
         self._skip(~np.isfinite(values) & ~missing, f"{self.roles[role]} is not a finite number")

@@ -110,6 +110,7 @@ def rows_of(
     wanted = {name: role in ID_ROLES for role, taken in layout.taken.items() for name in taken}
     table_seen = layout.seen(table)
     further = layout.plan.wanted(table_seen.sample.columns)
+    further |= dict.fromkeys([*layout.filters, *(each.column for each in layout.conditions)])
     parts = table_seen.parts(further | dict.fromkeys(layout.labels, True) | wanted, growing)
     work = partial(_rows_of_part, layout, options, table.separator)
     running: Iterator[Rows] = iter(())

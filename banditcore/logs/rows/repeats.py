@@ -12,11 +12,13 @@ from banditcore.logs import names
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.columns import Columns, combined
+from banditcore.logs.roles.filters import only_each, values_in
 from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer
 from banditcore.logs.rows.parser import spare_field
 from banditcore.logs.tables.table import Table
 
 _MAX_SPARE = 16
+_MAX_VIEWS = 4
 _MAX_UNEXPLAINED = 0.2  # of the clashes: a file may also hold a few true duplicates
 _MIN_EXPLAINED = 0.02  # of the clashes, by each column that is named
 _MIN_TREND = 10  # a rise or a zigzag over fewer rows may be chance
@@ -52,6 +54,8 @@ def columns_to_add_over(
     """
     layout = layouts[0]
     adds_up = options.rules_out("group") or options.rules_out("segment")
+    if layout.is_weighted:
+        return []
     if layout.is_reduced or (adds_up and (layout.shape != "counts" or "segment" in layout.taken)):
         return []
     if layout.shape == "events" and layout.taken.keys() & {"time", "step"} != {"step"}:
@@ -69,8 +73,19 @@ def columns_to_add_over(
             ordered = [name for name in layout.seen(tables[0]).columns if name in _names(telling)]
             if adds_up:
                 return ordered
-            raise _question(symptom, ordered, layout)
+            raise _with_each_alone(_question(symptom, ordered, layout), ordered, tables, options)
     return []
+
+
+def _with_each_alone(
+    question: Question, telling: list[str], tables: list[Table], options: LogOptions
+) -> Question:
+    """The rows may also be several views of the same pulls, of which one is wanted."""
+    if len(telling) > 1 or (cells := tables[0].sample.columns.get(telling[0])) is None:
+        return question
+    values = list(values_in(cells, np.ones(len(cells), bool)))
+    alone = only_each(telling[0], values, options) if len(values) <= _MAX_VIEWS else {}
+    return Question(question.question, question.answers | alone)
 
 
 def _check_side_by_side(table: Table, layout: Layout, spares: list[_Spare]) -> None:

@@ -26,7 +26,7 @@ def skip_restated(
     layout = layouts[0]
     is_running = options.cumulative or names.is_running(layout.roles.get("pulls", ""))
     adds_up = options.overlap == "add" or options.rules_out("group") or options.rules_out("segment")
-    if adds_up or is_running or layout.is_reduced or not len(buffer):
+    if adds_up or is_running or layout.is_reduced or layout.is_weighted or not len(buffer):
         return
     if layout.shape == "counts" and layout.has_clock:
         earlier = _earlier_counts(buffer, tables, layouts)

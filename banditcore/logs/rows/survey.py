@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 
+from banditcore.errors import InputError
 from banditcore.logs.options import Answers, LogOptions, Question
+from banditcore.logs.roles.filters import ask_which_rows
 from banditcore.logs.roles.layout import Layout
 from banditcore.logs.roles.scale import RewardCounts
 from banditcore.logs.rows.codes import Codes
-from banditcore.text.numbers import plural
+from banditcore.text.numbers import count, plural
 
 _PER_ORDER: Answers = {"they do not count: judge it per order": {"among_buyers": True}}
 
@@ -27,6 +30,9 @@ class Survey:
     success_types: frozenset[str] = frozenset()
     other_events: int = 0
     empty_rewards: int = 0
+    rows: int = 0
+    unwanted: int = 0  # of those, the rows that fail a condition
+    filters: dict[str, Counter[str]] = field(default_factory=dict)  # the rows with each value
 
     def __add__(self, other: Survey) -> Survey:
         return Survey(
@@ -36,13 +42,30 @@ class Survey:
             self.success_types | other.success_types,
             self.other_events + other.other_events,
             self.empty_rewards + other.empty_rewards,
+            self.rows + other.rows,
+            self.unwanted + other.unwanted,
+            {
+                name: self.filters.get(name, Counter()) + other.filters.get(name, Counter())
+                for name in self.filters | other.filters
+            },
         )
 
     def settle(self, layout: Layout, options: LogOptions) -> list[str]:
         """Notes on how the rows were read. Raises `Question` or `Rescale` if that was in doubt."""
         self._check_types(layout)
+        for column, sizes in self.filters.items():
+            ask_which_rows(column, sizes, options)
         notes = list(layout.notes)
-        if options.success_value:
+        if said := ", ".join(each for each in options.each("where") if not each.endswith("=*")):
+            if self.unwanted == self.rows:
+                raise InputError(f"None of the log's {plural(self.rows, 'row')} has {said}.")
+            notes.append(
+                f"Only rows with {said} count, which leaves out {count(self.unwanted)} of "
+                f"{plural(self.rows, 'row')}."
+            )
+        if layout.is_marked:
+            notes.append("A filled cell is a success, and an empty one a failure.")
+        elif options.success_value:
             notes.append(f"“{options.success_value}” is a success, and any other value a failure.")
         if options.threshold is not None:
             notes.append(

@@ -1,6 +1,7 @@
 """What every format becomes: named columns, read in batches that know their line numbers."""
 
 import datetime
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,8 +22,10 @@ HEADER_SEARCH_ROWS = 40
 HALF_WRITTEN = "the last line is still being written"
 TOTALS_REASON = "a row of totals"
 NOTE_REASON = "a title, a heading or a note"
-NO_DAMAGE = (TOTALS_REASON, NOTE_REASON)
+BLANK_REASON = "no counts"
+NO_DAMAGE = (TOTALS_REASON, NOTE_REASON, BLANK_REASON)
 
+_FIGURE = re.compile(r"-?\d[\d.,]*%?")
 _EXPECTED_FORMAT = """A log has a row for each state, pull or period of an arm:
   states   {"arm_id": "A", "alpha": 3, "beta": 7, "step": 8}
   events   columns such as timestamp, arm, reward
@@ -217,6 +220,12 @@ def find_header(rows: Sequence[Sequence[Any]]) -> int:
     widest = max(map(len, filled))
     wide = [place for place, cells in enumerate(filled) if 2 * len(cells) > widest]
     known = [len({cell for cell in cells if names.is_known(cell)}) for cells in filled]
+    # Below a row of words alone, one that is no wider and has a number is data.
+    has_number = [any(map(_FIGURE.fullmatch, cells)) for cells in filled]
+    if False in has_number:
+        first = max(range(len(rows)), key=lambda at: (not has_number[at], len(filled[at]), -at))
+        for at in range(first + 1, len(rows)):
+            known[at] *= not (has_number[at] and len(filled[at]) <= len(filled[first]))
     if max(known) > 1:
         # A data row can hold known words too, so the first wide row with two of them wins.
         return next(

@@ -45,6 +45,7 @@ _EXAMPLES = {
     "until": "2026-03-31",
     "exclude": "2026-03-07..2026-03-09",
     "exclude_arm": 'qa, "red, large"',
+    "where": "is_bot=0",
     "window": "3d",
     "cap": "99%",
     "missing_code": "-99",
@@ -64,7 +65,7 @@ _JOIN = "Joining rewards to decisions"
 # An option that is not listed here joins the last section.
 _SECTIONS = {
     "Rewards and prior": (*_OF_THE_REWARD, "combine", "prior", "add_prior"),
-    "Dates and arms that count": ("since", "until", "exclude", "exclude_arm"),
+    "Dates and arms that count": ("since", "until", "exclude", "exclude_arm", "where"),
     _JOIN: ("on", "window", "ignore_unmatched", "join_encoding"),
     "File, layout and spelling": ("encoding", "sheet", "table"),
 }

@@ -31,6 +31,8 @@ _LABELS = {
     "pull_event": "Event type of a pull",
     "success_event": "Event type of a success",
     "exclude_arm": "Arms to leave out",
+    "where": "Rows that count",
+    "event_id": "Pull id",
     "crossed": "A visitor in two arms",
     "among_buyers": "The reward is judged",
     "on": "Join on",

@@ -100,7 +100,7 @@ def test_a_row_with_no_spread_is_skipped_unless_it_is_one_pull(read, totals, ski
     ("log", "options"),
     [
         ("model,cost\na,0.02\nb,0.07", {}),
-        ("model,latency_ms\na,120\nb,340", {"threshold": 200}),
+        ("model,spend\na,120\nb,340", {"threshold": 200}),
         ("arm,bounced\na,0\nb,1", {}),
         ("arm,sessions,bounces\na,10,3\nb,10,5", {}),
         ("arm,n,error_rate\na,10,0.3\nb,10,0.5", {}),

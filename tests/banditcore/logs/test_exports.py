@@ -66,7 +66,7 @@ def test_other_layouts_of_counts(read, totals, log):
         ("arm,visitors,clicks,installs A,500,90,25 B,520,70,31", {"successes": "installs"}),
         (
             "arm,converted,users A,false,475 A,true,25 B,false,489 B,true,31",
-            {"pulls": "users", "rate": "converted"},
+            {"weight": "users", "reward": "converted"},
         ),
         ("arm,0,1 A,475,25 B,489,31", {"successes": "1", "failures": "0"}),
         (
@@ -89,11 +89,13 @@ def test_a_row_for_each_measure_has_a_limit(read, monkeypatch):
         read(table("arm,metric,value A,views,500 A,clicks,25 B,clicks,31 B,views,520"))
 
 
-def test_a_flag_that_only_follows_the_reward_is_its_rival(events, totals):
+def test_a_flag_that_follows_a_click_or_is_named_as_a_gain_is_its_rival(events, totals):
     other = np.arange(240) % 3 == 0
-    assert totals(bc.read_log(events.assign(subscribed=other))) == clicks(events)
-    nested = events.assign(subscribed=other & events.click)
-    assert answers(nested) == [{"reward": "click"}, {"reward": "subscribed"}]
+    assert totals(bc.read_log(events.assign(member=other))) == clicks(events)
+    nested = events.assign(member=other & events.click)
+    assert [answer["reward"] for answer in answers(nested)] == ["click", "member", "member"]
+    named = events.assign(subscribed=other)
+    assert answers(named) == [{"reward": "click"}, {"reward": "subscribed"}]
 
 
 def test_what_only_describes_single_pulls_raises_no_question(events, totals):
@@ -132,7 +134,7 @@ def test_a_rewarded_decision_is_not_also_a_failure(events, totals):
         assert totals(history) == clicks(events)
 
 
-@pytest.mark.parametrize("column", ["duration_ms", "elapsed", "wait_seconds", "rmse", "total_cost"])
+@pytest.mark.parametrize("column", ["duration", "elapsed", "wait_seconds", "rmse", "total_cost"])
 def test_times_and_errors_are_not_maximised_unasked(events, column):
     log = events[["ts", "arm"]].assign(**{column: np.arange(240) % 7 + 1.5})
     assert answers(log) == [{"reward": column}]

@@ -134,7 +134,7 @@ def test_a_feed_of_rewards_that_has_died_is_a_warning(columns):
     assert judged(visits, orders[: len(orders) * 2 // 3])[1] == {"Rewards have stopped arriving"}
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 @pytest.mark.parametrize("together", [True, False])
 def test_the_rewards_may_have_an_encoding_of_their_own(named, totals, encoding, together):
     visits = named("user_id,arm\njosé,größer\nann,kleiner\n", "visits.csv")
@@ -155,7 +155,7 @@ def test_decisions_with_a_measure_of_their_own_are_joined(totals, cost):
 
 def test_the_questions_of_a_join_come_together(totals):
     visits, orders = shop()
-    visits = visits.rename(columns={"variant": "layout"}).assign(colour=["red", "blue"] * 4500)
+    visits = visits.rename(columns={"variant": "look"}).assign(colour=["red", "blue"] * 4500)
     days = pd.to_timedelta(orders.index % 3, "D")
     orders = orders.drop(columns="variant").assign(
         timestamp=orders.timestamp + days, score=orders.index % 2, liked=1

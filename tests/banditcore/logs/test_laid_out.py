@@ -212,7 +212,7 @@ def test_a_group_that_sums_the_others_is_asked_about(answered, totals):
 
 def test_a_column_of_frequencies_counts_the_pulls(answered, totals):
     log = "arm,converted,Freq\nA,no,859\nB,no,890\nA,yes,41\nB,yes,60\n"
-    assert totals(answered(log, {"pulls": "Freq", "rate": "converted"})) == TWO_TOTALS
+    assert totals(answered(log, {"weight": "Freq"})) == TWO_TOTALS
 
 
 @pytest.mark.parametrize("code", [-99, -1, 999])

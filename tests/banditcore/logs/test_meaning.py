@@ -198,5 +198,9 @@ def test_days_stamped_at_local_midnight_keep_their_date(read, december, zone, as
 
 def test_each_outcome_of_a_wide_table_can_be_chosen(read, answers, totals):
     log = "A views,A clicks,A orders,B views,B clicks,B orders\n90,9,2,80,8,5\n"
-    assert answers(log) == [{"successes": "clicks"}, {"successes": "orders"}]
+    assert answers(log) == [
+        {"successes": "clicks"},
+        {"successes": "orders"},
+        {"pulls": "clicks", "successes": "orders"},
+    ]
     assert totals(read(log, successes="orders")) == {"A": (90, 2), "B": (80, 5)}

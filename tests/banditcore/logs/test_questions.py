@@ -27,10 +27,13 @@ TWO_OUTCOMES = table("variant,visitors,clicks,purchases", "A,10000,1000,50 B,100
 
 def test_rival_outcomes_show_what_each_would_give(asked):
     question = asked(TWO_OUTCOMES)
-    assert question.answers == {name: {"successes": name} for name in ("clicks", "purchases")}
+    assert question.answers == {name: {"successes": name} for name in ("clicks", "purchases")} | {
+        "purchases among clicks": {"pulls": "clicks", "successes": "purchases"}
+    }
     assert question.outcomes == {
         "clicks": "A 10.0% of 10,000, B 5.0% of 10,000",
         "purchases": "A 0.50% of 10,000, B 3.0% of 10,000",
+        "purchases among clicks": "A 5.0% of 1,000, B 60.0% of 500",
     }
 
 
@@ -64,7 +67,7 @@ def test_rival_outcomes_show_what_each_would_give(asked):
         ("model,cost,correct a,0.2,1 a,0.3,0", {"reward": "correct"}, {"a": (2, 1)}),
         (
             "arm,sent,replies,bounces a,90,30,2",
-            {"successes": "replies", "goal": "maximize"},
+            {"successes": "replies"},
             {"a": (90, 30)},
         ),
         (
@@ -193,8 +196,11 @@ def test_rows_that_repeat_are_bandits_or_segments_or_added_up(read, asked, total
         {"group": "campaign"},
         {"segment": "campaign"},
         {"segment": ""},
+        {"where": ["campaign=x"]},
+        {"where": ["campaign=y"]},
     ]
-    grouped, segmented, added = (read(CAMPAIGNS, **answer) for answer in answers.values())
+    grouped, segmented, added, _, alone = (read(CAMPAIGNS, **answer) for answer in answers.values())
+    assert totals(alone) == {"a": (15, 6), "b": (30, 6)}
     assert totals(grouped) == {"x/a": (160, 16), "x/b": (140, 14), "y/a": (15, 6), "y/b": (30, 6)}
     assert totals(segmented) == totals(added) == {"a": (175, 22), "b": (170, 20)}
     assert (segmented.records.segments, added.records.segment) == (("x", "y"), None)

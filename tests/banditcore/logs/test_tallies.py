@@ -46,7 +46,7 @@ def test_a_missing_reward_is_not_a_zero(read, totals, skipped):
 def test_decisions_with_no_rewards_are_told_as_that(read):
     with pytest.raises(bc.InputError, match="Decisions were logged, but rewards never were"):
         read([{"arm": "a", "reward": None}] * 5)
-    with pytest.raises(bc.InputError, match="were rewards ever logged"):
+    with pytest.raises(bc.InputError, match=r"no column of rewards was found.*first row is: 2026"):
         read("timestamp,arm,propensity\n2026-01-01,a,0.5\n")
 
 
@@ -129,7 +129,7 @@ def test_usual_columns_of_counts(read, totals, log):
         ("variant,treatment,reward\na,x,1\na,y,0\nb,y,1", {"arm": "variant"}),
         ("who,what,reward\n1,a,1\n2,a,0\n3,b,0", {"arm": "what"}),
         ("arm,good\na,1\nb,0", {"reward": "good", "goal": "maximize"}),
-        ("arm,reward,count\na,1,5\na,0,7", {"pulls": "count", "rate": "reward"}),
+        ("arm,reward,count\na,1,5\na,0,7", {"weight": "count", "reward": "reward"}),
         ("year,month,arm,reward\n2025,12,a,1\n2026,1,a,0", {"time": ""}),
         ("date,arm,reward\nsoon,a,1", {"time": ""}),
     ],

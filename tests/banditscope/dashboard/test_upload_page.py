@@ -116,7 +116,7 @@ def test_roles_can_be_corrected_and_a_new_drop_replaces_the_log(page, write):
     pick(tab, colour="Arm", shop="Group", till="Group")
     assert "(“colour”) in 3 groups" in tab.text
     assert "--arm colour --group shop --group till" in tab.click("Read again").text
-    assert "Read 3 rows of CSV as single pulls (“reward”) of 3 arms" in tab.upload(parts[0]).text
+    assert "Read 3 rows of CSV as events (“reward”) of 3 arms" in tab.upload(parts[0]).text
 
 
 def test_a_refused_file_can_be_corrected_or_forgotten(page, write):

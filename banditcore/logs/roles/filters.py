@@ -1,0 +1,104 @@
+"""Columns that may say which rows count: a bot flag, a cancelled status, a warm-up period."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+
+from banditcore.arrays import Flags
+from banditcore.logs import names
+from banditcore.logs.cells.numbers import distinct
+from banditcore.logs.conditions import ANY, Condition, conditions_on
+from banditcore.logs.options import Answers, LogOptions, Question
+from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
+from banditcore.text.numbers import count
+
+_MAX_VALUES = 40  # with more, a column is no flag or status
+_MAX_SHOWN = 4
+
+
+def possible_filters(columns: Columns) -> tuple[str, ...]:
+    """A flag may be constant in the first rows, so the whole log decides whether to ask."""
+    if columns.options.rules_out("where"):
+        return ()
+    said = {each.column for each in conditions_on(columns.cells, columns.options.each("where"))}
+    found = [] if "segment" in columns.given else columns.keys("segment")
+    return tuple(
+        name
+        for name in found + columns.free[:MAX_EXAMINED]
+        if name not in said and _may_filter(columns, name)
+    )
+
+
+def _may_filter(columns: Columns, name: str) -> bool:
+    values = distinct(columns.cells[name])[0]
+    if len(values) > _MAX_VALUES or columns.holds_dates(name):
+        return False
+    if columns.is_numeric(name) and len(values) > _MAX_SHOWN:
+        return False
+    is_told = names.marks_rows(name) or any(map(names.is_set_apart, values.to_pylist()))
+    if not (is_told or names.plain(name).endswith("status")):
+        return False
+    # A label of each arm, such as "baseline", sets no rows of that arm apart.
+    arm = columns.keys("group", "arm")
+    return len(values) < 3 or columns.cardinality(*arm, name) > columns.cardinality(*arm)
+
+
+def values_in(cells: pa.Array, rows: Flags) -> Counter[str]:
+    """How many of these rows hold each value, for the commonest values."""
+    texts, places = distinct(cells)
+    sizes, found = np.bincount(places[rows], minlength=len(texts)), Counter[str]()
+    for at in np.argsort(-sizes, kind="stable")[:_MAX_VALUES].tolist():
+        found[texts[at].as_py().strip()] += int(sizes[at])
+    return +found
+
+
+def only_each(column: str, values: list[str], options: LogOptions) -> Answers:
+    """An answer for each value: that its rows alone count."""
+    return {
+        f"only rows where it is {_shown(value)}": _meeting(options, Condition(column, value))
+        for value in values
+    }
+
+
+def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions) -> None:
+    values = [value for value, _ in sizes.most_common()]
+    apart = list(filter(names.is_set_apart, values))
+    if len(values) < 2 or not (apart or names.marks_rows(column)):
+        return
+    # Beside "pre", "test" is the test itself.
+    if len(apart) == len(values) or any(re.match("(?i)pre|before|base|warm", v) for v in apart):
+        apart = [value for value in apart if names.plain(value) != "test"]
+    values.sort(key=apart.__contains__)
+    answers: Answers = {}
+    if len(values) > 2:
+        for unwanted in filter(None, [apart[: len(values) - 1], *([value] for value in apart)]):
+            label = f"all but {' and '.join(map(_shown, unwanted))}"
+            answers[label] = _meeting(options, *(Condition(column, v, False) for v in unwanted))
+    answers |= only_each(column, values[:1], options)
+    answers["every row counts"] = _meeting(options, Condition(column, ANY))
+    answers |= only_each(column, values[1:_MAX_SHOWN], options)
+    if len(values) > 2:
+        rarer = (value for value in values[::-1][:_MAX_SHOWN] if value not in apart)
+        answers |= {
+            f"all but {_shown(value)}": _meeting(options, Condition(column, value, False))
+            for value in rarer
+        }
+    if options.group is None:
+        answers["each is a separate test"] = {"group": column}
+    shown = dict.fromkeys(values[: _MAX_SHOWN - 1] + values[-1:])
+    held = ", ".join(f"{_shown(value)} on {count(sizes[value])}" for value in shown)
+    raise Question(
+        f"“{column}” may mark rows that should not count: it is {held} of the "
+        f"{count(sizes.total())} rows. Which rows count?",
+        answers,
+    )
+
+
+def _meeting(options: LogOptions, *conditions: Condition) -> dict[str, list[str]]:
+    return {"where": [*options.each("where"), *map(str, conditions)]}
+
+
+def _shown(value: str) -> str:
+    return f"“{value[:40]}”" if value else "empty"

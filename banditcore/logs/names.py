@@ -143,7 +143,7 @@ _FLAGS = re.compile(
     rf"\b({_SET_APART}|include[ds]?|valid|eligible|consent\w*|(attention|attn|manipulation) check"
     r"|finished|exposed|triggered|holdout|keep|ignored?|usable|qc|flagged|human|env|environment"
     r"|phase|per protocol|in (experiment|test|analysis|sample))\b"
-    r"|^(is )?(test|spam|drop|skip|complete|flag)$|^period$"
+    r"|^(is )?(test|spam|drop|skip|complete|flag)$|^(period|delivered|shown|impression)$"
     r"|\btest (user|account|order|traffic|mode|data|flag|row|event|record|device|send)s?$"
 )
 _STATUSES = re.compile(
@@ -318,6 +318,17 @@ def is_set_apart(value: str) -> bool:
     return bool(_STATUSES.search(" ".join(words(value[:200]))))
 
 
+def is_status(column: str) -> bool:
+    return words(column)[-1:] in (("status",), ("code",))
+
+
+def is_size(column: str) -> bool:
+    """Whether the name is of a trait of each request, by which nobody would judge an arm."""
+    return bool(
+        {"bytes", "size", "length", "tokens", "method", "path", "level"} & set(words(column))
+    )
+
+
 def is_weight(column: str) -> bool:
     return bool(_WEIGHTS.search(" ".join(words(column))))
 
@@ -450,7 +461,7 @@ def speaks_of_tests(column: str) -> bool:
 def may_name_tests(column: str) -> bool:
     """Whether the name is of something that often has a test of its own."""
     things = ["campaign", "mailing", "dataset", "benchmark", "flag", "feature", "metric", "goal"]
-    things.append(plain(TITLE_COLUMN))
+    things += ["measure", "kpi", "variable", plain(TITLE_COLUMN)]
     return re.sub("(id|name|key)$", "", plain(column)) in things
 
 

@@ -72,8 +72,8 @@ class LogOptions:
         choices=("first", "drop"),
     )
     threshold: float | None = _option("number", "a reward above X is a success")
-    success_value: str | None = _option(
-        "text", "the reward that is a success, or * for any filled cell", metavar="VALUE"
+    success_value: str | Sequence[str] | None = _option(
+        "texts", "a reward that is a success, or * for any filled cell", metavar="VALUE"
     )
     missing_code: str | Sequence[str] | None = _option(
         "texts", "a reward that stands for a missing one, such as -99", metavar="VALUE"

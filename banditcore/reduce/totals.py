@@ -295,7 +295,7 @@ class PeriodSums:
     def _drop_repeats(self, buffer: RowBuffer) -> None:
         drop_rewarded_decisions(buffer, self.chunker.options, self.layout)
         self.notes |= dict.fromkeys(buffer.notes)
-        repeats = repeated_events(buffer, at_any_time=bool(self.chunker.options.event_id))
+        repeats = repeated_events(buffer, keeps_last=bool(self.chunker.options.event_id))
         self.rows -= int(repeats.sum())
         self.skipped += int(repeats.sum())
         if repeats.any():

@@ -33,7 +33,7 @@ from banditcore.text.options import Message, Option
 def history_of_events(buffer: RowBuffer, layout: Layout, options: LogOptions) -> History:
     if "event_id" in buffer:
         drop_rewarded_decisions(buffer, options, layout)
-        repeats = repeated_events(buffer, at_any_time=bool(options.event_id))
+        repeats = repeated_events(buffer, keeps_last=bool(options.event_id))
         buffer.report("duplicate", repeats)
         buffer.skip(repeats, repeat_reason(layout))
     elif not layout.stream:
@@ -244,8 +244,8 @@ def repeat_reason(layout: Layout) -> str:
     return f"repeats an earlier row with the same {layout.roles.get('event_id', 'id')}"
 
 
-def repeated_events(buffer: RowBuffer, at_any_time: bool = False) -> Flags:
-    """Rows with the id, arm and reward of an earlier row."""
+def repeated_events(buffer: RowBuffer, keeps_last: bool = False) -> Flags:
+    """Copies of an earlier row; or with `keeps_last`, all but the last of each id and arm."""
     ids = buffer.fields.pop("event_id")
     repeats, in_order = np.zeros(len(ids), bool), np.sort(ids)
     repeated = in_order[1:][(in_order[1:] == in_order[:-1]) & (in_order[1:] != 0)]
@@ -253,10 +253,12 @@ def repeated_events(buffer: RowBuffer, at_any_time: bool = False) -> Flags:
         rows = np.flatnonzero(pd.Series(ids, copy=False).isin(repeated))
         keys = {
             name: buffer[name][rows]
-            for name in ("arm", "successes", "pulls", "time")
-            if name in buffer and not (at_any_time and name == "time")
+            for name in ("arm", "pulls", *(() if keeps_last else ("successes", "time")))
+            if name in buffer
         }
-        repeats[rows] = pd.DataFrame({"id": ids[rows], **keys}).duplicated()
+        repeats[rows] = pd.DataFrame({"id": ids[rows], **keys}).duplicated(
+            keep="last" if keeps_last else "first"
+        )
     return repeats
 
 

@@ -82,11 +82,11 @@ def is_missing(column: pa.Array) -> Flags:
     return flags(pc.is_in(tidied(texts), MISSING))[places]
 
 
-def is_value(column: pa.Array, value: str) -> Flags:
-    """The cells that hold this word, in any letter case, or this number."""
+def is_value(column: pa.Array, *values: str) -> Flags:
+    """The cells that hold one of these words, in any letter case, or of these numbers."""
     texts, places = distinct(column)
-    wanted = pa.array([value])
-    is_same = read_numbers(texts, LENIENT).values == read_numbers(wanted, LENIENT).values[0]
+    wanted = pa.array(values)
+    is_same = np.isin(read_numbers(texts, LENIENT).values, read_numbers(wanted, LENIENT).values)
     found: Flags = is_same | flags(pc.is_in(tidied(texts), tidied(wanted)))
     return found[places]
 
@@ -133,7 +133,9 @@ def _both_readings(texts: pa.Array) -> tuple[Floats, Floats]:
     scale = np.where(flags(pc.ends_with(texts, "%")), 100, 1)
     texts = pc.replace_substring(texts, "−", "-")
     texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # in accounts
-    texts = pc.replace_substring_regex(texts, r"^([+-]?)['$€£¥] ?| ?[%$€£]$", r"\1")
+    texts = pc.replace_substring_regex(
+        texts, r"^([+-]?)(?:['$€£¥]|usd|eur|gbp) ?| ?(?:[%$€£]|usd|eur|gbp)$", r"\1"
+    )
     texts = pc.replace_substring_regex(texts, r"[ '’_](\d{3})", r"\1")
 
     def reading(pattern: str, thousands: str) -> Floats:

@@ -162,11 +162,8 @@ def combine_in(column: str) -> Combine | None:
 
 def may_be_nothing(column: str) -> bool:
     """Whether an empty cell can stand for 0, as for revenue. A missing time or grade cannot."""
-    return not (is_time(column) or is_graded(column))
-
-
-def is_graded(column: str) -> bool:
-    return bool(_GRADES.search(_text(column)) or _UNDIRECTED.search(_text(column)))
+    is_graded = _GRADES.search(_text(column)) or _UNDIRECTED.search(_text(column))
+    return not (is_time(column) or is_graded)
 
 
 def is_mean(column: str) -> bool:

@@ -134,7 +134,7 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
         scale=scale_of(columns, shape, is_percent),
         says_rate=says_rate(columns, is_percent),
         is_percent=is_percent,
-        is_marked=is_dated or options.success_value == ANY,
+        is_marked=is_dated or ANY in options.each("success_value"),
         conditions=conditions_on(columns.cells, options.each("where")),
         filters=() if layout.is_reduced or shape == "states" else possible_filters(columns),
         goal=goal_of(columns, layout),

@@ -130,11 +130,13 @@ class Columns:
 
     def numbers(self, column: str) -> Floats:
         """NaN where a cell holds no number."""
-        if (success := self.options.success_value) and column in self.keys("reward", "rate"):
+        if (success := self.options.each("success_value")) and column in self.keys(
+            "reward", "rate"
+        ):
             cells = self.cells[column]
-            if success == ANY:
+            if ANY in success:
                 return (~is_missing(cells)).astype(float)
-            return np.where(is_missing(cells), np.nan, is_value(cells, str(success)))
+            return np.where(is_missing(cells), np.nan, is_value(cells, *success))
         if column not in self._numbers:
             self._numbers[column] = self._read(column)
         return self._numbers[column]
@@ -232,7 +234,7 @@ class Columns:
                 is_label &= self.is_whole(name) and not self.holds_dates(name)
                 return is_label and 1 < self.cardinality(name) <= self.rows / 2
             if not self.is_numeric(name) or self.is_id(name) or names.is_clock(name):
-                return False
+                return role == "reward" and name in self.unknown and len(self.few_words(name)) > 1
             if role == "reward":
                 return self.cardinality(name) > 1 and not (is_earlier(name) or is_policys_own(name))
             if not self.is_count(name) or names.has_unit(name):

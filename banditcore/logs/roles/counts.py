@@ -7,12 +7,14 @@ import numpy as np
 
 from banditcore.errors import InputError
 from banditcore.logs import names
+from banditcore.logs.cells.numbers import is_missing
 from banditcore.logs.options import Answers, Question, column_question
-from banditcore.logs.others.naming import is_graded
 from banditcore.logs.roles.columns import Columns
 from banditcore.logs.tables.table import NotALog
 from banditcore.text.options import Message, Option
 
+_RESPONSES = ("y", "dv", "response", "target")  # what a statistician calls the outcome
+_FEW = 5  # successes, where a row may well have none
 _CHANCE = 0.001
 _MAX_STEPS = 4
 _MIN_OUTCOMES = 10  # fewer in all could not rank the arms
@@ -50,6 +52,8 @@ def choose_counts(columns: Columns) -> None:
         raise Question(question, _answers(outcomes) | _later_steps(columns, outcomes))
     role, column = outcomes[0]
     columns[role] = column
+    if role == "successes":
+        _check_blanks(columns, column)
     if role != "failures" and (spread := spread_of(columns, column)):
         columns[spread.role] = spread.column
     elif role == "rate" and len(columns.finite(column)):
@@ -63,6 +67,24 @@ def choose_counts(columns: Columns) -> None:
         )
         if len(errors) == 1 and is_amount:
             columns["sd"] = errors[0]
+
+
+def _check_blanks(columns: Columns, successes: str) -> None:
+    """Reports and pivot tables leave a count of 0 empty, or write a dash."""
+    pulls, counted = columns.counts(columns["pulls"]), columns.numbers(successes)
+    is_blank, is_known = is_missing(columns.cells[successes]) & (pulls > 0), counted > 0
+    if columns.options.missing_as_zero is not None or (counted == 0).any():
+        return
+    if is_blank.any() and np.nansum(pulls[is_known]) > 0:
+        rate = counted[is_known].sum() / np.nansum(pulls[is_known])
+        if rate * np.median(pulls[is_blank]) < _FEW:
+            raise Question(
+                f"“{successes}” is never 0, and is empty on some rows. What did those pulls earn?",
+                {
+                    "nothing": {"missing_as_zero": True},
+                    "it is not known": {"missing_as_zero": False},
+                },
+            )
 
 
 def _later_steps(columns: Columns, outcomes: list[Outcome]) -> Answers:
@@ -156,6 +178,10 @@ def unnamed_rivals(columns: Columns, role: str, likeliest: str) -> list[str]:
     if role in columns or names.tier_of(role, likeliest) == 0:
         return []
     offered = columns.offered()
+    if role == "reward" and (
+        plain := [name for name in offered if names.plain(name) in _RESPONSES]
+    ):
+        return plain
     if role == "reward" and names.is_generic(likeliest) and not columns.is_binary(likeliest):
         return list(filter(columns.is_binary, offered))
     if not names.is_side_effect(role, likeliest):
@@ -167,7 +193,8 @@ def unnamed_rivals(columns: Columns, role: str, likeliest: str) -> list[str]:
             or (role == "reward" and columns.is_binary(name) and names.is_higher_better(name))
         ]
     if role == "reward":
-        return [name for name in offered if columns.is_share(name) or is_graded(name)]
+        others = columns.workable(role, [likeliest])
+        return [name for name in others if not (names.is_known(name) or names.is_size(name))]
     return [name for name in offered if columns.is_count(name)]
 
 
@@ -286,7 +313,7 @@ def _outcome_question(columns: Columns) -> InputError:
     return NotALog(
         Message(
             f"{columns.name} counts pulls in “{pulls}”, but no column fits as their successes or "
-            f"their mean reward. {columns.listing} Name one with ",
+            f"their mean reward. {columns.listing}{columns.first_row} Name one with ",
             *(Option("successes"), " or ", Option("rate")),
             ". Amounts also need their spread.",
         )

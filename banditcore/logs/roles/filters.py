@@ -12,6 +12,8 @@ from banditcore.logs.cells.numbers import distinct
 from banditcore.logs.conditions import ANY, Condition, conditions_on
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
+from banditcore.logs.roles.keys import tests_question
+from banditcore.logs.roles.meaning import in_both_directions
 from banditcore.text.numbers import count
 
 _MAX_VALUES = 40  # with more, a column is no flag or status
@@ -37,6 +39,8 @@ def _may_filter(columns: Columns, name: str) -> bool:
         return False
     if columns.is_numeric(name) and len(values) > _MAX_SHOWN:
         return False
+    if names.speaks_of_tests(name) and columns.cardinality(name) == 1:
+        return "group" not in columns  # the next test may start after the first rows
     is_told = names.marks_rows(name) or any(map(names.is_set_apart, values.to_pylist()))
     if not (is_told or names.plain(name).endswith("status")):
         return False
@@ -62,9 +66,13 @@ def only_each(column: str, values: list[str], options: LogOptions) -> Answers:
     }
 
 
-def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions) -> None:
+def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions, has_events: bool) -> None:
     values = [value for value, _ in sizes.most_common()]
     apart = list(filter(names.is_set_apart, values))
+    if len(values) > 1 and names.speaks_of_tests(column) and not names.marks_rows(column):
+        if options.group is None:
+            raise tests_question(column, "several arms")
+        return
     if len(values) < 2 or not (apart or names.marks_rows(column)):
         return
     # Beside "pre", "test" is the test itself.
@@ -87,6 +95,9 @@ def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions) -> Non
         }
     if options.group is None:
         answers["each is a separate test"] = {"group": column}
+    if has_events and len(values) == 2 and not options.reward:  # as `cancelled` may be
+        outcome = Question("", {"it is the outcome": {"reward": column}})
+        answers |= in_both_directions(outcome, options).answers
     shown = dict.fromkeys(values[: _MAX_SHOWN - 1] + values[-1:])
     held = ", ".join(f"{_shown(value)} on {count(sizes[value])}" for value in shown)
     raise Question(

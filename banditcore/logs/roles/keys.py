@@ -20,7 +20,9 @@ _ARM_WORDS = re.compile(
     "|experimental|experiment|variant|variation|version|arm|group|bucket|cell"
 )
 _ARM_LABEL = re.compile(rf"({_ARM_WORDS.pattern})+([a-z]|\d+)?|[a-d]")  # "Variant 2" or "B"
-_ASSIGNED = re.compile("condition|cond|bucket|cell|assign.*|treat|treated|trt|ab|abtest|split")
+_ASSIGNED = re.compile(
+    "group|condition|cond|bucket|cell|assign.*|treat|treated|trt|ab|abtest|split|ranker|strategy"
+)
 _MAX_ASSIGNED = 12
 _CALENDAR = re.compile(
     r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|week|wk|[wq]\d|20\d\d|quarter)"
@@ -62,15 +64,20 @@ def choose_arm(columns: Columns) -> None:
 
 def _rivals_by_value(columns: Columns, named: list[str]) -> list[str]:
     """Beside an `item` or a `model`, another column may hold the control and the treatment."""
-    if has_arm_labels(columns.cells[named[0]]):
-        return []
-    is_sure = names.is_surely_an_arm(named[0])
+    is_labelled = has_arm_labels(columns.cells[named[0]])
+    is_sure = is_labelled or names.is_surely_an_arm(named[0])
+    is_vague = names.tier_of("arm", named[0]) == _VAGUE and _holds_pulls(columns)
 
     def is_rival(name: str) -> bool:
-        if columns.is_numeric(name) and (is_sure or not _ASSIGNED.fullmatch(names.plain(name))):
-            return False
-        is_named = not is_sure and _ASSIGNED.fullmatch(names.plain(name))
-        return bool(is_named) or has_arm_labels(columns.cells[name], not is_sure)
+        if not is_sure and _holds_pulls(columns):
+            is_named = _ASSIGNED.fullmatch(names.plain(name)) or names.may_name_arms(name)
+            if is_named and (columns.is_binary(name) or not columns.is_numeric(name)):
+                return True
+            if is_vague and name in columns.unknown and columns.is_binary(name):
+                return True
+        if re.match("assigned|randomi[sz]ed", names.plain(name)) and not columns.holds_dates(name):
+            return True
+        return not is_labelled and has_arm_labels(columns.cells[name], not is_sure)
 
     others = [name for name in columns.free[:MAX_EXAMINED] if name not in named]
     # A label of each arm, such as its role, is no other way to split the rows.
@@ -227,11 +234,14 @@ def ask_about_tests(columns: Columns) -> None:
         may_be_tests &= "reward" in columns or columns.cardinality(*keys) == columns.rows
         may_be_tests |= _follow_each_other(columns, name)
         if is_named or may_be_tests or (has_own_arms and not columns.holds_dates(name)):
-            raise Question(
-                f"Each “{name}” has {'arms of its own' if has_own_arms else 'several arms'}. "
-                "Is each a separate test?",
-                {"separate tests": {"group": name}, "one test: rank all arms": {"group": ""}},
-            )
+            raise tests_question(name, "arms of its own" if has_own_arms else "several arms")
+
+
+def tests_question(column: str, has: str) -> Question:
+    return Question(
+        f"Each “{column}” has {has}. Is each a separate test?",
+        {"separate tests": {"group": column}, "one test: rank all arms": {"group": ""}},
+    )
 
 
 def _follow_each_other(columns: Columns, name: str) -> bool:

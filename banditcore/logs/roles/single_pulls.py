@@ -15,9 +15,11 @@ from banditcore.text.numbers import plural
 from banditcore.text.options import Message, Option
 
 _PAID_BACK = r"(?i)^\s*(refund|refunded|charge.?back|reversal)\s*$"
+_CURRENCIES = (r"(?i)\$|usd", "(?i)€|eur", "(?i)£|gbp", "¥")
 _LEAST_FULL = 0.8  # of the combinations, in a table of frequencies
 _MOSTLY = 0.7  # of the rows have an id of their own, where the id is a pull's
 _MIN_SUBJECTS = 10
+_MAX_CODES = 8
 _HEAVY = 5  # most rows stand for few pulls, while no body or parcel weighs so little
 
 
@@ -30,13 +32,21 @@ def check_rewards(columns: Columns) -> None:
         _check_weights(columns, reward)
     if names.is_money(reward):
         _check_money(columns, reward)
+    _check_units(columns, reward)
 
 
 def _check_words(columns: Columns, reward: str) -> None:
     """Words that we do not know are no bad rows, unless they are rare or stand among numbers."""
     unread = np.isnan(columns.numbers(reward)) & ~is_missing(columns.cells[reward])
     words = columns.few_words(reward)
-    answers: Answers = {word: {"success_value": word} for word in words}
+    answers: Answers
+    if names.is_status(reward) and not (words or columns.is_binary(reward)):
+        codes = np.unique(columns.finite(reward))
+        answers = {f"{code:g}": {"success_value": f"{code:g}"} for code in codes[:_MAX_CODES]}
+        if len(codes) and columns.options.amounts is None and columns.options.threshold is None:
+            answers["none: they are amounts"] = {"amounts": True}
+            raise Question(f"Which value of “{reward}” is a success?", answers)
+    answers = {word: {"success_value": word} for word in words}
     if columns.is_mark(reward):
         filled: Answers = {"any, and an empty cell is a failure": {"success_value": ANY}}
         answers = filled | (answers if len(words) > 1 else {})
@@ -44,7 +54,8 @@ def _check_words(columns: Columns, reward: str) -> None:
     is_stray = read and unread.sum() < max(3, columns.rows / 20 if read > 1 else 0)
     is_stray = is_stray or (read and matches(columns.cells[reward], r"^[\s\d.,+-]+$").any())
     if answers and not is_stray:
-        raise Question(f"Which value of “{reward}” is a success?", answers)
+        several = " The option can be repeated for several." * (len(words) > 2)
+        raise Question(f"Which value of “{reward}” is a success?{several}", answers)
 
 
 def _check_weights(columns: Columns, reward: str) -> None:
@@ -90,21 +101,29 @@ def as_counts(layout: Layout) -> Layout:
 
 def check_repeated_ids(columns: Columns) -> None:
     """An id that most rows have to themselves, and some share, may show a pull logged twice."""
-    if columns.options.event_id is not None or columns.tiers("event_id") or columns.is_unpivoted:
+    if columns.options.event_id is not None or columns.is_unpivoted:
         return
-    for name in columns.unknown:
-        ids = columns.cardinality(name)
-        if not (_MOSTLY * columns.rows < ids < columns.rows == columns.filled(name)):
+    known = columns.candidates("event_id")[:1]
+    rows = np.isfinite(columns.numbers(columns["reward"]))
+
+    def kinds(*keys: str) -> int:
+        return len(np.unique(columns.codes(keys)[rows]))
+
+    for name in known or columns.unknown:
+        is_word = not (columns.is_numeric(name) or columns.holds_dates(name))
+        if not (is_word or names.is_id(name)) or columns.filled(name) < columns.rows:
             continue
-        is_label = names.is_id(name) or not (columns.is_numeric(name) or columns.holds_dates(name))
-        keys = columns.keys("arm", "reward") + columns.candidates("unit")
-        if is_label and columns.cardinality(name, *keys) == ids < columns.rows - 2:
-            answers: Answers = {"one pull, logged again: count it once": {"event_id": name}}
+        # Under a usual name for the id, exact copies count once unasked.
+        logged = kinds(name, *columns.keys("arm", "reward", "time")) if known else int(rows.sum())
+        ids = kinds(name)
+        is_of_a_pull = ids == kinds(name, columns["arm"], *columns.candidates("unit"))
+        if is_of_a_pull and _MOSTLY * logged < ids < logged - 2:
+            answers: Answers = {"one pull, logged again: count the last": {"event_id": name}}
             if not columns.tiers("unit"):
                 answers["visits of one visitor"] = {"unit": name, "event_id": ""}
             raise Question(
-                f"Of {plural(columns.rows, 'row')}, {columns.rows - ids:,} repeat the “{name}”, "
-                "the arm and the reward of another. What are such rows?",
+                f"Of {plural(logged, 'row')}, {logged - ids:,} repeat the “{name}” and the arm of "
+                "another. What are such rows?",
                 answers | {"separate pulls": {"event_id": ""}},
             )
 
@@ -138,8 +157,36 @@ def _frequencies(columns: Columns, reward: str) -> list[str]:
     return counts if is_full and columns.cardinality(*keys, reward) == columns.rows else []
 
 
+def _check_units(columns: Columns, reward: str) -> None:
+    """Amounts add up only in one unit."""
+    if columns.is_binary(reward) or not len(columns.finite(reward)):
+        return
+    is_paid = columns.numbers(reward) > 0
+    signs = [sign for sign in _CURRENCIES if matches(columns.cells[reward], sign)[is_paid].any()]
+    if len(signs) > 1 and columns.options.amounts is None:
+        raise Question(
+            f"“{reward}” holds several currencies. Convert them to one, unless they count alike.",
+            {"they count alike": {"amounts": True}},
+        )
+    for name in columns.free[:MAX_EXAMINED]:
+        is_currency = "currency" in names.words(name) and names.is_money(reward)
+        is_unit = names.plain(name) in ("unit", "units", "uom", f"{names.plain(reward)}unit")
+        if not (is_currency or (is_unit and columns.few_words(name))) or columns.is_numeric(name):
+            continue
+        is_mixed = len(set(columns.codes([name])[is_paid & ~is_missing(columns.cells[name])])) > 1
+        if is_mixed and columns.options.group is None and not names.has_currency(reward):
+            one, many = ("currency", "currencies") if is_currency else ("unit", "units")
+            raise Question(
+                f"“{name}” holds several {many}. Is “{reward}” in each row's own?",
+                {
+                    f"yes: judge each {one} apart": {"group": [*columns.keys("group"), name]},
+                    "no, it is all in one": {"group": columns.keys("group") or ""},
+                },
+            )
+
+
 def _check_money(columns: Columns, reward: str) -> None:
-    """Money adds up only in one currency, and with refunds below zero."""
+    """Money adds up only with refunds below zero."""
     is_paid = columns.numbers(reward) > 0
     for name in columns.free[:MAX_EXAMINED]:
         cells = columns.cells[name]
@@ -150,15 +197,4 @@ def _check_money(columns: Columns, reward: str) -> None:
                     "as income. Make those amounts negative or zero. To count them, pass ",
                     *(Option("ignore", name), "."),
                 )
-            )
-        if "currency" not in names.words(name) or columns.is_numeric(name):
-            continue
-        is_mixed = len(set(columns.codes([name])[is_paid & ~is_missing(cells)])) > 1
-        if is_mixed and columns.options.group is None and not names.has_currency(reward):
-            raise Question(
-                f"“{name}” holds several currencies. Is “{reward}” in each row's own?",
-                {
-                    "yes: judge each currency apart": {"group": [*columns.keys("group"), name]},
-                    "no, it is all in one": {"group": columns.keys("group") or ""},
-                },
             )

@@ -178,8 +178,8 @@ class RowReader:
         if role == "reward" and (codes := self.options.each("missing_code")):
             missing = missing | np.any([is_value(cells, code) for code in codes], axis=0)
             values = np.where(missing, np.nan, values)
-        if role in ("reward", "rate") and (success := self.options.success_value):
-            values = np.where(missing, np.nan, is_value(cells, str(success)))
+        if role in ("reward", "rate") and (success := self.options.each("success_value")):
+            values = np.where(missing, np.nan, is_value(cells, *success))
         if self.layout.is_percent and role in ("reward", "rate", "sd"):
             values = np.where(is_text(cells) and matches(cells, "%"), values, values / 100)
         elif self.layout.is_percent and role == "variance":

@@ -124,6 +124,7 @@ def rows_of(
 
 def _rows_of_part(layout: Layout, options: LogOptions, separator: str | None, part: Part) -> Rows:
     batch = part()
-    if any(names.is_known(name) or is_outcome(name) for name in batch.new_columns):
+    tests = names.is_known, is_outcome, names.marks_rows
+    if any(matters(name) for name in batch.new_columns for matters in tests):
         raise LateColumns
     return RowReader(batch, layout, options, separator).rows()

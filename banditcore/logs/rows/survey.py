@@ -54,7 +54,7 @@ class Survey:
         """Notes on how the rows were read. Raises `Question` or `Rescale` if that was in doubt."""
         self._check_types(layout)
         for column, sizes in self.filters.items():
-            ask_which_rows(column, sizes, options)
+            ask_which_rows(column, sizes, options, layout.shape == "events")
         notes = list(layout.notes)
         if said := ", ".join(each for each in options.each("where") if not each.endswith("=*")):
             if self.unwanted == self.rows:
@@ -66,7 +66,8 @@ class Survey:
         if layout.is_marked:
             notes.append("A filled cell is a success, and an empty one a failure.")
         elif options.success_value:
-            notes.append(f"“{options.success_value}” is a success, and any other value a failure.")
+            values = "” or “".join(options.each("success_value"))
+            notes.append(f"“{values}” is a success, and any other value a failure.")
         if options.threshold is not None:
             notes.append(
                 f"A reward above {options.threshold:g} is a success."

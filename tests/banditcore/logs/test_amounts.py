@@ -73,7 +73,7 @@ def test_what_is_plainly_an_amount(read, name, rewards, is_amount):
 
 def test_money_is_read_as_it_is_typed(read, totals):
     log = 'arm,profit\na,$12.50\na,"$1,200.00"\na,-$4\na,1-\na,($3.00)\na,7 €\n'
-    assert totals(read(log)) == {"a": (6, 1211.5)}
+    assert totals(read(log, amounts=True)) == {"a": (6, 1211.5)}
 
 
 def test_a_spread_belongs_to_its_own_measure(read, totals):

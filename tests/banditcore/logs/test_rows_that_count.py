@@ -129,6 +129,28 @@ def test_a_pull_that_was_logged_again_later(log, totals):
     assert totals(bc.read_log(both, event_id="")) == sums(both)
 
 
+def test_a_pull_that_was_logged_again_with_its_reward(log, totals):
+    log["decision_id"] = log.index
+    later = log[log.converted == 1].assign(timestamp=log.timestamp + pd.Timedelta("1h"))
+    both = pd.concat([log.assign(converted=0), later])
+    assert totals(bc.read_log(both, **answers(both)[0])) == sums(log)
+
+
+def test_a_second_test_that_starts_after_the_sample(log, read):
+    log = pd.concat([log.drop(columns="timestamp").sample(frac=1, random_state=1)] * 5)
+    with pytest.raises(bc.Question, match="separate test"):
+        read(log.assign(exp=np.repeat(["x", "y"], [2500, 500])).to_csv(index=False))
+
+
+def test_amounts_in_several_units(log):
+    log = log.drop(columns="converted").assign(latency=log.index % 9 + 2)
+    assert answers(log.assign(unit=np.where(ODD, "s", "ms")), reward="latency")[0] == {
+        "group": ["unit"]
+    }
+    priced = log.assign(revenue=np.where(ODD, "12.50 EUR", "$11.00"))
+    assert answers(priced) == [{"amounts": True}]
+
+
 def test_tests_that_follow_each_other_under_any_heading(log):
     assert answers(log.assign(launch=np.repeat(["hero", "footer"], 300)))[0] == {"group": "launch"}
     assert len(bc.read_log(log.assign(when=np.repeat(["March", "April"], 300))).arms) == 2

@@ -47,6 +47,13 @@ def readings(read, totals):
         (csv(variant=ARM, stage=np.where(WON, "paid", np.where(ROW % 3, "cart", "home"))), TRUTH),
         (csv(dosed=ROW % 2, revenue_old=ROW % 9, revenue_eur=WON * 1), TRUTH),
         (csv(name=ROW.astype(str) + "-run", optimizer=ARM, runtime=ROW + 9, solved=WON), TRUTH),
+        (csv(layout=ROW % 2, item_id=ROW % 17, converted=WON), TRUTH),
+        (csv(flag_on=ROW % 2, version=np.resize([*"xyz"], 240), converted=WON), TRUTH),
+        (csv(assigned_arm=ARM, treatment=np.where(ROW % 7, ARM, "control"), click=WON), TRUTH),
+        (csv(variant=ARM, latency_ms=ROW + 9, status=np.where(WON, 200, 500)), TRUTH),
+        (csv(variant=ARM, sales=ROW % 13 + 0.5, y=WON), TRUTH),
+        (csv(variant=ARM, revenue=ROW % 13 + 0.5, cancelled=WON), TRUTH),
+        ("day,ad,views,orders\n1,A,50,1\n1,B,60,-\n2,A,40,\n2,B,30,2\n", [(90, 1), (90, 2)]),
         ("variant,reach,conversions,total\nA,5000,250,9100.5\nB,5100,300,9800.2\n", COUNTS),
         ("variant,sessions,enrolled,successes\nA,9000,5000,250\nB,9100,5100,300\n", COUNTS),
         ("ad,views,reach,clicks,ctr\nA,9000,5000,250,5%\nB,9100,5100,300,5.88%\n", COUNTS),
@@ -82,6 +89,12 @@ def test_it_needs_no_question_and_loses_nothing(read, totals, log, expected):
     history = read(log)
     assert sorted(totals(history).values()) == sorted(expected)
     assert not history.reading.anomalies
+
+
+def test_several_words_may_be_successes(read, totals):
+    log = csv(variant=ARM, outcome=np.where(WON, np.resize(["good", "fine"], 240), "bad"))
+    history = read(log, success_value=["good", "fine"], goal="maximize")
+    assert list(totals(history).values()) == TRUTH
 
 
 def test_an_envelope_is_no_arm(readings):

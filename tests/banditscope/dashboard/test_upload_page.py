@@ -38,7 +38,7 @@ def test_all_questions_are_answered_at_once_and_can_be_asked_again(page, write):
     tab = page("/upload").upload(write(log))
     outcome, totals = tab.app.radio
     assert "Question 2 of 2" in tab.text
-    assert list(outcome.proto.captions) == ["a 12.0% of 25", "a 4.0% of 25"]
+    assert list(outcome.proto.captions) == ["a 12.0% of 25", "a 4.0% of 25", "a 33.3% of 3"]
     outcome.set_value("orders")
     totals.set_value("counts a period")
     tab.click("Read it this way")
@@ -95,8 +95,9 @@ def test_pickers_declare_guardrails_and_another_main_metric(page, write):
     tab.widget("Harm allowed in latency_ms, in percent").set_value(7)
     pick(tab, stars="Guardrail: more is better", build="Ignore")
     assert "--guardrail latency_ms:lower:7% --guardrail stars:higher --ignore build" in tab.text
-    pick(tab, latency_ms="Reward", stars="Covariate").click("Read it this way")
-    assert "--reward latency_ms --covariate stars --ignore build --goal minimize" in tab.text
+    pick(tab, latency_ms="Reward", stars="Covariate")
+    assert "--reward latency_ms --covariate stars --ignore build" in tab.text
+    assert "Less is better" in tab.text
     assert "Less is better" not in pick(tab, converted="Reward").text
 
 

@@ -30,7 +30,6 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
 # pzstd starts with a skippable frame.
 _CODECS = {rb"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "zstd"}
-_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ENCODINGS = {
     "UTF-8": "utf-8",
     "Western European, as Excel saves CSV on Windows": "cp1252",
@@ -165,8 +164,6 @@ class LogFile:
     def text(self) -> Iterator[IO[str]]:
         """Undecodable bytes become lone surrogates, to be asked about only where they matter."""
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        if self.encoding == "utf-8" and self.magic().startswith(_UTF_16_MARKS):
-            encoding = "utf-16"
         with self.unpacked() as stream:
             try:
                 yield io.TextIOWrapper(stream, encoding, "surrogateescape")

@@ -134,7 +134,7 @@ def test_a_feed_of_rewards_that_has_died_is_a_warning(columns):
     assert judged(visits, orders[: len(orders) * 2 // 3])[1] == {"Rewards have stopped arriving"}
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 @pytest.mark.parametrize("together", [True, False])
 def test_the_rewards_may_have_an_encoding_of_their_own(named, totals, encoding, together):
     visits = named("user_id,arm\njosé,größer\nann,kleiner\n", "visits.csv")

@@ -71,7 +71,7 @@ def answers(read, content, **options):
     return list(asked.value.answers.values())
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize(
     "text",
     [
@@ -84,10 +84,6 @@ def answers(read, content, **options):
 def test_text_that_is_not_utf8_is_asked_about(read, totals, text, encoding):
     assert {"encoding": encoding} in answers(read, text.encode(encoding))
     assert totals(read(text.encode(encoding), encoding=encoding)) == EXPECTED
-
-
-def test_a_byte_order_mark_spares_the_question(read, totals):
-    assert totals(read(COUNTS.encode("utf-16"))) == EXPECTED
 
 
 def test_a_wrong_encoding_is_asked_about_again(read):

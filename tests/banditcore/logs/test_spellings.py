@@ -103,7 +103,7 @@ def test_a_slip_of_letter_case_is_asked_about_but_busy_ids_stay_apart(read, tota
     assert read(log + "Red,0\n" * 5).arms == ("blue", "Red", "red")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
 def test_another_encoding_is_named_as_the_cause(read, encoding):
     with pytest.raises(bc.InputError, match="not UTF-8"):
         read("arm,reward\nplain,1\ncafé,0\n".encode(encoding))

@@ -17,6 +17,7 @@ from banditcore.logs.rows.ordering import unplaced_reason
 from banditcore.logs.rows.parser import Rows
 from banditcore.logs.rows.passes import rows_of
 from banditcore.logs.tables.table import Table
+from banditcore.reduce.echoes import echo_sums
 from banditcore.reduce.odd_rows import (
     Fields,
     Instants,
@@ -65,6 +66,7 @@ class Chunk:
     holds_an_opening: bool
     is_signed: bool  # some reward is below zero
     jumps: list[int]  # as in `Jumps.few`, of the file so far
+    echoes: pd.DataFrame | None
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,7 @@ class Chunker:
         has_instants = layout.shape == "events" and not (
             layout.stream or "event_id" in self.further
         )
+        may_echo = has_instants and self.key == "time" and "unit" not in self.further
         for rows in rows_of(table, layout, self.options):
             fields, skipped, unusable = rows.fields, dict(rows.skipped), rows.unusable
             if "time" in fields:
@@ -144,6 +147,7 @@ class Chunker:
                 instants = repeated_instants(fields, rows.names)
                 has_instants = instants.are_copies
             marks = instant_marks(fields, rows.names, self.key) if instants.are_copies else None
+            echoes = echo_sums(fields, rows.names) if may_echo and count else None
             holds_an_opening = search(rows.names, fields)
             is_signed = bool((fields["successes"] < 0).any())
             fields.setdefault("segment", np.zeros(count, np.int32))
@@ -165,6 +169,7 @@ class Chunker:
                 holds_an_opening,
                 is_signed,
                 jumps.few,
+                echoes,
             )
 
     @property

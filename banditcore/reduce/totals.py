@@ -27,6 +27,7 @@ from banditcore.logs.rows.overlaps import skip_overlaps
 from banditcore.logs.rows.survey import Survey
 from banditcore.reduce.chunks import EXAMPLES, Chunk, Chunker, added, sums_of
 from banditcore.reduce.dealing import Dealer
+from banditcore.reduce.echoes import added_echoes, echo_cells
 from banditcore.reduce.odd_rows import (
     Fields,
     Instants,
@@ -73,6 +74,7 @@ class PeriodSums:
         self.is_signed, self.sampled = False, SampledInstants()
         self.twice = 0  # rows of overlapping files that no note has yet told of
         self.odd, self.instants = list[pd.DataFrame](), Instants()
+        self.echoes: list[pd.DataFrame] = []
         self.lost = [LostRewards(each) for each in (join.odd_rewards if join else ())]
         self.traffic, self.holds_an_opening = FileTraffic(len(files)), False
         keys = {"moment": stretch, "event_id": "event_id" in chunker.further}
@@ -103,6 +105,9 @@ class PeriodSums:
             self.instants += chunk.instants
         if chunk.marks is not None:
             self.sampled.add(chunk.marks)
+        self.echoes += [] if chunk.echoes is None else [chunk.echoes]
+        if len(self.echoes) > 256:
+            self.echoes = [added_echoes(self.echoes)]
         self.is_signed |= chunk.is_signed
         self.holds_an_opening |= chunk.holds_an_opening
         fields["arm"] = self.arms.number(rows.names, fields["arm"])
@@ -280,7 +285,8 @@ class PeriodSums:
     def odd_rows(self) -> pd.DataFrame | None:
         """By the arms' settled names. One whose time is quite unknown goes to the last period."""
         logged, has_dates = list(self.arms.numbers), self.chunker.dates is not None
-        parts = self.odd + self.instants.duplicates(len(self.names))
+        copies = self.instants.duplicates(len(self.names))  # which include any echoes
+        parts = self.odd + (copies or ([echo_cells(self.echoes)] if self.echoes else []))
         parts += [each.cells(logged, not has_dates) for each in self.lost]
         if not (parts := [each for each in parts if len(each)]):
             return None

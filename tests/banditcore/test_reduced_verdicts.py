@@ -53,6 +53,14 @@ def successes_logged_twice():
     return pd.concat([log, log[(log.arm == "B") & (log.converted == 1) & (chance() < 0.4)]])
 
 
+def a_tag_fires_twice():
+    """Some pulls share their second with another arm's, so not every repeated time is a copy."""
+    log = world(lift=1)
+    log.loc[1::50, "timestamp"] = log.timestamp.shift()
+    again = log[(log.arm == "B") & (log.converted == 1) & (chance() < 0.4)]
+    return pd.concat([log, again]).sort_index(kind="stable")
+
+
 def lost_against_the_propensities():
     log = world(lift=1, share=0.3)
     log["propensity"] = np.where(log.arm == "B", 0.3, 0.7)
@@ -165,6 +173,7 @@ SOURCES = {
     "successes with no arm": (successes_with_no_arm, {}, None),
     "successes with no time": (successes_with_no_time, {}, None),
     "successes logged twice": (successes_logged_twice, {}, None),
+    "a tag fires twice": (a_tag_fires_twice, {}, None),
     "lost against the propensities": (lost_against_the_propensities, {}, None),
     "served by context": (served_by_context, {}, None),
     "served by context, confirmed": (served_by_context, {"propensity": "propensity"}, "control"),

@@ -110,7 +110,7 @@ class JoinSummary:
 @dataclass(frozen=True)
 class Column:
     """A column of the file. `role` is the option that would name it, or else "outcome", "spare",
-    "spread", "denominator", "key", "stacked", "ignored" or "unused", of which `note` says more.
+    "spread", "denominator", "key", "filter", "stacked", "ignored" or "unused". `note` says more.
 
     `metric` is the one that it holds. For the main one, that is as it would be beside another.
     """

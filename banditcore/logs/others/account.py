@@ -11,6 +11,7 @@ from banditcore.history.metrics import Metric
 from banditcore.history.provenance import Column
 from banditcore.history.records import FILLED
 from banditcore.logs.cells.numbers import distinct
+from banditcore.logs.conditions import ANY
 from banditcore.logs.joins.table import Join, JoinedTable
 from banditcore.logs.others.choice import MAIN_ROLES
 from banditcore.logs.others.plan import Unchecked
@@ -115,6 +116,8 @@ def _uses(
             uses[name] = Column(
                 name, "spare", f"{remark} {what} compared between the arms.".strip()
             )
+    for name in (each.column for each in layout.conditions if each.value != ANY):
+        uses[name] = Column(name, "filter", "It says which rows count.")
     for role, columns in layout.taken.items():
         for name in columns:
             uses[name] = Column(name, role, "")

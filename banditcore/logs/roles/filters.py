@@ -14,10 +14,11 @@ from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
 from banditcore.logs.roles.keys import tests_question
 from banditcore.logs.roles.meaning import in_both_directions
-from banditcore.text.numbers import count
+from banditcore.text.numbers import rate_text
 
 _MAX_VALUES = 40  # with more, a column is no flag or status
 _MAX_SHOWN = 4
+_WHICH = "Leaving rows out is fair only for a cause that the arm cannot affect. Which rows count?"
 
 
 def possible_filters(columns: Columns) -> tuple[str, ...]:
@@ -35,8 +36,10 @@ def possible_filters(columns: Columns) -> tuple[str, ...]:
 
 def _may_filter(columns: Columns, name: str) -> bool:
     values = distinct(columns.cells[name])[0]
-    if len(values) > _MAX_VALUES or columns.holds_dates(name):
-        return False
+    if len(values) > _MAX_VALUES or names.words(name)[-1:] == ("at",) or columns.holds_dates(name):
+        # A row with a `deleted_at` is gone, while one with a `cancelled_at` has an outcome.
+        is_flag = names.marks_rows(name) and "cancel" not in names.plain(name)
+        return is_flag and 2 * columns.filled(name) < columns.rows
     if columns.is_numeric(name) and len(values) > _MAX_SHOWN:
         return False
     if names.speaks_of_tests(name) and columns.cardinality(name) == 1:
@@ -68,6 +71,7 @@ def only_each(column: str, values: list[str], options: LogOptions) -> Answers:
 
 def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions, has_events: bool) -> None:
     values = [value for value, _ in sizes.most_common()]
+    every_row = {"every row counts": _meeting(options, Condition(column, ANY))}
     apart = list(filter(names.is_set_apart, values))
     if len(values) > 1 and names.speaks_of_tests(column) and not names.marks_rows(column):
         if options.group is None:
@@ -75,6 +79,11 @@ def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions, has_ev
         return
     if len(values) < 2 or not (apart or names.marks_rows(column)):
         return
+    if len(values) > _MAX_SHOWN and values[0] == "" and names.marks_rows(column):
+        raise Question(
+            f"“{column}” is filled on some rows, which it may mark as not counting. {_WHICH}",
+            only_each(column, [""], options) | every_row,
+        )
     # Beside "pre", "test" is the test itself.
     if len(apart) == len(values) or any(re.match("(?i)pre|before|base|warm", v) for v in apart):
         apart = [value for value in apart if names.plain(value) != "test"]
@@ -84,8 +93,7 @@ def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions, has_ev
         for unwanted in filter(None, [apart[: len(values) - 1], *([value] for value in apart)]):
             label = f"all but {' and '.join(map(_shown, unwanted))}"
             answers[label] = _meeting(options, *(Condition(column, v, False) for v in unwanted))
-    answers |= only_each(column, values[:1], options)
-    answers["every row counts"] = _meeting(options, Condition(column, ANY))
+    answers |= only_each(column, values[:1], options) | every_row
     answers |= only_each(column, values[1:_MAX_SHOWN], options)
     if len(values) > 2:
         rarer = (value for value in values[::-1][:_MAX_SHOWN] if value not in apart)
@@ -99,10 +107,11 @@ def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions, has_ev
         outcome = Question("", {"it is the outcome": {"reward": column}})
         answers |= in_both_directions(outcome, options).answers
     shown = dict.fromkeys(values[: _MAX_SHOWN - 1] + values[-1:])
-    held = ", ".join(f"{_shown(value)} on {count(sizes[value])}" for value in shown)
+    held = ", ".join(
+        f"{_shown(value)} on {rate_text(sizes[value] / sizes.total())}" for value in shown
+    )
     raise Question(
-        f"“{column}” may mark rows that should not count: it is {held} of the "
-        f"{count(sizes.total())} rows. Which rows count?",
+        f"“{column}” may mark rows that should not count: it is {held} of the rows. {_WHICH}",
         answers,
     )
 

@@ -35,6 +35,7 @@ _FOUND = {
     "spare": "Spare",
     "unused": "Not used",
     "key": "Join key",
+    "filter": "Filter",
     "kind": "Type of event",
     "stacked": "Measures",
     "squares": "Sum of squares",

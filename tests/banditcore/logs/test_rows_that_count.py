@@ -51,8 +51,14 @@ def test_a_column_that_may_set_rows_apart_is_asked_about(log, totals, column, us
     likeliest, every, *_ = answers(log)
     history = bc.read_log(log, **likeliest)
     assert totals(history) == sums(log[~ODD])
+    assert column == "user_type" or history.reading.columns[-1].role == "filter"
     assert "leaves out 86 of 600 rows" in " ".join(history.reading.notes)
     assert totals(bc.read_log(log, **every)) == totals(bc.read_log(log, where="")) == sums(log)
+
+
+def test_rows_with_a_date_of_deletion(log, totals):
+    log["deleted_at"] = log.timestamp.astype(str).where(ODD)
+    assert totals(bc.read_log(log, **answers(log)[0])) == sums(log[~ODD])
 
 
 def test_two_flags_are_asked_about_in_turn(log, totals):
@@ -64,7 +70,7 @@ def test_two_flags_are_asked_about_in_turn(log, totals):
 def test_a_flag_that_is_first_raised_after_the_sample(log, read):
     log = pd.concat([log.drop(columns="timestamp").sample(frac=1, random_state=1)] * 5)
     text = log.assign(excluded=np.arange(len(log)) > 2900).to_csv(index=False)
-    with pytest.raises(bc.Question, match="“True” on 99 of the 3,000 rows"):
+    with pytest.raises(bc.Question, match=r"“True” on 3\.3% of the rows"):
         read(text)
 
 

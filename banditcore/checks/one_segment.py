@@ -80,8 +80,8 @@ def leads_from_one_segment(
         return
     mean, sd, pulls = (each[is_usable][:, pair] for each in (table.mean, table.sd, table.pulls))
     lead = board.sign * np.log(mean[:, 0] / mean[:, 1])
-    excess, z = _against_the_rest(lead, ((sd / mean) ** 2).sum(axis=1))
-    _, surplus = _against_the_rest(np.log(pulls[:, 0] / pulls[:, 1]), (1 / pulls).sum(axis=1))
+    excess, z = against_the_rest(lead, ((sd / mean) ** 2).sum(axis=1))
+    _, surplus = against_the_rest(np.log(pulls[:, 0] / pulls[:, 1]), (1 / pulls).sum(axis=1))
     is_short = (surplus <= -OUT_OF_LINE) & ~split_moves(board.evidence)
     z *= is_short | (excess >= np.log(COLLAPSE))
     if z[worst := z.argmax()] >= OUT_OF_LINE:
@@ -96,8 +96,9 @@ def leads_from_one_segment(
         )
 
 
-def _against_the_rest(values: Floats, variance: Floats) -> tuple[Floats, Floats]:
-    """Each value less the weighted mean of the others, and that in standard errors."""
-    weight = (1 - np.eye(len(values))) / np.maximum(variance, 1e-100)
-    excess = values - weight @ values / weight.sum(axis=1)
-    return excess, excess / np.sqrt(variance + 1 / weight.sum(axis=1))
+def against_the_rest(values: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Each value less the weighted mean of the others in its row, and that in standard errors."""
+    others, weight = 1 - np.eye(values.shape[-1]), 1 / np.maximum(variance, 1e-100)
+    total = np.maximum(weight @ others, 1e-300)
+    excess = values - (weight * values) @ others / total
+    return excess, excess / np.sqrt(variance + 1 / total)

@@ -111,4 +111,7 @@ def _check_names(history: History, settings: Sequence[Settings]) -> None:
         for option, arms in named.items():
             if absent := [arm for arm in arms if arm and arm not in known]:
                 fault = f" names {quoted(absent[0])}, but the arms are {listed(list(known))}."
-                raise InputError(Message(Option(option), fault))
+                saved = history.reading.settings.items()
+                groups = [g for g, kept in saved if g and kept.get(option) == getattr(own, option)]
+                where = f" in the settings of the group {quoted(groups[0])}" if groups else ""
+                raise InputError(Message(Option(option), where + fault))

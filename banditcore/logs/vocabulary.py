@@ -128,7 +128,9 @@ def is_added_up(metric: Metric) -> bool:
     if outcome_nouns(metric):
         return True
     is_mean = not {"mean", "avg", "average", "per"}.isdisjoint(names.words(metric.name))
-    return metric.is_amount and not is_mean and _stem(metric.name) in _MASS_NOUNS
+    # An order value is 0 for most visitors, unless it is judged per order.
+    orders = ("ordervalue",) if metric.combine != "mean" else ()
+    return metric.is_amount and not is_mean and _stem(metric.name) in (*_MASS_NOUNS, *orders)
 
 
 def _column(metric: Metric) -> str:

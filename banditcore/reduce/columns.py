@@ -26,6 +26,7 @@ from banditcore.checks.spare_columns.facts import (
     goal_of,
 )
 from banditcore.checks.spare_columns.nesting import nesting
+from banditcore.checks.spare_columns.one_value import OneValue, most_out_of_line, reward_sums
 from banditcore.checks.spare_columns.screen import Screen
 from banditcore.decision.doubt import Version, favourite
 from banditcore.decision.ranking import recounted
@@ -100,6 +101,7 @@ class _Part(Screen):
         found = {
             "counts": counts.reshape(arms, -1).astype(float),
             "plain": balance_sums(self._strata, levels, values),
+            "rewards": reward_sums(draws, levels),
             "by reward": balance_sums(self._by_reward, levels),
         }
         if values is None and (weight := draws.inverse_propensity) is not None:
@@ -119,7 +121,7 @@ class _Column:
     def __init__(self, values: np.ndarray) -> None:
         self.cut, self.sums = Cut(values), defaultdict[str, dict[str, Any]](dict)
         self.bars, self.bar_of_mean, self.scale = np.empty(0), np.inf, 0.0
-        self.describes_arms, self.clusters = True, 0.0
+        self.describes_arms, self.clusters, self.bar_of_level = True, 0.0, np.inf
 
     def add(self, part: _Part, values: np.ndarray, columns: int, has_mean: bool = False) -> None:
         levels, mean = self.cut.levels(values), None
@@ -128,6 +130,7 @@ class _Column:
             self.scale = self.scale or np.abs(mean).max()
             mean, self.bar_of_mean = mean / (self.scale or 1), part.bar(columns)[0]
         self.bars = part.bars(levels, columns)
+        self.bar_of_level = part.bar(columns * levels.count)[0]
         for name, sums in part.sums(levels, mean).items():
             for arm, own in zip(part.context.history.arms, sums, strict=True):
                 self.sums[name][arm] = self.sums[name].get(arm, 0) + own
@@ -153,6 +156,13 @@ class _Column:
             return True
         total, squares = self._table("weighted").transpose(1, 0, 2)
         return bool(((np.abs(total) > self.bars * np.sqrt(squares)) & (self.excess > 1)).any())
+
+    def level_with_the_lead(self, arm: str, sign: int) -> int | None:
+        if self.cut.is_number and not self.cut.like.is_exact:
+            return None
+        own = self.sums["rewards"][arm][None]
+        (level,), (z,) = most_out_of_line(own, self._table("rewards").sum(axis=0) - own, sign)
+        return int(level) if z > self.bar_of_level else None
 
     def most_uneven_level(self, arm: str) -> int:
         inside, overall = self.sums["counts"][arm], self._table("counts").sum(axis=0)
@@ -221,7 +231,7 @@ class Columns:
             )
             _column(self.outcomes, outcome.metric.name, own).add(part, own, len(unknown), True)
         for name, values in records.spare.items():
-            own = hashes.get(name, values)[draws.rows]
+            own = draws.of_column(hashes.get(name, values))
             column = _column(self.spare, name, own)
             column.add(part, own, len(records.spare))
             nested = nesting(draws, own, part.same_arm)
@@ -269,6 +279,15 @@ class Columns:
                     **note,
                 )
                 facts.append(fact)
+        for name, column in self.spare.items():
+            leader = self.favourites.most_common(1)[0][0]
+            if name not in records.spare or leader not in column.sums["rewards"]:
+                continue
+            if (level := column.level_with_the_lead(leader, context.history.sign)) is not None:
+                rows = column.cut.levels(hashes.get(name, records.spare[name])).of_row == level
+                if rows.any():
+                    value = float(records.spare[name][rows.argmax()])
+                    facts.append(OneValue(kind="one-value", column=name, value=value, **note))
         return facts
 
 

@@ -59,6 +59,12 @@ def stores(lift=1.3, count=24):
     return world(lift, store % 2, base=base[store], shop=np.char.add("s", store.astype(str)))
 
 
+def a_few_make_the_lead():
+    is_partner = chance(3) < 0.04
+    log = world(np.where(is_partner, 8, 1))
+    return log.assign(source=np.where(is_partner, "partner", "search"))
+
+
 def follows_the_reward():
     log = world()
     return log.assign(page=np.where(log.converted, "thanks", np.where(chance() < 0.5, "a", "b")))
@@ -78,6 +84,7 @@ SOURCES = {
     a_head_start: None,
     an_outcome_with_no_direction: None,
     stores: None,
+    a_few_make_the_lead: None,
     follows_the_reward: "B",
     explained_by_the_policy: "B",
 }

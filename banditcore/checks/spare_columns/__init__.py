@@ -26,15 +26,16 @@ from banditcore.checks.spare_columns.facts import (
     goal_of,
 )
 from banditcore.checks.spare_columns.nesting import nesting
+from banditcore.checks.spare_columns.one_value import OneValue, most_out_of_line, reward_sums
 from banditcore.checks.spare_columns.predictors import Predictor, explained
 from banditcore.checks.spare_columns.screen import Screen
-from banditcore.decision.doubt import LIKELY, doubt
+from banditcore.decision.doubt import LIKELY, doubt, favourite
 from banditcore.history.records import Records
 from banditcore.logs.options import LogOptions
 from banditcore.logs.others import naming
 
 # What was randomised comes first, since its traits then differ between the arms as well.
-_ORDER = (Clustered, UnequalBefore, Undirected, Unexplained)
+_ORDER = (Clustered, UnequalBefore, Undirected, Unexplained, OneValue)
 
 
 def diagnose(context: CheckContext, _: Known) -> Iterator[Fact]:
@@ -121,14 +122,15 @@ def _outcomes(screen: Screen, records: Records, unknown: list[int]) -> Iterator[
 
 
 def _spare(screen: Screen, records: Records) -> Iterator[OfColumn]:
-    draws, history = screen.draws, screen.context.history
+    draws, context, history = screen.draws, screen.context, screen.context.history
+    leaders = context.bounds[:-1] + [favourite(each.standing) for each in context.boards]
     # Those that were read are the most uneven of all.
     count = len(records.spare) + sum(each.is_unchecked for each in history.reading.columns)
     has_one_row = screen.context.total(np.bincount(draws.arm, None, screen.arms), np.maximum) == 1
     is_open = np.array([not each.standing.is_settled() for each in screen.context.boards])
     residual = draws.within_cells(draws.reward) if draws.are_single and is_open.any() else None
     for column, values in records.spare.items():
-        levels = Levels.of(values := values[draws.rows])
+        levels = Levels.of(values := draws.of_column(values))
         strength = screen.in_any_arm(excess := screen.excess(values, levels, count))
         is_number, differs = levels.rank is not None, strength > 1
         differs &= not history.has_running_totals
@@ -142,6 +144,14 @@ def _spare(screen: Screen, records: Records) -> Iterator[OfColumn]:
             share = explained(draws, residual, values, levels)
             for _, fields in _each(screen, is_open & ~differs & (share > 0), share):
                 yield Predictor(kind="predictor", is_number=is_number, **common, **fields)
+        if draws.are_single and (levels.is_exact or not is_number):
+            sums = reward_sums(draws, levels)
+            rest = np.add.reduceat(sums, context.bounds[:-1]) - sums[leaders]
+            level, z = most_out_of_line(sums[leaders], rest, history.sign)
+            z /= screen.bar(count * levels.count)[leaders]
+            for group, fields in _each(screen, z > 1, z):
+                value = float(values[np.argmax(levels.of_row == level[group])])
+                yield OneValue(kind="one-value", value=value, **common, **fields)
         # Small clusters leave no mark on the levels, so any column of many labels is looked at.
         has_labels = not (levels.is_exact or (is_number and (values[:1000] % 1 > 0).any()))
         if (differs | is_clear).any() or has_labels:

@@ -13,6 +13,8 @@ from banditcore.evidence.gather import propensity_weights, rows_are_units, segme
 from banditcore.evidence.periods import period_of
 from banditcore.history.records import Records
 
+RARE = 0.1  # of the rows
+
 
 @dataclass(frozen=True, eq=False)
 class Draws:
@@ -81,6 +83,16 @@ class Draws:
             for each in (np.where(known, sums, 0), np.where(known, pulls, 0))
         )
         return sums / np.where(pulls > 0, pulls, np.nan)
+
+    def of_column(self, values: np.ndarray) -> np.ndarray:
+        """Each draw's value. A rare flag counts on any of a visitor's rows, not just the first."""
+        own = values[self.rows]
+        if self.owner is None or values.dtype.kind != "f":
+            return own
+        is_set = values == 1
+        if is_set.mean() > RARE or np.count_nonzero(np.nan_to_num(values)) > is_set.sum():
+            return own
+        return np.where(sum_by(self.owner, is_set) > 0, 1, own)
 
     def by_group(self, values: Floats | Flags) -> Floats:
         return sum_by(self.group, values, int(self.group_of_arm[-1]) + 1)

@@ -72,7 +72,7 @@ class OfColumn(Fact):
 
         With a `state`, the values say whether each row is in it.
         """
-        board, arm = builder.board, _records(builder).arm
+        board, arm = builder.board, records_of(builder).arm
         pair = [favourite(board.standing), board.reference]
         if pair[0] == pair[1]:
             pair[1] = next(each for each in board.ranking.tolist() if each != pair[0])
@@ -88,7 +88,7 @@ class OfColumn(Fact):
         return said if means[0] != means[1] else ""
 
 
-def _records(builder: FindingBuilder) -> Records:
+def records_of(builder: FindingBuilder) -> Records:
     assert builder.log.records is not None
     return builder.log.records
 
@@ -104,8 +104,8 @@ def goal_of(records: Records, column: str) -> Goal | None:
     return None if goal == "minimize" and np.nansum(values) < 0 else goal
 
 
-def _recounted(builder: FindingBuilder, log: History | None = None, **columns: Any) -> Evidence:
-    log = replace(log or builder.log, records=replace(_records(builder), **columns))
+def with_records(builder: FindingBuilder, log: History | None = None, **columns: Any) -> Evidence:
+    log = replace(log or builder.log, records=replace(records_of(builder), **columns))
     return recounted(log, builder.board.settings)
 
 
@@ -134,20 +134,20 @@ class Unexplained(OfColumn):
     is_spread_assumed: bool = False
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
-        records = _records(builder)
+        records = records_of(builder)
         values = records.spare[self.column]
         levels = Levels.of(values)
         option = None if _came_afterwards(records, levels) else self._may_be(levels)
         if option == "covariate":
-            evidence = _recounted(builder, covariates={**records.covariates, self.column: values})
+            evidence = with_records(builder, covariates={**records.covariates, self.column: values})
             yield Version(evidence, f"Allowing for {self.name}")
         elif option == "segment":
             within = 0 if records.segment is None else records.segment.astype(np.int64)
             segment, found = pd.factorize(within * levels.count + levels.of_row)
-            evidence = _recounted(builder, segment=segment, segments=tuple(map(str, found)))
+            evidence = with_records(builder, segment=segment, segments=tuple(map(str, found)))
             yield Version(evidence, f"Compared within each {self.name}")
         added = self._as_outcomes(builder, values, levels)
-        evidence = _recounted(builder, outcomes=(*records.outcomes, *added))
+        evidence = with_records(builder, outcomes=(*records.outcomes, *added))
         for place in range(-len(added), 0):
             yield from _as_guardrail(evidence, place, self.name, self.goal)
 
@@ -163,7 +163,7 @@ class Unexplained(OfColumn):
         self, builder: FindingBuilder, values: Floats, levels: Levels
     ) -> list[Outcome]:
         """A number itself, and how often the column has its most unevenly spread level."""
-        records, found = _records(builder), []
+        records, found = records_of(builder), []
         pulls = records.pulls if self.are_single else np.sign(records.pulls)
         if levels.rank is not None:
             values = values.astype(float)
@@ -183,7 +183,7 @@ class Unexplained(OfColumn):
         return found
 
     def describe(self, builder: FindingBuilder) -> Description:
-        records = _records(builder)
+        records = records_of(builder)
         values = records.spare[self.column]
         is_number, levels = values.dtype.kind == "f", Levels.of(values)
         message = f"{self.name} differs between the arms by more than chance."
@@ -216,7 +216,7 @@ class Unexplained(OfColumn):
         return Description(title, message + self._so_do_others(), advice)
 
     def _what_differs(self, builder: FindingBuilder, values: Floats, levels: Levels) -> str:
-        records = _records(builder)
+        records = records_of(builder)
         pulls, labels = records.pulls, records.labels.get(self.column, {})
         if labels == FILLED:
             return self._averages(builder, values, pulls, "filled")
@@ -254,7 +254,7 @@ def _are_whole(values: Floats) -> bool:
 
 def _most_uneven(builder: FindingBuilder, levels: Levels, pulls: Floats) -> int:
     """The level in which the leading arm is furthest from the rest."""
-    own = pulls * (_records(builder).arm == favourite(builder.board.standing))
+    own = pulls * (records_of(builder).arm == favourite(builder.board.standing))
     inside, overall = (np.bincount(levels.of_row, each) for each in (own, pulls))
     surplus = inside - overall * own.sum() / pulls.sum()
     return int((surplus**2 / (overall + 1)).argmax())
@@ -275,7 +275,7 @@ class Undirected(OfColumn):
         return _as_guardrail(builder.board.evidence, self.place, self.name, None)
 
     def describe(self, builder: FindingBuilder) -> Description:
-        records = _records(builder)
+        records = records_of(builder)
         outcome = records.outcomes[self.place - 1]
         pulls = records.pulls if outcome.pulls is None else outcome.pulls
         averages = self._averages(builder, outcome.sums / np.where(pulls > 0, pulls, np.nan), pulls)
@@ -301,14 +301,14 @@ class Clustered(OfColumn):
     values: float
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
-        records = _records(builder)
+        records = records_of(builder)
         code = pd.factorize(records.spare[self.column], use_na_sentinel=False)[0]
         unit = pd.util.hash_array(code + 1)
         is_commonest = code == np.bincount(code).argmax()
         if np.bincount(records.arm[is_commonest]).max() < 0.9 * is_commonest.sum():  # a blank
             unit = np.where(is_commonest, 0 if records.unit is None else records.unit, unit)
         log = builder.log.with_options(combine="mean")
-        evidence = _recounted(builder, log, unit=unit.astype(np.uint64), unit_names={})
+        evidence = with_records(builder, log, unit=unit.astype(np.uint64), unit_names={})
         yield Version(evidence, f"With each {self.name} counted once")
 
     def describe(self, builder: FindingBuilder) -> Description:
@@ -341,14 +341,14 @@ class UnequalBefore(OfColumn):
             return
         for evidence in self._at_the_steepest(builder):
             yield Version(evidence, "If that head start counts in full")
-        covariates = dict(_records(builder).covariates)
+        covariates = dict(records_of(builder).covariates)
         del covariates[self.column]
-        yield Version(_recounted(builder, covariates=covariates), f"Without {self.name}")
+        yield Version(with_records(builder, covariates=covariates), f"Without {self.name}")
 
     def _at_the_steepest(self, builder: FindingBuilder) -> Iterator[Evidence]:
         """Noise in a covariate flattens its slope, so regression leaves part of a head start. The
         true slope is at most that of the reverse regression (Frisch, 1934)."""
-        records, evidence = _records(builder), builder.board.evidence
+        records, evidence = records_of(builder), builder.board.evidence
         values, pulls = records.covariates[self.column].astype(float), records.pulls
         rewards = records.successes / np.where(pulls > 0, pulls, np.nan)
         for past in (values, np.isnan(values) * 1.0):
@@ -365,7 +365,7 @@ class UnequalBefore(OfColumn):
                 yield evidence.with_main(_lowered(evidence.main, slope * ahead))
 
     def describe(self, builder: FindingBuilder) -> Description:
-        records = _records(builder)
+        records = records_of(builder)
         averages = self._averages(builder, records.covariates[self.column], records.pulls)
         advice = Message("Find why the assignment was not random, and run the test again.")
         if not self.is_given:

@@ -10,9 +10,11 @@ from banditcore.history import History
 from banditcore.history.metrics import Metric
 from banditcore.history.provenance import Column
 from banditcore.history.records import FILLED
+from banditcore.logs import names
 from banditcore.logs.cells.numbers import distinct
 from banditcore.logs.conditions import ANY
 from banditcore.logs.joins.table import Join, JoinedTable
+from banditcore.logs.others.cells import are_filled
 from banditcore.logs.others.choice import MAIN_ROLES
 from banditcore.logs.others.plan import Unchecked
 from banditcore.logs.roles.layout import Layout
@@ -79,7 +81,9 @@ def _with_rewards_log(found: dict[str, Column], join: Join, own: set[str]) -> di
     """`own` are the decisions' columns. Those that the join made give way to the file's."""
     table, columns = join.reward_tables[0], {name: found[name] for name in found if name in own}
     for name, cells in file_sample(table).columns.items():
-        column = Column(name, "unused", "It is in the log of rewards, and is no outcome by name.")
+        why = "It is in the log of rewards, and is no outcome by name."
+        is_id = names.is_id(name) and are_filled(cells).all()
+        column = Column(name, "unused", why, is_unchecked=not is_id)
         if name in join.uses:
             column = Column(name, join.uses[name], "It is in the log of rewards.")
         elif name not in table.sample.columns:

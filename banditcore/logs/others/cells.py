@@ -11,11 +11,13 @@ from banditcore.logs import limits
 from banditcore.logs.cells.ids import fingerprints
 from banditcore.logs.cells.numbers import (
     DecimalMarks,
+    as_text,
     decimal_votes,
     distinct,
     flags,
     is_missing,
     is_text,
+    is_value,
     read_numbers,
 )
 from banditcore.logs.options import LogOptions
@@ -56,6 +58,14 @@ def are_filled(cells: pa.Array) -> Flags:
     filled = flags(pc.greater(pc.binary_length(cells).fill_null(0), _LONGEST_BLANK)).copy()
     filled[~filled] = ~is_missing(cells.filter(~filled))
     return filled
+
+
+def with_holdout(arms: pa.Array, batch: CellBatch, plan: Plan) -> pa.Array:
+    """Whatever a held-out visitor was shown, the bandit did not choose it."""
+    if plan.holdout is None or plan.holdout[0] not in batch.columns:
+        return arms
+    column, value = plan.holdout
+    return pc.if_else(is_value(batch.columns[column], value), value, as_text(arms))
 
 
 def other_fields(batch: CellBatch, plan: Plan) -> dict[str, np.ndarray]:

@@ -41,6 +41,7 @@ def with_plans(tables: list[Table], layouts: list[Layout], options: LogOptions) 
     """The first file that has a column decides what it is, for all of them."""
     seen = [layout.seen(table) for table, layout in zip(tables, layouts, strict=True)]
     others, main = dict[str, Other](), None
+    holdout = None
     unused, remarks = dict[str, str](), dict[str, str]()
     kinds: dict[tuple[str, ...], tuple[Table, Layout]] = {}
     for table, layout in zip(seen, layouts, strict=True):
@@ -49,10 +50,11 @@ def with_plans(tables: list[Table], layouts: list[Layout], options: LogOptions) 
         plan = _Sorter(table, layout, options).plan()
         others = {each.column: each for each in plan.others} | others
         unused, remarks, main = plan.unused | unused, plan.remarks | remarks, main or plan.main
+        holdout = holdout or plan.holdout
     for name, other in others.items():
         unused.pop(name, None)
         others[name] = replace(other, in_all_files=all(name in t.sample.columns for t in seen))
-    plan = Plan(tuple(others.values()), unused, remarks, main)
+    plan = Plan(tuple(others.values()), unused, remarks, main, holdout)
     return [replace(layout, plan=plan) for layout in layouts]
 
 
@@ -69,6 +71,7 @@ class _Sorter:
         # The columns among which a spread, a denominator or the sides of a ratio are sought.
         self.nearby = [*columns.keys(*layout.taken), *columns.free[:MAX_EXAMINED]]
         self.remarks: dict[str, str] = {}
+        self.holdout: tuple[str, str] | None = None
         self.guardrails = {
             self._named("guardrail", each.column): each for each in options.guardrails
         }
@@ -96,7 +99,8 @@ class _Sorter:
             if given:
                 option = Option("guardrail" if self.guardrails else "covariate")
                 raise InputError(Message(option, f" needs a log of pulls or counts, not {kind}."))
-            return Plan(unused=dict.fromkeys(free, f"It has no use in {kind}."))
+            reason = Unchecked if self.layout.is_weighted else str
+            return Plan(unused=dict.fromkeys(free, reason(f"It has no use in {kind}.")))
         if both := set(self.guardrails).intersection(self.covariates):
             options = Option("guardrail"), " and ", Option("covariate")
             raise InputError(Message(f"“{min(both)}” is named for both ", *options, "."))
@@ -128,7 +132,7 @@ class _Sorter:
                 )
         kept.sort(key=lambda other: free.index(other.column))
         main = self._metric(self.main) if self.main else None
-        return Plan(tuple(kept), unused, self.remarks, main)
+        return Plan(tuple(kept), unused, self.remarks, main, self.holdout)
 
     def _unevenness(self, name: str) -> float:
         """How far the first rows differ between the arms: a χ², in its own standard deviations.
@@ -182,6 +186,9 @@ class _Sorter:
             return self._filled(name) or "It holds further dates or times."
         if holds_numbers and naming.is_assignment(name) and columns.cardinality(name) > _MAX_PAIRED:
             return "It is the random number by which arms are dealt out."
+        if is_label and not self.holdout and (value := self._holdout_in(name)):
+            self.holdout = name, value
+            return f"Its rows with “{value}” count as one arm, whatever they were shown."
         if is_label:
             return self._category(name)
         if naming.is_earlier(name):
@@ -204,6 +211,15 @@ class _Sorter:
         return Other(
             name, use, marks_of(self.table, name, self.options, is_count), is_total=is_total
         )
+
+    def _holdout_in(self, name: str) -> str | None:
+        """Logged propensities are those of the arms as logged, so there the arms must stay."""
+        columns, arm = self.columns, self.columns.keys("group", "arm")
+        if self.layout.shape != "events" or self.layout.stream or "propensity" in columns:
+            return None
+        value = naming.holdout_among(list(labels_of(columns.cells[name]).values()))
+        is_more = value and columns.cardinality(*arm, name) > columns.cardinality(*arm)
+        return value if is_more else None
 
     def _filled(self, name: str) -> Other | None:
         """A date, an id or a text may be there only when something has happened."""

@@ -65,6 +65,8 @@ def carry_to_results(buffer: RowBuffer, layout: Layout, decisions: Flags) -> Non
 def take_others(buffer: RowBuffer, layout: Layout, are_totals: bool) -> Others:
     """Moves them out of the buffer. Why one is of no use after all goes in `buffer.unused`."""
     finisher = _Finisher(buffer, layout, are_totals)
+    if holdout := layout.plan.holdout:
+        buffer.notes.append("The rows on which “{}” is “{}” count as one arm.".format(*holdout))
     for other in layout.plan.others:
         try:
             finisher.add(other)

@@ -97,6 +97,13 @@ def is_assignment(column: str) -> bool:
     return bool(_ASSIGNMENT.search(_text(column)))
 
 
+def holdout_among(values: list[str]) -> str | None:
+    """The value that marks a bandit's holdout. Beside `train`, it is a model's instead."""
+    found = [each for each in values if re.fullmatch(r"(global )?h[oe]ld ?(out|back)", _text(each))]
+    is_of_a_model = any(re.match("train|val|dev|eval|cv", _text(each)) for each in values)
+    return found[0] if len(found) == 1 and not is_of_a_model else None
+
+
 def describes_the_test(column: str) -> bool:
     """Whether a figure beside an arm's totals is a setting or a statistic, as `price` is."""
     last = "".join(names.words(column)[-1:])

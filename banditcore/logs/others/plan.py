@@ -47,6 +47,7 @@ class Plan:
     unused: dict[str, str] = field(default_factory=dict)  # column -> why
     remarks: dict[str, str] = field(default_factory=dict)  # why a spare column is no outcome
     main: Metric | None = None  # the main metric, as it would be beside another
+    holdout: tuple[str, str] | None = None  # a column, and the value whose rows are one arm
 
     @property
     def outcomes(self) -> list[Other]:
@@ -61,4 +62,7 @@ class Plan:
         return [each for each in self.others if all(name in columns for name in each.columns)]
 
     def wanted(self, columns: Collection[str]) -> dict[str, None]:
-        return dict.fromkeys(name for each in self.within(columns) for name in each.columns)
+        own = (name for each in self.within(columns) for name in each.columns)
+        return dict.fromkeys(
+            [*own, *(name for name in (self.holdout or ())[:1] if name in columns)]
+        )

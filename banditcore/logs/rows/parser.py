@@ -32,7 +32,7 @@ from banditcore.logs.cells.numbers import (
 from banditcore.logs.cells.times import read_steps, read_times
 from banditcore.logs.conditions import rows_that_meet
 from banditcore.logs.options import LogOptions
-from banditcore.logs.others.cells import other_fields
+from banditcore.logs.others.cells import other_fields, with_holdout
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.event_types import event_types
 from banditcore.logs.roles.filters import values_in
@@ -90,7 +90,8 @@ class RowReader:
         skipped: dict[str, Integers] = {
             reason: np.array(lines, np.int64) for reason, lines in unparsed.items()
         }
-        arm_names, arm = read_ids(self._cells("arm"), self._all_cells("group"))
+        arms = with_holdout(self._cells("arm"), batch, layout.plan)
+        arm_names, arm = read_ids(arms, self._all_cells("group"))
         if (layout.is_reduced or separator) and "'" in "".join(map("".join, arm_names)):
             unguard = partial(re.sub, "^'" if layout.is_reduced else _FORMULA_GUARD, "")
             arm_names = [(unguard(group), unguard(name)) for group, name in arm_names]

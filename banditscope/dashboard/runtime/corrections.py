@@ -11,6 +11,7 @@ RECOUNTED = ("cap", "combine", "crossed")
 REREAD = (
     *FURTHER_COLUMN_OPTIONS,
     "segment",
+    "where",
     "unit",
     "propensity",
     "goal",

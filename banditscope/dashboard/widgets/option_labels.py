@@ -114,6 +114,7 @@ def as_action(option: Option) -> str:
         "segment": f"Compare within {' and '.join(values)}",
         "covariate": f"Adjust for {last}",
         "ignore": f"Ignore {last}",
+        "where": f"Count only {last.replace('!=', ' ≠ ')}",
         "unit": f"Count each {last} once",
         "propensity": f"Weigh by {last}",
         "cap": f"Cap at {last}",

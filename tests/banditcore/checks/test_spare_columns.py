@@ -309,3 +309,32 @@ def test_buyers_are_not_taken_for_the_traffic(more):
     analysis = judged(log, "order_value", among_buyers=True)
     assert not [each for each in analysis.findings if "ratio" in each.kind]
     assert "sample-ratio" in [each.check for each in analysis.not_checked]
+
+
+def test_a_lead_that_a_few_visitors_make_is_asked_about():
+    log = worlds.visitors(random(), 30_000)
+    source = random(2).choice(["search", "mail", "partner"], len(log), p=[0.6, 0.37, 0.03])
+    rate = np.where(source == "partner", 0.8 * log.b, 0.08)
+    log = log.assign(source=source, converted=(random(3).random(len(log)) < rate) * 1)
+    asked = question(judged(log))
+    assert "for which “source” is “partner”" in asked.message
+    without, anyway = (judged(log, **dict([each])).verdicts[0] for each in answers(asked))
+    assert (without.ship, anyway.ship) == (None, "B")
+    log["converted"] |= (random(4).random(len(log)) < 0.03 * log.b) * 1  # and the rest gain too
+    assert judged(log).verdicts[0].ship == "B"
+
+
+@pytest.mark.parametrize(("others", "arms"), [("bandit", 3), ("train", 2)])
+def test_a_holdout_in_its_own_column_is_an_arm(others, arms):
+    log = worlds.winner(random())
+    log["bucket"] = np.where(is_held := random(2).random(len(log)) < 0.2, "holdout", others)
+    log.loc[is_held, "converted"] = (random(3).random(is_held.sum()) < 0.25) * 1
+    analysis = judged(log)
+    assert len(analysis.history.arms) == arms
+    assert (analysis.verdicts[0].ship == "holdout") == (arms == 3)
+
+
+def test_a_rare_flag_counts_on_a_visitors_later_rows_too():
+    log = worlds.winner(random()).assign(user_id=range(8_000), zeta=0)
+    again = log.assign(converted=0, zeta=(random(2).random(8_000) < 0.01 + 0.04 * log.b) * 1)
+    assert "“zeta”" in question(judged(pd.concat([log, again]).sort_index(kind="stable"))).title

@@ -9,7 +9,7 @@ from banditcore.evidence.trials import Trials
 from banditcore.history import History
 
 MIN_EXPECTED = 10  # outcomes among the unrewarded, if the two were unrelated
-_UNDOES_AN_ORDER = re.compile(r"refund|charge_?back|return(s|ed)\b|return_rate", re.I)
+UNDOES_AN_ORDER = re.compile(r"refund|charge_?back|return(s|ed)\b|return_rate", re.I)
 
 
 def never_negative(history: History) -> frozenset[int]:
@@ -32,7 +32,7 @@ def followers(trials: Trials) -> frozenset[int]:
         if outcome.metric.goal != "minimize" or outcome.metric.combine == "mean":
             continue
         if not trials.rows_are_units:
-            found += [place] * bool(_UNDOES_AN_ORDER.search(outcome.metric.name))
+            found += [place] * bool(UNDOES_AN_ORDER.search(outcome.metric.name))
             continue
         happened, rewarded = np.nan_to_num(outcome.sums) != 0, records.successes != 0
         if trials.visitors is not None:

@@ -70,7 +70,9 @@ class Screen:
             own = values[draws.rows] / per, variance[draws.rows] / per**2
             z = z_by_variance(*own, draws.pulls, draws.arm, draws.period, self.arms)
             found.append(self.in_any_arm(z / self.bar(columns)))
-        return np.min(found, axis=0) * self.lacks_a_spread
+        # A gain that lags the reward is then weighed as any guardrail is, at that lower bar.
+        is_gain = naming.goal_in(column) == "maximize"
+        return (found[-1] if is_gain else np.min(found, axis=0)) * self.lacks_a_spread
 
     @cached_property
     def lacks_a_spread(self) -> Flags:

@@ -7,12 +7,14 @@ import numpy as np
 
 from banditcore.arrays import Flags, Floats, Integers, sum_by
 from banditcore.checks.spare_columns.draws import centred
+from banditcore.evidence.traits import UNDOES_AN_ORDER
 from banditcore.history import History
 from banditcore.history.records import Records
 from banditcore.logs import names
 from banditcore.logs.others import naming
 
 FEW_ROWS = 8  # of an arm
+UNDONE = 0.1  # the share of orders that a sum of refunds is taken to rest on
 
 
 def lacks_a_spread(history: History, records: Records, group_of_arm: Integers) -> Flags:
@@ -32,6 +34,8 @@ def assumed_variance(column: str, values: Floats, records: Records, group: Integ
     squares = records.successes if records.squares is None else records.squares
     served, sums, squares = (sum_by(group, each) for each in (pulls, records.successes, squares))
     amounts = 2 * mean**2 * np.maximum(served * squares / np.maximum(sums**2, 1e-300), 1)[group]
+    if UNDOES_AN_ORDER.search(column) and naming.combine_in(column):
+        return amounts / UNDONE
     if names.has_unit(column):
         return amounts
     if names.is_percent(column):

@@ -77,7 +77,9 @@ def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions, has_ev
         if options.group is None:
             raise tests_question(column, "several arms")
         return
-    if len(values) < 2 or not (apart or names.marks_rows(column)):
+    # Dates or ids, where the first rows were empty.
+    are_unique = len(values) > _MAX_SHOWN and sizes[values[2]] == 1
+    if len(values) < 2 or are_unique or not (apart or names.marks_rows(column)):
         return
     if len(values) > _MAX_SHOWN and values[0] == "" and names.marks_rows(column):
         raise Question(

@@ -217,6 +217,8 @@ class _Sorter:
         columns, arm = self.columns, self.columns.keys("group", "arm")
         if self.layout.shape != "events" or self.layout.stream or "propensity" in columns:
             return None
+        if self.options.arm and names.is_surely_an_arm(name):  # the user passed it over as the arm
+            return None
         value = naming.holdout_among(list(labels_of(columns.cells[name]).values()))
         is_more = value and columns.cardinality(*arm, name) > columns.cardinality(*arm)
         return value if is_more else None

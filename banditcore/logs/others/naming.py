@@ -35,7 +35,7 @@ _UNDIRECTED = re.compile(
 # Time that a visitor chooses to spend is no wait, and a free or saved cost is no cost.
 _EITHER_WAY = re.compile(
     r"\b(free|saved|savings?|avoided|prevented|reduc\w+|resolved|recovered|blocked|waitlist\w*"
-    r"|weight loss)\b"
+    r"|(weight|profit|win) (and )?loss)\b"
     r"|^(?!.*\b(load|request|response|query|render|api|page|job|build|run)\b)"
     r"(?!(mean|avg|average|median|total|p\d+) ).+ (duration|elapsed)"
 )
@@ -116,7 +116,7 @@ def goal_in(column: str, is_buyers: bool = False) -> Goal | None:
     words = set(names.words(column))
     if "spend" in words and words.isdisjoint({"ad", "ads", "media", "marketing", "campaign"}):
         return "maximize" if is_buyers else None
-    text = _text(column.rpartition(".")[2] or column).partition(" per ")[0]
+    text, _, per = _text(column.rpartition(".")[2] or column).partition(" per ")
     text, harm_free = _STEP.sub("orders", text), re.fullmatch(r"(.+) free\b(.*)", text)
     if harm_free and goal_in("".join(harm_free.groups())) == "minimize":
         return "maximize"
@@ -127,6 +127,7 @@ def goal_in(column: str, is_buyers: bool = False) -> Goal | None:
     is_gain = names.is_higher_better(text if _STEP.search(_text(column)) else column)
     rest = (word for word in text.split() if not _PLAIN.fullmatch(word))
     is_one_gain = all(names.is_higher_better(word) or word == "sign" for word in rest)
+    is_one_gain &= not names.is_higher_better(per)  # as in `clicks_per_purchase`
     is_one_gain |= names.is_money(text.rpartition(" ")[2]) and _RELATIONS.isdisjoint(text.split())
     return "maximize" if is_gain and is_one_gain else None
 
@@ -137,7 +138,7 @@ def _is_one_harm(text: str, is_duration: bool) -> bool:
     harms = [at for at, word in enumerate(words) if names.is_lower_better(word)]
     events = [at for at in harms if not _WAITS.fullmatch(words[at])]
     if not events:
-        return not {"score", "improvement", "gain", "budget"}.intersection(words)
+        return not (is_graded(text) or {"improvement", "gain", "budget"}.intersection(words))
     if is_duration or _RELATIONS.intersection(words[: events[-1]]):
         return False
     after = words[events[-1] + 1 :]

@@ -117,6 +117,8 @@ def test_one_reading_holds_rates_and_amounts(csv, read, form):
         ("merch_revenue", "guardrail", "maximize"),
         ("days_to_churn", "outcome", None),
         ("timeToCrash", "outcome", None),
+        ("clicks_per_purchase", "outcome", None),
+        ("profit_loss", "outcome", None),
         ("errors_fixed", "outcome", None),
         ("revenue_after_refunds", "outcome", None),
         ("accidental_clicks", "outcome", None),

@@ -16,7 +16,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         "arm_id arm arm_name arm_key",
         "chosen_arm selected_arm chosen_action",
         "variant_id variation_id treatment_id rule_id variant variation treatment variant_name"
-        " variant_key variation_key is_treatment is_treated"
+        " variant_key variation_key is_treatment is_treated treat feature_flag_response"
         " variation_name treatment_name test_group ab_group treatment_group experiment_group"
         " action_id item_id target_id action item choice option creative creative_id ad ad_id"
         " ad_name offer headline hed model model_id model_name prompt",
@@ -37,7 +37,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     ),
     "unit": (
         "unit_id user_id visitor_id customer_id anonymous_id distinct_id user_pseudo_id",
-        "cookie_id device_id",
+        "cookie_id device_id participant participant_id subject_id patient_id",
     ),
     "time": (
         "timestamp datetime event_time event_timestamp ts",

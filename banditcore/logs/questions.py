@@ -57,6 +57,11 @@ def with_all_open(
         if any(name in OPENING for answer in following.answers.values() for name in answer):
             asked.append(following)
             break
+        likeliest = next(iter(following.answers.values()))
+        if asked and not trials.is_whole and likeliest.keys() & {"dates", "decimal"}:
+            settings |= likeliest  # later rows usually settle these
+            following = trials.attempt(settings)
+            continue
         tried = trials.tried(following, settings)
         if not isinstance(tried, Question):
             return tried

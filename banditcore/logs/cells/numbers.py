@@ -14,10 +14,11 @@ MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil"
 _YES = "true t yes y success win won clicked converted pass passed thumbs_up"
 _NO = "false f no n failure fail failed loss lost thumbs_down"
 # Spreadsheets in other languages write these for true and false.
-_TRUE = pa.array(f"{_YES} wahr vrai verdadero ja oui si si\u0301 sim".split())
-_FALSE = pa.array(f"{_NO} falsch faux falso nein non na\u0303o".split())
+_TRUE = pa.array(f"{_YES} wahr vrai verdadero ja oui si si\u0301 sim evet tak да 是 はい".split())
+_FALSE = pa.array(f"{_NO} falsch faux falso nein non na\u0303o hayır nie нет 否 いいえ".split())
 
 _WITH_POINT = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?)$"
+_DURATION = r"^\d{1,4}(:[0-5]\d){1,2}(\.\d{1,9})?$"  # 7:33 or 0:07:33, read as seconds
 _WITH_COMMA = r"^[+-]?(\d+(,\d+)?(e[+-]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$"
 
 
@@ -119,6 +120,9 @@ def read_numbers(column: pa.Array, marks: DecimalMarks, allow_words: bool = Fals
         words = pc.utf8_rtrim(texts, ".")
         values[flags(pc.is_in(words, _TRUE))] = 1
         values[flags(pc.is_in(words, _FALSE))] = 0
+        for place in np.flatnonzero(flags(pc.match_substring_regex(texts, _DURATION))):
+            parts = texts[place].as_py().split(":")[::-1]
+            values[place] = sum(float(part) * 60**power for power, part in enumerate(parts))
     return Numbers(values[places], flags(pc.is_in(texts, MISSING))[places])
 
 

@@ -21,17 +21,34 @@ _PAIR = ("item 1", "item 2")
 
 
 def flattened(record: Record, levels: int = _FLATTENED_LEVELS) -> Record:
-    """`{"state": {"alpha": 2}}` becomes `{"state.alpha": 2}`. Lists are left out."""
+    """`{"state": {"alpha": 2}}` becomes `{"state.alpha": 2}`. Other lists than pairs go."""
     if not _NESTED & set(map(type, record.values())):
         return record
     flat = {}
     for key, value in record.items():
-        if isinstance(value, dict):
+        if are_pairs(value):
+            flat.update({f"{key}.{pair['key']}": _only_value(pair["value"]) for pair in value})
+        elif isinstance(value, dict):
             inner = flattened(value, levels - 1) if levels else {}
             flat.update({f"{key}.{name}": cell for name, cell in inner.items()})
         elif not isinstance(value, list):
             flat[key] = value
     return flat
+
+
+def are_pairs(value: Any) -> bool:
+    """Whether it lists fields as `{"key": ..., "value": ...}`, as Google Analytics does."""
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(item, dict) and item.keys() == {"key", "value"} for item in value)
+    )
+
+
+def _only_value(value: Any) -> Any:
+    """Of `{"string_value": null, "int_value": 3}`, the one that is set."""
+    cells = scalars(value if isinstance(value, dict) else {"": value}).values()
+    return next((cell for cell in cells if cell is not None), None)
 
 
 class _Entry(NamedTuple):

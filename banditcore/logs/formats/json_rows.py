@@ -12,7 +12,13 @@ from banditcore.logs.formats.dsjson import (
     reward_of_no_cost,
 )
 from banditcore.logs.formats.json_arrow import read_with_arrow
-from banditcore.logs.formats.json_records import Record, flattened, nested_records, scalars
+from banditcore.logs.formats.json_records import (
+    Record,
+    are_pairs,
+    flattened,
+    nested_records,
+    scalars,
+)
 from banditcore.logs.formats.json_scan import array_items
 from banditcore.logs.formats.json_text import (
     Numbered,
@@ -48,6 +54,8 @@ class JsonRows(Table):
             self.base_reward = reward_of_no_cost([value for _, value in values], self)
             self.scale = least_kept_share([value for _, value in values], self)
         self.is_flat = self.format != _DSJSON and not any(_holds_arms(v) for _, v in values[:20])
+        has_pairs = any(are_pairs(cell) for _, value in values for cell in value.values())
+        self.suits_arrow = self.is_flat and not has_pairs
         self.examples = list({tuple(value): value for _, value in values}.values())[:20]
         self.sampled = [(line, row) for line, value in values for row in self._records(value)]
         self.seen = {key for _, record in self.sampled for key in record}
@@ -87,7 +95,7 @@ class JsonRows(Table):
     def _parse(
         self, data: bytes, lines: Integers | int, wanted: Wanted, growing: bool
     ) -> CellBatch:
-        batch = read_with_arrow(data, lines, wanted, self.examples) if self.is_flat else None
+        batch = read_with_arrow(data, lines, wanted, self.examples) if self.suits_arrow else None
         if batch is None or any(other_spellings(name, batch.new_columns) for name in wanted):
             records, bad = parse_lines(_numbered(data, lines), self._records)
             self._check_encoding(data, records, wanted)

@@ -33,6 +33,7 @@ from banditcore.logs.roles.measures import choose_measures, unnamed_measures
 from banditcore.logs.roles.single_pulls import (
     as_counts,
     check_repeated_ids,
+    check_repeated_successes,
     check_rewards,
     id_that_carries_the_arm,
 )
@@ -107,7 +108,9 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
         check_spread(columns)
     stream = choose_stream(columns) if shape == "events" else None
     if shape == "events" and "reward" not in columns and stream != "successes":
-        raise _no_measure(columns)
+        columns["reward"] = _only_reward(columns)
+    if stream == "successes":
+        check_repeated_successes(columns)
     if shape == "events" and not stream:
         if not (view or columns.is_unpivoted) and (key := id_that_carries_the_arm(columns)):
             view = partial(Inheriting, columns["arm"], [key])
@@ -250,6 +253,8 @@ def _check_for_a_log(columns: Columns) -> None:
         answers[f"they are segments of each “{arms[0]}”"] = {"wide": True, "arm": arms[0]}
         for arm in arms[:_MAX_RIVALS]:
             answers[f"separate measures of each “{arm}”"] = {"wide": False, "arm": arm}
+        if len(grid.cells) == 1 and not has_arm_labels(pa.array(grid.labels)):  # gross and net
+            answers = dict(sorted(answers.items(), key=lambda answer: answer[1]["wide"]))
         raise Question(f"The column names of {columns.name} hold {labels}. What are they?", answers)
     if arms:
         return
@@ -282,8 +287,20 @@ def _check_for_a_log(columns: Columns) -> None:
         raise Question(question.question, answers) from None
 
 
+def _only_reward(columns: Columns) -> str:
+    """Where one column alone could be it, a name such as `activated` spares the question."""
+    error = _no_measure(columns)
+    answers = list(error.answers.values()) if isinstance(error, Question) else []
+    name: str = answers[0].get("reward", "") if len(answers) == 1 else ""
+    if name and columns.is_binary(name) and names.is_higher_better(name):
+        return name
+    raise error
+
+
 def _no_measure(columns: Columns) -> InputError:
-    if answers := unnamed_measures(columns) | unnamed_types(columns):
+    measures, types = unnamed_measures(columns), unnamed_types(columns)
+    has_events = any(names.tier_of("kind", name) == 0 for name in columns.candidates("kind"))
+    if answers := types | measures if has_events else measures | types:
         question = f"No column of {columns.name} has a usual name for rewards. "
         question += "If they were logged, what holds them?"
         return Question(question, answers)
@@ -295,8 +312,7 @@ def _no_measure(columns: Columns) -> InputError:
     return NotALog(
         Message(
             f"{columns.name} has arms in “{columns['arm']}”, but no column of rewards was found. "
-            f"{columns.listing}{columns.first_row} Rewards are plain numbers, such as seconds for "
-            "a time. Name their column with ",
+            f"{columns.listing}{columns.first_row} Name the column with ",
             Option("reward"),
             ", or give the file of rewards with this one.",
         )

@@ -49,7 +49,7 @@ def choose_arm(columns: Columns) -> None:
         if len(labelled) == 1 and labelled in (repeated, list(filter(names.may_name_arms, rivals))):
             columns["arm"] = labelled[0]
             return
-        rivals.sort(key=lambda name: name not in labelled)
+        rivals.sort(key=lambda name: (name not in labelled, not names.may_name_arms(name)))
     elif tier > 1:
         if tier == _VAGUE:
             rivals += [name for name in _unexplained(columns) if not columns.is_numeric(name)]

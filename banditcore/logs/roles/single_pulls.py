@@ -10,6 +10,7 @@ from banditcore.logs.cells.numbers import is_missing, matches
 from banditcore.logs.conditions import ANY
 from banditcore.logs.options import Answers, Question
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
+from banditcore.logs.roles.event_types import event_types
 from banditcore.logs.roles.layout import Layout
 from banditcore.text.numbers import plural
 from banditcore.text.options import Message, Option
@@ -125,6 +126,32 @@ def check_repeated_ids(columns: Columns) -> None:
                 f"Of {plural(logged, 'row')}, {logged - ids:,} repeat the “{name}” and the arm of "
                 "another. What are such rows?",
                 answers | {"separate pulls": {"event_id": ""}},
+            )
+
+
+def check_repeated_successes(columns: Columns) -> None:
+    """Among events of several types, one recipient may open a mail, or click, several times."""
+    if columns.options.event_id is not None or not all(
+        map(columns.is_binary, columns.keys("reward"))
+    ):
+        return
+    types = event_types(columns.cells[columns["kind"]], columns.options)
+    known = columns.candidates("event_id") + columns.candidates("unit")
+    for name in known + columns.unknown:
+        is_word = not (columns.is_numeric(name) or columns.holds_dates(name))
+        ids, is_filled = columns.codes([name]), ~is_missing(columns.cells[name])
+        if not (is_word or names.is_id(name)) or ids.max(initial=0) < columns.rows / 10:
+            continue
+        pulls, wins = (
+            np.bincount(ids, rows & is_filled) for rows in (types.decision, types.success)
+        )
+        if np.count_nonzero(wins > np.maximum(pulls, 1)) > 2:
+            raise Question(
+                f"One “{name}” may have more successes than pulls. What counts?",
+                {
+                    f"whether each “{name}” had any": {"event_id": name},
+                    "every success": {"event_id": ""},
+                },
             )
 
 

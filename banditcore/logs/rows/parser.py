@@ -128,7 +128,8 @@ class RowReader:
             self.fields["missing"] = self._numbers("missing").values.clip(-1e15, 1e15)
         self._read_keys()
         for name in self.layout.filters:
-            self.result.survey.filters[name] = values_in(self.batch.columns[name], self.kept)
+            counted = self.kept & ~np.isnan(self.fields["successes"])
+            self.result.survey.filters[name] = values_in(self.batch.columns[name], counted)
         self.fields.update(other_fields(self.batch, self.layout.plan))
         if self.lost.any():
             rewards = np.where(self.unreadable, np.nan, self.fields.get("successes", np.nan))

@@ -13,6 +13,7 @@ from banditcore.logs.options import LogOptions
 from banditcore.logs.tables.table import NotALog, Table
 
 _MIN_COPIED_ROWS = 50
+_MAX_CODEBOOK_ROWS = 50
 _MAX_COMPARED = 3
 _DATA_FILE = re.compile(
     r"(?i).*\.(csv|tsv|jsonl?|ndjson|log|parquet|xls[xmb]?|ods|sqlite3?|avro|arrow|feather"
@@ -47,10 +48,11 @@ def side_tables(tables: list[Table], options: LogOptions) -> list[Table]:
     return [table for table in tables if tuple(table.columns) in sides]
 
 
-def _merit(table: Table, options: LogOptions) -> tuple[bool, bool, bool]:
+def _merit(table: Table, options: LogOptions) -> tuple[bool, ...]:
     has_rows = len(table.sample.lines) > 1 and len(table.columns) > 1
     is_measured = has_measure(table, options)
-    return is_measured, is_measured and has_arm(table, options), has_rows
+    is_long = not is_measured and len(table.sample.lines) > _MAX_CODEBOOK_ROWS
+    return is_measured, is_measured and has_arm(table, options), has_rows, is_long
 
 
 def _goes_with(table: Table, log: Table, options: LogOptions) -> bool:

@@ -38,6 +38,7 @@ from banditcore.logs.tables.containers import (
 from banditcore.logs.tables.files import LogFile
 from banditcore.logs.tables.ignoring import ignoring
 from banditcore.logs.tables.journals import sources_with_journals
+from banditcore.logs.tables.json_cells import with_json_fields
 from banditcore.logs.tables.side_files import copies, may_be_a_part, side_tables
 from banditcore.logs.tables.table import EmptyFile, NotALog, Table
 from banditcore.logs.typed import plain_rows
@@ -52,6 +53,7 @@ OneSource: TypeAlias = str | os.PathLike[str] | IO[bytes] | pd.DataFrame | Arrow
 Source: TypeAlias = OneSource | Sequence[OneSource]
 
 _EVERY_TITLE = "*"  # which no sheet can be called
+_FEW_ROWS = 20
 _DATE_IN_NAME = re.compile(
     r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)"
     r"(?:[T_ -]?(\d\d)[-_.:]?(\d\d)(?:[-_.:]?(\d\d))?)?(?!\d)"
@@ -203,7 +205,10 @@ class _Opener:
         if not tables:
             raise EmptyFile(f"{file.name} is empty.")
         drops_footer = self.options.totals_row != ""
-        tables = {title: plain_rows(table, drops_footer) for title, table in tables.items()}
+        tables = {
+            title: with_json_fields(plain_rows(table, drops_footer))
+            for title, table in tables.items()
+        }
         if not option:
             return list(tables.values())
         titles = self._titles(tables, option, file.name)
@@ -265,6 +270,9 @@ class _Opener:
             if other not in arms and key_choices(tables[one], tables[other])
         ]
         pairs = [pair for pair in pairs if pair[1] in measures] or pairs
+        # A table of the arms' names is far shorter than that of the decisions.
+        sizes = {title: len(table.sample.lines) for title, table in tables.items()}
+        pairs = [pair for pair in pairs if min(map(sizes.__getitem__, pair)) > _FEW_ROWS] or pairs
         if len(pairs) == 1:
             return pairs[0]
         return measures if len(measures) > 1 and not arms else wide or list(tables)

@@ -45,7 +45,7 @@ def test_a_found_column_is_maximised_only_if_its_name_or_cells_say_so(read, answ
     assert answers(pulls("outcome", [0, 1, 1, 0])) == [{"goal": "maximize"}, {"goal": "minimize"}]
     assert len(answers("arm,n,mean,sd\na,30,410,55\nb,30,380,60\n")) == 2
     assert read(pulls("outcome", ["win", "loss", "loss", "win"])).goal == "maximize"
-    assert answers(pulls("installed", [0, 1, 1, 0])) == [{"reward": "installed"}]
+    assert read(pulls("installed", [0, 1, 1, 0])).goal == "maximize"
 
 
 @pytest.mark.parametrize(

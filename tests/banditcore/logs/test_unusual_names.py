@@ -78,6 +78,7 @@ def test_it_is_asked_about_and_an_answer_is_right(read, readings, log, expected)
         (csv(variant=ARM, converted=np.where(WON, "Sí", "No")), TRUTH),
         (csv(no=ROW + 50, variant=ARM, click=np.where(WON, "t", "f"), mail="\\N"), TRUTH),
         (csv(**{"Email version": ARM, "city": np.resize([*"xyz"], 240), "click": WON}), TRUTH),
+        (csv(variant=ARM, activated=WON), TRUTH),
         (" arm | users | clicks\n-----+-------+-----\n A | 5000 | 250\n B | 5100 | 300\n", COUNTS),
         ("|arm|users|clicks|\n|---|---|---|\n|A|5000|250|\n|B|5100|300|\n", COUNTS),
         ("arm,users,clicks\n,10100,550,Grand total\nA,5000,250\nB,5100,300\n", COUNTS),
@@ -89,6 +90,44 @@ def test_it_needs_no_question_and_loses_nothing(read, totals, log, expected):
     history = read(log)
     assert sorted(totals(history).values()) == sorted(expected)
     assert not history.reading.anomalies
+
+
+def test_a_recipient_who_opens_twice_counts_once(read, readings):
+    who = np.r_[ROW, ROW[WON], ROW[WON]]
+    kind = np.where(np.arange(len(who)) < 240, "impression", "click")
+    log = csv(recipient=[f"p{each}" for each in who], variant=ARM[who], event_type=kind)
+    with pytest.raises(bc.Question, match="more successes than pulls"):
+        read(log)
+    assert next(readings(log)) == sorted(TRUTH)
+
+
+def test_an_arm_inside_a_cell_of_json(read, totals):
+    cells = [json.dumps({"variant": arm, "n": int(row)}) for row, arm in enumerate(ARM)]
+    assert list(totals(read(csv(properties=cells, click=WON))).values()) == TRUTH
+
+
+def test_an_arm_in_a_list_of_keys_and_values(read, totals):
+    pairs = ([{"key": "variant", "value": {"int": None, "text": arm}}] for arm in ARM)
+    rows = [{"params": each, "click": bool(won)} for each, won in zip(pairs, WON, strict=True)]
+    assert list(totals(read(rows)).values()) == TRUTH
+
+
+def test_durations_with_colons_are_seconds(read, totals):
+    history = read("arm,latency\na,2:35\na,0:05.5\nb,01:00:03\n")
+    assert totals(history) == {"a": (2, 160.5), "b": (1, 3603)}
+
+
+def test_a_codebook_beside_a_log_with_no_usual_names(tmp_path, totals):
+    (tmp_path / "data.csv").write_text(csv(grup=ARM, odedi=WON))
+    (tmp_path / "codebook.csv").write_text("variable,description\ngrup,the arm\nodedi,paid\n")
+    with pytest.raises(bc.Question) as asked:
+        bc.read_log(tmp_path)
+    options = {
+        k: v
+        for q in (asked.value, *asked.value.others)
+        for k, v in next(iter(q.answers.values())).items()
+    }
+    assert list(totals(bc.read_log(tmp_path, **options)).values()) == TRUTH
 
 
 def test_several_words_may_be_successes(read, totals):
@@ -128,7 +167,7 @@ def test_a_wait_is_minimised_unasked_and_other_durations_are_not(read):
     ("log", "found"),
     [
         ("variant,visitors,umsatz\nA,1000,412.7\nB,990,455.2\n", "no column fits"),
-        ("Person,Design,Took\np1,Old,02:35\np2,New,02:03\n", "first row is: p1, Old, 02:35"),
+        ("Person,Design,Took\np1,Old,2m 35s\np2,New,2m\n", "first row is: p1, Old, 2m 35s"),
         ('level=info msg="all done" variant=a ms=3\n' * 3, "key=value pairs"),
         ('2026-03-01 09:00:00,123 INFO {"arm": "A", "click": 1}\n' * 3, "other text before each"),
         (b"<stata_dta><header>\xff", "a Stata file"),

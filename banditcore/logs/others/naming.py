@@ -138,7 +138,7 @@ def _is_one_harm(text: str, is_duration: bool) -> bool:
     harms = [at for at, word in enumerate(words) if names.is_lower_better(word)]
     events = [at for at in harms if not _WAITS.fullmatch(words[at])]
     if not events:
-        return not (is_graded(text) or {"improvement", "gain", "budget"}.intersection(words))
+        return not (_is_graded(text) or {"improvement", "gain", "budget"}.intersection(words))
     if is_duration or _RELATIONS.intersection(words[: events[-1]]):
         return False
     after = words[events[-1] + 1 :]
@@ -170,8 +170,11 @@ def combine_in(column: str) -> Combine | None:
 
 def may_be_nothing(column: str) -> bool:
     """Whether an empty cell can stand for 0, as for revenue. A missing time or grade cannot."""
-    is_graded = _GRADES.search(_text(column)) or _UNDIRECTED.search(_text(column))
-    return not (is_time(column) or is_graded)
+    return not (is_time(column) or _is_graded(_text(column)))
+
+
+def _is_graded(text: str) -> bool:
+    return bool(_GRADES.search(text) or _UNDIRECTED.search(text))
 
 
 def is_mean(column: str) -> bool:

@@ -24,9 +24,8 @@ PLANNED_Z = 2.39  # at a planned end, and by the fourth root of the information 
 # Bonferroni's correction: m tests need 2 ln m more in z², and a little more for the repeated looks.
 SQUARE_PER_LOG_TEST = 2.25
 DAY_SLACK = 1 / 24  # a week of timestamps falls a few minutes short of seven days
-TRIAL_RUN = (
-    0.1  # of an arm's average day: so few pulls, days before the rest, only tried the set-up
-)
+# Of an arm's average day. So few pulls, days before the rest, only tried out the set-up.
+TRIAL_RUN = 0.1
 RECENT_DAYS = 0.2  # of the log: their traffic is taken to go on until a planned end
 
 

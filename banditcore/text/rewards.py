@@ -41,5 +41,5 @@ def lift_span(low: float, high: float) -> str:
     if math.isnan(low) or low == -math.inf:
         return "" if math.isnan(low) else "unbounded"
     if high > 10 * (1 + max(low, 0)):
-        return f"above {lift_text(low)}"
+        return f"{lift_text(low)} or more"
     return f"{lift_text(low)} to {lift_text(high)}"

@@ -37,13 +37,17 @@ class Orders:
         return self.buyers[0] / self.buyers[1] - 1, self.size[0] / self.size[1] - 1
 
     def sentence(self, board: Leaderboard) -> str:
-        buyers, size = map(lift_text, self.lifts)
-        shares = " against ".join(map(percent, self.buyers))
-        sizes = " against ".join(mean_text(each, True) for each in self.size)
+        """Of the challenger over the control, like every lift that is shown."""
+        arm, other, shown = board.leader, board.lead.rival, self
+        if arm == board.control:
+            arm, other, shown = other, arm, Orders(self.buyers[::-1], self.size[::-1])
+        buyers, size = map(lift_text, shown.lifts)
+        shares = " against ".join(map(percent, shown.buyers))
+        sizes = " against ".join(mean_text(each, True) for each in shown.size)
         nouns = ("buyers", "order size") if board.sign > 0 else ("how often it pays", "how much")
         return (
-            f"Its difference from {name(board, board.lead.rival)} is {buyers} in {nouns[0]} "
-            f"({shares}) and {size} in {nouns[1]} ({sizes})."
+            f"{name(board, arm, True)} differs from {name(board, other)} by {buyers} in "
+            f"{nouns[0]} ({shares}) and {size} in {nouns[1]} ({sizes})."
         )
 
 

@@ -163,3 +163,10 @@ def test_spans_are_said_as_people_say_them(spans, text):
 def test_a_metric_is_named_as_the_log_names_it(columns, read, metric):
     log = bc.read_log(pd.DataFrame({"arm": ["A", "B"]} | columns), **read)
     assert vocabulary(log).metric(log.metric) == metric
+
+
+def test_buyers_and_order_size_are_the_challengers_even_where_the_control_leads(discount):
+    verdict = bc.analyze(bc.read_log(discount.drop(columns="converted"))).verdicts[0]
+    assert verdict.leader == "control"
+    assert "B differs from control by +30% in buyers" in " ".join(verdict.caveats)
+    assert "-40% in order size (30 against 50)" in " ".join(verdict.caveats).replace(".0", "")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from banditcore.checks import Checkup, Finding, NotChecked
+from banditcore.decision.design_names import FIXED
 from banditcore.decision.forecast import YEAR, Forecast, Forecaster
 from banditcore.decision.gain import Gain, gain_over_equal_split
 from banditcore.decision.leaderboard import Leaderboard
@@ -22,6 +23,7 @@ from banditcore.text.display import displayed
 from banditcore.verdict import drivers, outlook, phrases
 from banditcore.verdict.confounding import Confounding, blocks_a_stop, confounding
 from banditcore.verdict.holdout import Holdout, against_holdout
+from banditcore.verdict.planned_end import reads_differently_if_finished
 from banditcore.verdict.ruling import Verdict, is_decided_by_risk, judge
 from banditcore.verdict.scope import scope_sentence
 from banditcore.verdict.unserved import holdup_sentence
@@ -167,6 +169,12 @@ class Bandit(Checked):
         is_undermined = any(finding.undermines_ranking for finding in self.findings)
         board = self.leaderboard
         return is_undermined or (bool(board.standing.ranked) and blocks_a_stop(board))
+
+    def end_matters(self, tolerance: float | None = None) -> bool:
+        """Whether reaching a planned end would change the verdict. A bandit has no such end."""
+        board = self.leaderboard
+        is_test = self.whole.designs[board].name in ("even", FIXED) and not self.is_in_doubt
+        return is_test and reads_differently_if_finished(board, tolerance)
 
     def next_split(self, tolerance: float | None = None) -> NextSplit:
         """Each arm's share of the traffic from now on."""

@@ -6,10 +6,16 @@ import numpy as np
 
 from banditcore.decision.decide import Decision
 from banditcore.decision.leaderboard import Leaderboard
+from banditcore.text.options import Message, Option
 
 FIXED_BEFOREHAND = (
     "Use this only if the end date was fixed before the test began. Stopping on a day that looks "
     "good finds wins that are not there."
+)
+IF_FINISHED = Message(
+    "If this test ran to its planned end, ",
+    Option("ends", "end"),
+    f" makes the verdict final. {FIXED_BEFOREHAND}",
 )
 
 

@@ -85,6 +85,7 @@ def _summary_text(table: "SummaryTable") -> str:
 
 def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
     """In the order of the page and the report: the decision, its picture, and then the detail."""
+    from banditcore.verdict.planned_end import IF_FINISHED
     from banditscope.figures.lifts import lifts
     from banditscope.tables.leaderboard import leaderboard_table, table_remarks
     from banditscope.tables.segments import segment_table
@@ -96,7 +97,8 @@ def _in_full(analysis: "Analysis", bandit: "Bandit") -> Iterator[str]:
     yield _lines(f"{verdict.title} " + verdict.headline, verdict.scope)
     yield from _picture(lifts(bandit))
     holdout = bandit.holdout.sentence() if bandit.holdout else ""
-    yield _lines(verdict.advice, holdout, *verdict.caveats)
+    finished = IF_FINISHED if bandit.end_matters(tolerance) else ""
+    yield _lines(verdict.advice, holdout, *verdict.caveats, finished)
     yield from _findings(bandit.faults, said=verdict.blocker)
     yield _lines(bandit.next_split_sentence(tolerance))
     table = leaderboard_table(bandit, MAX_ARMS, tolerance)

@@ -64,7 +64,7 @@ def _tolerance(view: LogView) -> None:
 
 def _planned_end(view: LogView, is_dated: bool) -> None:
     text = analysis_settings.in_force(view, "ends")
-    help = "Fix it before the test begins. The verdict comes sooner, and on that day it is final."
+    help = "Fix it before the test begins. That day needs less evidence, and its verdict is final."
     if is_dated and text.lower() != AT_THE_END:
         day = date.fromisoformat(text[:10]) if text else None
         more: dict[str, Any] = {

@@ -4,10 +4,9 @@ import html
 
 import streamlit as st
 
-from banditcore.decision.design_names import FIXED
 from banditcore.history.recency import as_time, last_data
 from banditcore.text.options import Option
-from banditcore.verdict.planned_end import FIXED_BEFOREHAND, reads_differently_if_finished
+from banditcore.verdict.planned_end import FIXED_BEFOREHAND
 from banditcore.verdict.ruling import Verdict
 from banditscope.dashboard.state.log_view import LogView
 from banditscope.dashboard.widgets import analysis_settings, display
@@ -38,22 +37,15 @@ def show_verdict(view: LogView, verdict: Verdict) -> None:
 
 
 def _offer_planned_end(view: LogView) -> None:
-    """A bandit has no end to plan, so this is for fixed splits."""
-    bandit, tolerance = view.bandit, view.tolerances.get(view.group)
-    board = bandit.leaderboard
-
-    def matters() -> bool:
-        is_test = bandit.whole.designs[board].name in ("even", FIXED) and not bandit.is_in_doubt
-        return is_test and reads_differently_if_finished(board, tolerance)
-
-    if not view.cached("planned end", matters, tolerance):
+    tolerance = view.tolerances.get(view.group)
+    if not view.cached("planned end", lambda: view.bandit.end_matters(tolerance), tolerance):
         return
     # A date, where there is one, keeps the verdict final as a served log grows.
     is_dated = view.history.time is not None
     end = str(as_time(last_data(view.history)[0]))[:10] if is_dated else "end"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
-            "Treat the test as finished",
+            "This test ran to its planned end: make the verdict final",
             icon=":material/flag:",
             on_click=analysis_settings.assign,
             args=(view.group, Option("ends", end)),

@@ -78,3 +78,10 @@ def test_unusable_options_give_status_2(cli, log, options):
     ran = cli("analyze", log(HEALTHY), *options)
     assert (ran.status, ran.out) == (2, "")
     assert "banditscope:" in ran.err
+
+
+def test_a_planned_end_is_offered_where_it_would_change_the_verdict(cli, log):
+    path = log("variant,visitors,conversions\ncontrol,3000,840\nB,3000,936\n")
+    assert "--ends end makes the verdict final" in cli("analyze", path).out
+    final = cli("analyze", path, "--ends", "end").out
+    assert final.startswith("Ship B.") and "--ends" not in final

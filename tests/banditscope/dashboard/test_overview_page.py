@@ -198,7 +198,7 @@ def test_a_finished_test_is_offered_its_planned_end(page, tmp_path):
     log = daily(tmp_path / "log.csv", {"control": 0.041, "B": 0.042})
     tab = page("/upload").upload(log).go("Overview")
     assert "Keep running." in tab.text and "fixed before the test began" in tab.text
-    tab.click("Treat the test as finished")
+    tab.click("This test ran to its planned end: make the verdict final")
     assert "The test ended with no significant difference in sign-ups per visitor." in tab.text
     assert str(tab.widget("Planned end").value) == "2026-03-15"
     assert "Keep running." in tab.set("Planned end", None).text

@@ -37,9 +37,7 @@ def possible_filters(columns: Columns) -> tuple[str, ...]:
 def _may_filter(columns: Columns, name: str) -> bool:
     values = distinct(columns.cells[name])[0]
     if len(values) > _MAX_VALUES or names.words(name)[-1:] == ("at",) or columns.holds_dates(name):
-        # A row with a `deleted_at` is gone, while one with a `cancelled_at` has an outcome.
-        is_flag = names.marks_rows(name) and "cancel" not in names.plain(name)
-        return is_flag and 2 * columns.filled(name) < columns.rows
+        return _marks_when_filled(name) and 2 * columns.filled(name) < columns.rows
     if columns.is_numeric(name) and len(values) > _MAX_SHOWN:
         return False
     if names.speaks_of_tests(name) and columns.cardinality(name) == 1:
@@ -50,6 +48,11 @@ def _may_filter(columns: Columns, name: str) -> bool:
     # A label of each arm, such as "baseline", sets no rows of that arm apart.
     arm = columns.keys("group", "arm")
     return len(values) < 3 or columns.cardinality(*arm, name) > columns.cardinality(*arm)
+
+
+def _marks_when_filled(name: str) -> bool:
+    """A row with a `deleted_at` is gone, while one with a `cancelled_at` has an outcome."""
+    return names.marks_rows(name) and "cancel" not in names.plain(name)
 
 
 def values_in(cells: pa.Array, rows: Flags) -> Counter[str]:
@@ -77,15 +80,15 @@ def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions, has_ev
         if options.group is None:
             raise tests_question(column, "several arms")
         return
-    # Dates or ids, where the first rows were empty.
-    are_unique = len(values) > _MAX_SHOWN and sizes[values[2]] == 1
-    if len(values) < 2 or are_unique or not (apart or names.marks_rows(column)):
-        return
-    if len(values) > _MAX_SHOWN and values[0] == "" and names.marks_rows(column):
+    if len(values) > _MAX_SHOWN and values[0] == "" and _marks_when_filled(column):
         raise Question(
             f"“{column}” is filled on some rows, which it may mark as not counting. {_WHICH}",
             only_each(column, [""], options) | every_row,
         )
+    # Dates or ids, where the first rows were empty.
+    are_unique = len(values) > _MAX_SHOWN and sizes[values[2]] == 1
+    if len(values) < 2 or are_unique or not (apart or names.marks_rows(column)):
+        return
     # Beside "pre", "test" is the test itself.
     if len(apart) == len(values) or any(re.match("(?i)pre|before|base|warm", v) for v in apart):
         apart = [value for value in apart if names.plain(value) != "test"]

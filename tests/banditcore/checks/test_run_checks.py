@@ -51,17 +51,28 @@ def test_one_state_an_arm_names_the_column_that_would_help(told):
         ("zozo/random_men.csv", {}),
         ("vowpal-wabbit/dsjson_cb.json", {}),
         ("headlines/headline-experiment-impressions.csv", {"arm": "hed"}),
-        ("router/bandit_state.json", {}),
         ("buildlog/appended.jsonl", {}),
         ("buildlog/compacted.jsonl", {}),
-        (
-            "captions/601_summary_KLUCB.csv",
-            {"arm": "target_id", "pulls": "count", "successes": "funny"},
-        ),
     ],
 )
 def test_sound_public_logs_have_no_findings(shared_logs, file, options):
     assert run_checks(bc.read_log(shared_logs / file, **options)).findings == ()
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "column"),
+    [
+        ("router/bandit_state.json", {}, "routing_metrics.total_tokens"),  # 390 against 887
+        (
+            "captions/601_summary_KLUCB.csv",
+            {"arm": "target_id", "pulls": "count", "successes": "funny"},
+            "somewhat_funny",
+        ),
+    ],
+)
+def test_sound_public_logs_with_a_column_that_truly_differs(shared_logs, file, options, column):
+    (found,) = run_checks(bc.read_log(shared_logs / file, **options)).findings
+    assert (found.severity, found.title) == ("note", f"“{column}” differs between the arms")
 
 
 def test_a_sample_of_a_bandit_that_had_already_learned_is_not_audited(shared_logs):

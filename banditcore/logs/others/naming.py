@@ -5,9 +5,15 @@ import re
 from banditcore.history.metrics import Combine, Goal
 from banditcore.logs import names
 
+_LAST = r"last (\d+ ?)?(d|day|week|month|quarter|year)s?"
 _EARLIER = re.compile(
-    r"^(pre|prior|previous|prev|past|historic(al)?|baseline|last (\d+ ?)?(d|day|week|month|quarter"
-    r"|year)s?) .|. (pre|prior|before|last (week|month|quarter|year))( (test|period|experiment))?$"
+    rf"^(historic(al)?|baseline|{_LAST}|(pre|prior|prev|previous) (test|period|exp|experiment)) ."
+    r"|. (pre|prior|before|last (week|month|quarter|year))( (test|period|experiment))?$"
+)
+# These may mean an earlier time, or only an earlier step, as in `pre_shipping_total`.
+_PERHAPS_EARLIER = re.compile(rf"^(pre|prior|previous|prev|past) (?P<rest>.+)|. {_LAST}$")
+_HOW_MEASURED = re.compile(
+    r"\b(\d+[dwm]?|(day|week|month|quarter|year)s?|count)\b|\b(n|num|total|avg|mean) "
 )
 # These follow the pull, whatever their first word suggests.
 _NOT_EARLIER = re.compile(
@@ -20,6 +26,7 @@ _POLICY = re.compile(
     r"|thompson|ts) (score|sample|value|draw|weight)s?|prior (mean|mu|sigma|sd|variance))\b"
     r"|\b(expected|estimated?|est|predicted|pred|sampled|true) (reward|value|ctr|cvr|rate|mean)\b"
 )
+_EARLIER_ROLES = ("reward", "successes", "pulls", "rate")
 _BELIEF_ROLES = ("alpha", "beta", "mu", "sigma", "prior_alpha", "prior_beta", "propensity")
 # Beside an outcome's word, these make something else of it: `error_code`, `expected_revenue`.
 _NOT_MEASURED = re.compile(
@@ -74,9 +81,19 @@ def _text(column: str) -> str:
 
 
 def is_earlier(column: str) -> bool:
-    """Whether the name is of something from before the pull, as `pre_revenue` is."""
+    """Whether the name is surely of something from before the pull, as `pre_revenue` is."""
     text = _text(column.rpartition(".")[2] or column)
-    return bool(_EARLIER.search(text)) and not _NOT_EARLIER.search(text)
+    if _NOT_EARLIER.search(text):
+        return False
+    found = _PERHAPS_EARLIER.search(text)
+    measure = _HOW_MEASURED.sub("", (found and found["rest"]) or "").strip()
+    is_one_measure = any(names.is_listed(role, measure) for role in _EARLIER_ROLES)
+    return bool(_EARLIER.search(text)) or is_one_measure or measure in ("order", "score", "spend")
+
+
+def may_be_earlier(column: str) -> bool:
+    text = _text(column.rpartition(".")[2] or column)
+    return bool(_PERHAPS_EARLIER.search(text)) and not _NOT_EARLIER.search(text)
 
 
 def is_policys_own(column: str) -> bool:
@@ -87,6 +104,8 @@ def is_policys_own(column: str) -> bool:
 def is_outcome(column: str) -> bool:
     text = _text(column)
     if _NOT_MEASURED.search(text) or names.is_id(column) or text.startswith("context "):
+        return False
+    if may_be_earlier(column):  # as a spare column, it is asked about or suggested
         return False
     is_directed = names.is_higher_better(column) or names.is_lower_better(column)
     return is_directed or bool(_UNDIRECTED.search(text) or _STEP.search(text))

@@ -18,6 +18,7 @@ from banditcore.inference.lift import anytime_contrast
 CONTROL_SHARE = 0.1  # the least, until a challenger is shown to beat it
 FAIR_TRIAL = 15  # the successes, or buyers, that an average arm would have had in an arm's pulls
 _PICK_SHARE = 0.5  # of top-two Thompson's traffic
+_TRACE = 1e-30  # of weight, so that arms which all have none share alike
 _MAX_PICKS = 32  # the likeliest arms, whose closest rivals are looked for
 
 
@@ -30,9 +31,11 @@ def split(
         return with_floor(
             normalised(np.where(allowed, fixed if design == FIXED else 1.0, 0)), floor
         )
-    shares = with_floor(normalised(_ADAPTIVE[design](standing)), floor)
-    equal = normalised(allowed)
-    shares = _raised(shares, _least_shares(standing, equal), floor)
+    # An arm on trial gets an equal share, however lucky or unlucky its first pulls were.
+    equal, on_trial = normalised(allowed), _lacks_a_fair_trial(standing)
+    weights = np.where(on_trial, 0, _ADAPTIVE[design](standing) + _TRACE * allowed)
+    least = np.maximum(equal * on_trial, _kept_for_the_control(standing, equal))
+    shares = _raised(with_floor(normalised(weights), floor), least, floor)
     if standing.held.any():
         # An arm is not ramped up before it has cleared the guardrails.
         excess = np.maximum(shares - equal, 0) * (standing.held & allowed)
@@ -53,23 +56,25 @@ def normalised(weights: Floats | Flags) -> Floats:
     return np.asarray(some / some.sum(-1, keepdims=True))
 
 
-def _least_shares(standing: Standing, equal: Floats) -> Floats:
-    """An equal share for an arm that has had no fair trial, and enough for the control."""
+def _lacks_a_fair_trial(standing: Standing) -> Flags:
     totals = standing.posterior.totals
     overall = totals.sum(-1, keepdims=True)
     # Amounts around zero have no buyers to count, so each pull counts for them.
     is_signed = (standing.posterior.belief.mean < 0).any(-1, keepdims=True)
     a_pull = np.where(is_signed, 1.0, overall.informative / np.maximum(overall.pulls, 1e-9))
     is_logged = overall.pulls > 0
-    least = equal * np.where(is_logged, totals.pulls * a_pull < FAIR_TRIAL, standing.prior_driven)
+    return np.where(is_logged, totals.pulls * a_pull < FAIR_TRIAL, standing.prior_driven)
+
+
+def _kept_for_the_control(standing: Standing, equal: Floats) -> Floats:
     is_control = np.arange(equal.shape[-1]) == standing.control[..., None]
     if not is_control.any():
-        return least
+        return np.zeros_like(equal)
     # The boundary falls after the first week, so evidence that will do then is not added to.
     if ((clock := standing.clock).days < WEEK).any():
         standing = standing.but(clock=replace(clock, days=np.maximum(clock.days, WEEK)))
     is_needed = is_control & ~standing.clear_winner[..., None]
-    return np.maximum(least, is_needed * np.minimum(CONTROL_SHARE, equal))
+    return is_needed * np.minimum(CONTROL_SHARE, equal)
 
 
 def _raised(shares: Floats, least: Floats, floor: Floats | float) -> Floats:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from banditcore.arrays import Floats
 from banditcore.checks.finding import Finding
 from banditcore.decision.design_names import FIXED, IN_A_SENTENCE
 from banditcore.decision.designs import CONTROL_SHARE
@@ -38,18 +39,23 @@ def split_sentence(board: Leaderboard, found: NextSplit) -> str:
         )
         chosen = name(board, int(board.standing.choice))
         return f"The test can stop, so {chosen} gets all the traffic{rest}."
-    text = f"From now on, the test should use {_design_phrase(found.design, found.floor, board)}."
+    design = _design_phrase(found.design, found.floor, board, found.shares)
+    text = f"From now on, the test should use {design}."
     if harmful := [arm for arm, out in zip(board.arms, board.standing.barred, strict=True) if out]:
         gets = "only the floor" if found.floor else "no traffic"
         text += f" For harming a guardrail, {listed(harmful)} will get {gets}."
     return text
 
 
-def _design_phrase(design: str, floor: float, board: Leaderboard) -> str:
+def _design_phrase(
+    design: str, floor: float, board: Leaderboard, shares: Floats | None = None
+) -> str:
+    """`shares` show whether the control is still kept served."""
     terms = [f"a floor of {100 * floor:g}%"] if floor and design != "even" else []
     least = min(CONTROL_SHARE, 1 / len(board.arms))
     is_challenged = board.standing.choice != board.standing.candidate
-    if "thompson" in design and is_challenged and floor < least:
+    is_kept = shares is None or shares[board.control or 0] > 0.999 * least
+    if "thompson" in design and is_challenged and is_kept and floor < least:
         terms.append(f"at least {100 * least:.2g}% for the control")
     return IN_A_SENTENCE[design] + (f" ({', '.join(terms)})" if terms else "")
 
@@ -82,9 +88,10 @@ def forecast_sentence(board: Leaderboard, found: Forecast, traffic: RecentTraffi
         tail = ", or until the planned end at the latest"
     elif daily and slow > YEAR * daily:
         tail = ". There is a one in five chance that it takes over a year"
-    elif slow > typical:
-        most = roughly(math.ceil(min(slow, found.furthest)))
+    elif (most := roughly(math.ceil(min(slow, found.furthest)))) != roughly(math.ceil(typical)):
         tail = f". There is a one in five chance that it takes over {most}"
+    if found.has_an_end and daily and found.furthest > YEAR * daily:
+        tail += ". The planned end is over a year away, which makes a win harder to show now"
     is_long = typical > LONG_WAIT * board.pulls.sum()
     return (
         f"With {_design_phrase(found.design, found.floor, board)}, a decision takes roughly "

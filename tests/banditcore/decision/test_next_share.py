@@ -71,10 +71,26 @@ def test_the_control_is_served_until_it_is_shown_to_be_beaten():
 
 
 @pytest.mark.parametrize("design", ADAPTIVE)
-@pytest.mark.parametrize("pulls", [0, 100])
-def test_a_new_arm_gets_an_equal_share_however_it_began(design, pulls):
-    table = pd.concat([CLOSE, daily(new=(pulls, 0)).tail(1)])
-    assert shares(table, design=design)["new"] >= 0.25 - 1e-12
+@pytest.mark.parametrize("start", [(0, 0), (100, 0), (10, 0.4)])
+def test_a_new_arm_gets_an_equal_share_however_it_began(design, start):
+    table = pd.concat([CLOSE, daily(new=start).tail(1)])
+    assert shares(table, design=design)["new"] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("pulls", [0, 1000])
+def test_an_even_split_stays_even_when_an_arm_joins(pulls):
+    table = pd.concat([CLOSE, daily(new=(pulls, 0.05)).tail(1)])
+    assert list(shares(table).values()) == pytest.approx([0.25] * 4)
+
+
+def test_the_control_is_promised_its_share_only_while_it_gets_it():
+    def told(rate):
+        table = daily(days=3, control=(2000, 0.047), B=(2000, rate))
+        bandit = bc.analyze(bc.read_log(table, cumulative=False), design="thompson").bandit()
+        return "10% for the control" in bandit.next_split_sentence(), min(bandit.next_split()[0])
+
+    assert told(0.056) == (True, pytest.approx(0.1))
+    assert told(0.061) == (False, pytest.approx(0, abs=0.01))
 
 
 @pytest.mark.parametrize("design", ADAPTIVE)

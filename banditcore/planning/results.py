@@ -78,6 +78,8 @@ class Plan:
         setup, first = self.setup, first_day(starts)
         surest = max(self.basis.designs, key=lambda each: each.right_ship)
         options: dict[str, Any] = {"design": (self.recommended or surest).design}
+        if setup.goal == "minimize":
+            options["goal"] = setup.goal
         if setup.floor:
             options["floor"] = setup.floor
         if setup.planned_end:

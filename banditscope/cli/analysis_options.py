@@ -77,7 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, has_controls: bool = False
     )
     group.add_argument(
         "--floor",
-        type=float,
+        type=number_in,
         metavar="SHARE",
         help="each arm's least share, 0 to 0.5: in next_share, the forecast and the audit",
     )
@@ -99,3 +99,11 @@ def read_and_analyze(args: argparse.Namespace) -> "Analysis":
     from banditcore.settings.applying import analyze
 
     return analyze(log_options.read(args), **given)
+
+
+def number_in(text: str) -> float | str:
+    """0.05 or 5%. Text that is no number is left for the setting to refuse by name."""
+    try:
+        return float(f"{text.strip()[:-1]}e-2" if text.strip().endswith("%") else text)
+    except ValueError:
+        return text

@@ -12,6 +12,7 @@ from banditcore.planning.setup import SETTINGS, Setup, first_day
 from banditcore.simulation.setting import written
 from banditcore.text.options import as_flag, spell_all
 from banditscope.cli import outputs
+from banditscope.cli.analysis_options import number_in
 from banditscope.cli.terminal import progress_bar, show
 from banditscope.escaping import printable, terminal_table
 
@@ -24,13 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, setting in SETTINGS.items():
         parser.add_argument(
             "--" + name.replace("_", "-"),
-            type=_count if setting.whole else _change if name in _CHANGES else _number,
+            type=_count if setting.whole else _change if name in _CHANGES else number_in,
             metavar="N" if setting.whole else "X",
             help=f"{setting.help} Default: {written(setting.default)}.",
         )
     parser.add_argument(
         "--rates",
-        type=lambda text: [_number(part) for part in text.split(",") if part.strip()],
+        type=lambda text: [number_in(part) for part in text.split(",") if part.strip()],
         metavar="R,R,...",
         help="the means of 2 to 20 arms, in place of --baseline, --lift and --arms",
     )
@@ -41,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="keep the first arm unless another is shown to beat it; default: yes, unless --rates",
     )
-    parser.add_argument("--tolerance", type=_number, metavar="X", help="as for analyze")
+    parser.add_argument("--tolerance", type=number_in, metavar="X", help="as for analyze")
     parser.add_argument(
         "--planned-end",
         action=argparse.BooleanOptionalAction,
@@ -69,21 +70,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     outputs.add_force(parser)
 
 
-def _number(text: str) -> float | str:
-    """Text that is no number is left for the setting to refuse by name."""
-    try:
-        return float(f"{text.strip()[:-1]}e-2" if text.strip().endswith("%") else text)
-    except ValueError:
-        return text
-
-
 def _count(text: str) -> float | str:
     """A whole number has no decimal comma, so 20,000 can mean only one thing."""
-    return _number(text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text)
+    return number_in(text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text)
 
 
 def _change(text: str) -> float | str:
-    number = _number(text)
+    number = number_in(text)
     if isinstance(number, float) and 1 <= number < math.inf and "%" not in text:
         raise argparse.ArgumentTypeError(
             f"{number:g} could mean {number:g}% or {100 * number:g}%. Write the one that you mean."

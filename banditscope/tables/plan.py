@@ -9,7 +9,7 @@ COLUMN_HELP = {
     "Days, typically": "Half of the runs have decided by then.",
     "Days, 8 runs in 10": "80% of the runs have decided by then.",
     "Undecided": "The chance that the days run out first.",
-    "Ships a worse arm": "Keeping the control counts, where another arm is better.",
+    "Misses the best arm": "It ships another challenger, or keeps the control.",
     "Shown win": "The chance of stopping with a statistically significant win.",
 }
 
@@ -31,7 +31,7 @@ def designs_table(plan: Plan) -> pd.DataFrame:
             "Days, typically": days(each.median_days),
             "Days, 8 runs in 10": days(each.p80_days),
             "Undecided": share(each.undecided),
-            "Ships a worse arm": share(each.wrong_ship),
+            "Misses the best arm": share(each.wrong_ship),
             "Shown win": share(each.shown_win),
             plan.setup.cost_title: f"{rounded(each.lost, 3)} ± {rounded(each.lost_se, 1)}",
         }

@@ -85,3 +85,9 @@ def test_a_planned_end_is_offered_where_it_would_change_the_verdict(cli, log):
     assert "--ends end makes the verdict final" in cli("analyze", path).out
     final = cli("analyze", path, "--ends", "end").out
     assert final.startswith("Ship B.") and "--ends" not in final
+
+
+def test_a_floor_may_be_a_percentage(cli, log):
+    path = log(HEALTHY)
+    assert cli("analyze", path, "--floor", "2%").out == cli("analyze", path, "--floor", "0.02").out
+    assert cli("analyze", path, "--floor", "two", "--served-by", "thompson").status == 2

@@ -25,6 +25,8 @@ def test_it_saves_its_settings_but_never_over_another_file(cli, tmp_path):
     saved = tomllib.loads(path.read_text())
     assert saved == {"version": 1, "design": "even", "ends": "2026-03-15"}
     assert "--force" in cli(*options.split(), path).err
+    assert cli(*options.split(), path, "--force", "--goal", "minimize").status == 0
+    assert tomllib.loads(path.read_text())["goal"] == "minimize"
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from banditcore.checks.context import CheckContext
 from banditcore.checks.registry import run_all
 from banditcore.decision.leaderboard import standings_table
 from banditcore.decision.next_split import NextSplit, next_splits
-from banditcore.decision.ranking import rank_arms
+from banditcore.decision.ranking import rank_arms, up_to_the_end
 from banditcore.decision.stopping import check_tolerance
 from banditcore.errors import InputError
 from banditcore.evidence.gather import is_pooled
@@ -196,7 +196,7 @@ def analyze(
         check_tolerance(each, history.is_amount)
     if served_by is None and lag:
         raise InputError("A lag describes the serving policy, so name that too.")
-    serving = None if served_by is None else Serving(served_by, floor, lag)
+    history, ends = up_to_the_end(history, ends)
     leaderboards = rank_arms(
         history,
         control=control,
@@ -207,6 +207,7 @@ def analyze(
         design=design,
         floor=floor,
     )
+    serving = None if served_by is None else Serving(served_by, floor, lag)
     age_limit = None if max_age is None else AgeLimit.of(max_age, now)
     context = CheckContext(history, leaderboards, serving, age_limit)
     whole, checkup = WholeLog(history, leaderboards, context), run_all(context)

@@ -25,7 +25,7 @@ from banditcore.verdict.confounding import Confounding, blocks_a_stop, confoundi
 from banditcore.verdict.holdout import Holdout, against_holdout
 from banditcore.verdict.planned_end import reads_differently_if_finished
 from banditcore.verdict.ruling import Verdict, is_decided_by_risk, judge
-from banditcore.verdict.scope import scope_sentence
+from banditcore.verdict.scope import covariates_sentence, scope_sentence
 from banditcore.verdict.unserved import holdup_sentence
 
 
@@ -233,7 +233,7 @@ class Bandit(Checked):
                 remarks.append(phrases.luck_sentence(board, verdict.expected_lift))
             if verdict.action == "continue" and board.is_late and board.settings.delay is None:
                 remarks.append(phrases.UNKNOWN_DELAY)
-            remarks.append(self.large_values)
+            remarks += [self.large_values, covariates_sentence(self.log)]
             remarks.append(phrases.traffic_sentence(board, self.traffic))
         return replace(verdict, caveats=(*filter(None, remarks), *verdict.caveats))
 

@@ -103,6 +103,7 @@ def diagnose(context: CheckContext, known: Known) -> Iterator[Fact]:
     if log is not history:
         latest_of = dict(zip(log.group_names, recency.last_data(log), strict=True))
         arrived = np.array([latest_of[name] for name in history.group_names])
+        silences *= arrived <= last
     overdue = _too_old(context, arrived) & (not is_stale)
     frozen = np.zeros(len(last), bool)
     for fact in known.of(Frozen):

@@ -10,12 +10,10 @@ from banditcore.arrays import Flags, Floats, Integers
 from banditcore.decision.guardrails import harms
 from banditcore.decision.settings import Settings
 from banditcore.decision.stopping import NO_CONTROL, Standing
-from banditcore.errors import InputError
 from banditcore.evidence.table import Evidence
 from banditcore.inference.boundary import Clock
 from banditcore.inference.estimate import Estimate, estimate
 from banditcore.text.durations import DAY
-from banditcore.text.options import Message, Option
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,17 +75,6 @@ def clock_of(evidence: Evidence, settings: Sequence[Settings]) -> Clock:
     days = (evidence.seconds - evidence.seconds[:, :1]) / DAY
     min_days = np.array([each.min_days for each in settings])
     return Clock.of(evidence.traffic.sum(axis=1).clip(0), days, min_days, left)
-
-
-def until_the_end(evidence: Evidence, settings: Sequence[Settings]) -> Evidence:
-    """Without the periods that began after a planned end, since its verdict is final."""
-    last = [each.ends + DAY if each.ends and each.ends > -np.inf else np.inf for each in settings]
-    is_after = evidence.seconds[:, 1:] - np.diff(evidence.seconds) / 2 > np.array(last)[:, None]
-    if not is_after.any():
-        return evidence
-    if is_after[:, 0].any():
-        raise InputError(Message(Option("ends"), " is before the first row of the log."))
-    return evidence.map(lambda values: values * ~is_after[:, None, :, None])
 
 
 def delay_in_periods(evidence: Evidence, settings: Sequence[Settings]) -> Floats:

@@ -1,6 +1,6 @@
 """From a history and its settings to a leaderboard for each group."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,16 +8,20 @@ import numpy as np
 
 from banditcore.arrays import Flags
 from banditcore.decision.control import first_in_sequence, named_control
-from banditcore.decision.decide import Decision, clock_of, delay_in_periods, until_the_end
+from banditcore.decision.decide import Decision, clock_of, delay_in_periods
+from banditcore.decision.designs import normalised
 from banditcore.decision.leaderboard import Leaderboard, Leaderboards
-from banditcore.decision.settings import Settings
+from banditcore.decision.settings import AT_THE_END, Settings
 from banditcore.decision.stopping import NO_CONTROL
 from banditcore.errors import InputError
 from banditcore.evidence.gather import evidence_of
 from banditcore.evidence.table import Evidence
 from banditcore.history import History
+from banditcore.history.recency import as_time, seconds
+from banditcore.history.selection import select_dates
 from banditcore.inference.delay import allow_for_delay
 from banditcore.inference.estimate import split_moves
+from banditcore.text.durations import DAY
 from banditcore.text.names import listed, quoted
 from banditcore.text.options import Message, Option
 
@@ -32,7 +36,6 @@ def rank_arms(history: History, **given: Any) -> tuple[Leaderboard, ...]:
     for table in evidence_of(history).tables:
         own = [settings[group] for group in table.groups.tolist()]
         arms = [tuple(each) for each in names[table.arms].tolist()]
-        table = until_the_end(table, own)
         wanted = [each.control for each in own]
         control = np.array(list(map(named_control, arms, wanted)))
         first = np.array(list(map(first_in_sequence, arms)))
@@ -47,10 +50,28 @@ def rank_arms(history: History, **given: Any) -> tuple[Leaderboard, ...]:
     return tuple(found[group] for group in range(len(found)))
 
 
+def up_to_the_end(history: History, ends: Any) -> tuple[History, Any]:
+    """Without the rows after a planned end, since its verdict is final, and `ends` for the rest."""
+    if ends is None or history.time is None:
+        return history, ends
+    names, clock = history.group_names, seconds(history.time)
+    planned = np.array([each.ends for each in Settings.by_group(names, True, ends=ends)], float)
+    after = np.where(np.isfinite(planned), planned + DAY, np.inf)[history.group_index]
+    has_run_on = np.bincount(history.group_index, clock[history.last] >= after) > 0
+    if not np.bincount(history.group_index, clock[history.first] < after).all():
+        raise InputError(Message(Option("ends"), " is before the first row of the log."))
+    ends = dict(ends) if isinstance(ends, Mapping) else dict.fromkeys(names, ends)
+    for day in np.unique(planned[has_run_on]).tolist():
+        groups = [names[at] for at in np.flatnonzero(has_run_on & (planned == day))]
+        history = select_dates(history, until=str(as_time(day))[:10], groups=groups)
+        ends |= dict.fromkeys(groups, AT_THE_END)
+    return history, ends
+
+
 def recounted(history: History, settings: Settings) -> Evidence:
     """The evidence that `rank_arms` would decide on, for the history of one group."""
     (table,) = evidence_of(history).tables
-    return as_due(history, until_the_end(table, [settings]), [settings])
+    return as_due(history, table, [settings])
 
 
 def has_fixed_split(history: History, table: Evidence, settings: Sequence[Settings]) -> Flags:
@@ -61,9 +82,11 @@ def has_fixed_split(history: History, table: Evidence, settings: Sequence[Settin
 
 
 def stays_nearly_even(table: Evidence) -> Flags:
-    """Whether each arm has within a tenth of an equal share, and no period shows otherwise."""
+    """Whether each arm has had within a tenth of an equal share since it began, and no period
+    shows otherwise."""
     pulls = table.traffic.sum(axis=1)
-    equal = pulls.mean(axis=2, keepdims=True).clip(0)
+    has_begun = pulls.cumsum(axis=1) > 0
+    equal = normalised(has_begun) * pulls.sum(axis=2, keepdims=True).clip(0)
     in_each = np.abs(pulls - equal) <= 2 * NEARLY_EVEN * equal + 5 * np.sqrt(equal)
     overall = np.abs((pulls - equal).sum(axis=1)) <= NEARLY_EVEN * equal.sum(axis=1)
     return np.asarray(in_each.all(axis=(1, 2)) & overall.all(axis=1))

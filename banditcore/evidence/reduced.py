@@ -164,13 +164,11 @@ def kept_version(
     stratum = segments.get_indexer(cells["segment"]) * shape[2]
     stratum += evidence.period_of(cells["step"].to_numpy())
     cells = cells.assign(cell=stratum * shape[3] + cells["arm"])
-    # Periods after a planned end were emptied, and must stay so.
-    is_open = evidence.traffic.sum((1, 3), keepdims=True)[:, :, ::-1].cumsum(2)[:, :, ::-1] > 0
 
     def table(metric: str) -> Totals:
         own = _table(cells[cells["metric"] == metric], int(np.prod(shape)))
         is_left = own.pulls > _ROUNDING * own.pulls.max()
-        return own.map(lambda values: (values * is_left).reshape(shape) * is_open)
+        return own.map(lambda values: (values * is_left).reshape(shape))
 
     named = {each.name: each for each in (*evidence.metrics, *version.metrics)}
     metrics = (evidence.metrics[0], *list(named.values())[1:])

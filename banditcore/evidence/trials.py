@@ -19,6 +19,7 @@ from banditcore.history.amounts import POOLED_VARIANCE_WEIGHT
 from banditcore.history.combining import combine_rewards
 from banditcore.history.metrics import Cap
 from banditcore.history.records import Outcome, Records
+from banditcore.text.numbers import percent
 from banditcore.text.options import Message, Option
 
 # At the z of an any-time interval, Student's t² is about 1 + this / degrees of freedom times z².
@@ -137,8 +138,18 @@ class Trials:
         if not (as_amount and self.rows_are_units) or pulls.max() > 1:
             raise InputError(Message(Option("cap"), " needs a log of single amounts."))
         limit = np.full(int(self.group.max()) + 1, cap.value)
+        paid = sums != 0
+        if not cap.is_percentile and 2 * (cut := np.sum(sums > cap.value)) > paid.sum():
+            cause = f" would cut {percent(cut / paid.sum())} of the amounts, and not only the large"
+            raise InputError(
+                Message(
+                    Option("cap", f"{cap.value:g}"),
+                    f"{cause} ones. For a percentile, write ",
+                    Option("cap", "99%"),
+                    ".",
+                )
+            )
         if cap.is_percentile:
-            paid = sums != 0
             found = pd.Series(sums[paid]).groupby(self.group[paid]).quantile(cap.value / 100)
             limit = found.reindex(range(len(limit)), fill_value=np.inf).to_numpy()
         return np.minimum(sums, limit[self.group])

@@ -25,8 +25,9 @@ class Cap(NamedTuple):
             cap = cls(float(text.removesuffix("%")), text.endswith("%"))
         except ValueError:
             cap = cls(math.nan, False)
-        if not 0 < cap.value < (100 if cap.is_percentile else math.inf):
-            advice = f" takes a percentile such as 99%, or an amount such as 500, not “{text}”."
+        least, most = (50, 100) if cap.is_percentile else (0, math.inf)
+        if not least < cap.value < most:
+            advice = f" takes an amount such as 500, or 99% to cut the largest 1%, not “{text}”."
             raise InputError(Message(Option("cap"), advice))
         return cap
 

@@ -32,7 +32,9 @@ class LogView:
 
     @property
     def history(self) -> "History":
-        return self.source.group(self.group)
+        """As it is judged, and so only up to a planned end."""
+        has_end = self.options.get("ends") or self.source.stored("ends", self.group)
+        return self.bandit.history if has_end else self.source.group(self.group)
 
     @property
     def bandit(self) -> "Bandit":

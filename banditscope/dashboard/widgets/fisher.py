@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from banditcore.families.beliefs import Beliefs
-from banditcore.geometry.paths import Paths, SpeedRuler
+from banditcore.geometry.paths import Paths, SpeedRuler, measure_paths
 from banditcore.learning.marks import flagged_first, marked_paths
 from banditcore.learning.sentences import unfair_comparison
 from banditcore.learning.states import Learning
@@ -80,6 +80,8 @@ def speed_ruler() -> SpeedRuler:
 
 def paths_of(view: LogView, ruler: SpeedRuler = "exact") -> Paths:
     def mark() -> Paths:
+        if view.history is not view.source.group(view.group):
+            return marked_paths(view.bandit, measure_paths(view.history, ruler))
         return marked_paths(view.bandit, measured(view.source, view.group, ruler))
 
     return view.cached(f"marked {ruler} paths", mark)

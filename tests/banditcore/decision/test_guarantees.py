@@ -212,6 +212,43 @@ def test_a_planned_end_is_final_whatever_comes_after_it():
     assert later.arms.lift_high.tolist() == pytest.approx(at_the_end.arms.lift_high.tolist())
 
 
+def test_an_outage_and_a_new_arm_after_a_planned_end_change_nothing():
+    table, end = daily(1, of_b=1.2), {"ends": "2026-03-15"}
+    table.loc[(table.variant == "B") & (table.index >= 28), "conversions"] = 0
+    later = analysed(pd.concat([table, table[-1:].assign(variant="new")]), end, cumulative=False)
+    pd.testing.assert_frame_equal(later.arms, analysed(table[:28], end, cumulative=False).arms)
+    assert later.verdicts[0].ship == "B"
+    assert later.verdicts[0].scope == "This leaves out all after 15 Mar."
+
+
+def test_each_group_ends_on_its_own_day_even_one_with_no_rows():
+    table = daily(1, of_b=1.03)
+    both = pd.concat([table[table.date != "2026-03-15"].assign(group="a"), table.assign(group="b")])
+    analysis = analysed(both, {"ends": {"a": "2026-03-15"}}, cumulative=False)
+    assert analysis.arms.groupby("group").pulls.sum().tolist() == [13 * 12_000, 28 * 12_000]
+    assert analysis.verdicts[0].action == "stop"
+    assert "stale" not in {each.check for each in analysis.findings}
+
+
+@pytest.mark.parametrize("cap", [0.99, "1%"])
+def test_a_cap_that_cuts_most_amounts_is_refused(cap):
+    rng, _, table = visits(0)
+    table["revenue"] = (rng.random(len(table)) < 0.1) * rng.lognormal(3, 1, len(table))
+    with pytest.raises(bc.InputError, match="99%"):
+        analysed(table, cap=cap)
+    assert analysed(table, cap="99%").verdicts[0].scope == "The largest 1% of amounts are capped."
+
+
+def test_a_covariate_is_used_unasked_only_under_a_clear_name_and_is_then_named():
+    rng, is_b, table = visits(0)
+    basket = rng.normal(60, 20, len(table)).clip(1) * np.where(is_b, 1.03, 1)
+    table["revenue"] = basket + rng.uniform(3, 7, len(table))
+    verdict = analysed(table.assign(pre_shipping_total=basket)).verdicts[0]
+    assert verdict.challenger_lift == analysed(table).verdicts[0].challenger_lift > 0.02
+    named = analysed(table.assign(pre_revenue=rng.random(len(table)))).verdicts[0]
+    assert "The estimates allow for pre_revenue" in " ".join(named.caveats)
+
+
 @pytest.mark.parametrize(("split", "control"), [("steady", "A"), ("creep", None)])
 def test_only_a_fixed_split_makes_the_first_arm_the_control(split, control):
     table = daily(split=split).replace({"control": "A"})

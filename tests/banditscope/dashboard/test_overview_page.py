@@ -1,4 +1,5 @@
 import io
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -250,3 +251,12 @@ def test_a_cap_is_offered_with_both_answers(page, tmp_path):
 def test_a_bandit_is_compared_with_its_holdout(page, tmp_path):
     log = daily(tmp_path / "log.csv", {"holdout": 0.04, "red": 0.05, "blue": 0.05})
     assert "The bandit beats its holdout" in page("/upload").upload(log).go("Overview").text
+
+
+def test_every_page_stops_at_a_planned_end(page, tmp_path):
+    log = daily(tmp_path / "log.csv", {"control": 0.041, "B": 0.042})
+    log.write_text(log.read_text() + "2026-03-15,A late one,4000,160\n")
+    tab = page("/upload").upload(log).go("Overview").set("Planned end", date(2026, 3, 12))
+    assert "This leaves out all after 12 Mar." in tab.text
+    for name in ("Paths", "Distances", "Curves", "What if"):
+        assert tab.go(name).charts and "A late one" not in str(tab.charts)

@@ -27,7 +27,7 @@ from banditcore.text.display import displayed
 from banditcore.verdict.ruling import Verdict
 from banditcore.verdict.summary import Summary, summarize
 
-# One for all groups, or each group's own. A group without one gets its default.
+# Either one value for all groups, or a mapping by group. Groups not named get their default.
 Tolerance = float | Mapping[str | None, float] | None
 Control = str | Mapping[str | None, str] | None
 Split = str | Mapping[str, float]
@@ -62,7 +62,7 @@ class Analysis(Checked):
 
     @cached_property
     def summary(self) -> Summary:
-        """Each group's status. It works out no forecast, so it is quick for thousands of groups."""
+        """Each group's status. This skips the forecasts, so it is quick for thousands of groups."""
         return self._summary_of([b.brief_verdict(self.tolerance_of(b.group)) for b in self.bandits])
 
     def _summary_of(self, verdicts: Sequence[Verdict]) -> Summary:

@@ -63,7 +63,7 @@ class WholeLog:
 
     @cached_property
     def traffic(self) -> Callable[[int], RecentTraffic]:
-        """Of the group at a place."""
+        """A cached function from a group's index to its recent traffic."""
         boards, periods, log = self.leaderboards, self.periods, self.history
         return cache(lambda at: recent_traffic(boards[at], periods, stay_on_one_arm(log, at), at))
 
@@ -71,7 +71,7 @@ class WholeLog:
 @displayed(lambda bandit: bandit.verdict().sentence(), lambda bandit: bandit.leaderboard.table())
 @dataclass(frozen=True, eq=False)
 class Bandit(Checked):
-    """One group of a log. What a tolerance does not change is worked out once, on first use."""
+    """One group of a log. Results that do not depend on the tolerance are cached on first use."""
 
     whole: WholeLog
     place: int
@@ -110,7 +110,7 @@ class Bandit(Checked):
         return self.whole.traffic(self.place)
 
     def forecast(self, tolerance: float | None = None, design: str | None = None) -> Forecast:
-        """Under the design of `next_split`, unless another is named."""
+        """How many more pulls a decision needs, under `design` or else that of `next_split`."""
         return self.whole.forecaster(self.place, tolerance, design)
 
     @cached_property
@@ -133,7 +133,7 @@ class Bandit(Checked):
 
     @cached_property
     def large_values(self) -> str:
-        """Empty unless a few large values carry the variance, or the lead."""
+        """A sentence on large values that dominate the variance or the lead, or "" if none do."""
         if not self.log.is_amount or self.leaderboard.metric.cap or self.log.logs_beliefs:
             return ""
         offer = drivers.cap_offer(self.leaderboard, self.history)
@@ -141,7 +141,8 @@ class Bandit(Checked):
 
     @cached_property
     def holdout(self) -> Holdout | None:
-        """The other arms together against one that is named as a holdout. None while in doubt."""
+        """All other arms together, compared with an arm that is named as a holdout. None if a
+        finding puts the ranking in doubt."""
         if any(finding.undermines_ranking for finding in self.findings):
             return None
         return against_holdout(self.leaderboard)
@@ -152,7 +153,8 @@ class Bandit(Checked):
 
     @cached_property
     def gain(self) -> Gain | None:
-        """None where there is nothing to split, or where a fault leaves the arms in doubt."""
+        """The gain over an equal split. None if there is no traffic to split, or if a finding puts
+        the ranking in doubt."""
         if any(finding.undermines_ranking for finding in self.findings):
             return None
         return gain_over_equal_split(self.leaderboard, self.traffic)
@@ -215,7 +217,8 @@ class Bandit(Checked):
         return self.verdict(detailed=False)
 
     def brief_verdict(self, tolerance: float | None = None) -> Verdict:
-        """The default is kept, so that one group's tolerance moves at no cost for the others."""
+        """The verdict without details. It is cached for the default tolerance, so that changing one
+        group's tolerance does not recompute the other groups."""
         return self._brief_default if tolerance is None else self.verdict(tolerance, detailed=False)
 
     def _explained(self, verdict: Verdict) -> Verdict:
@@ -245,7 +248,7 @@ class Bandit(Checked):
             return replace(verdict, advice=f"{verdict.advice} {outlook.FORGETFUL}")
         standing = board.standing
         if standing.held.any() and standing.but(held=standing.barred).is_settled(tolerance):
-            return verdict  # it waits only for a guardrail, which the forecast does not play
+            return verdict  # only a guardrail is pending, and the forecast does not model those
         found, is_fragile = self.forecast(tolerance), bool(self.large_values)
         bet = outlook.best_bet(board, self.findings, is_fragile)
         days = found.typical / traffic.pulls_a_day if traffic.pulls_a_day else None

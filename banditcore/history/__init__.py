@@ -26,7 +26,7 @@ from banditcore.history.records import Outcome, Records
 from banditcore.interpreted import interpreted_up_to
 from banditcore.text.display import displayed
 
-MIN_VISITOR_ROWS = 100  # an arm: with fewer, rows of counts are periods and not visitors
+MIN_VISITOR_ROWS = 100  # per arm: with fewer, rows of counts are periods and not visitors
 
 
 @displayed(lambda log: log.reading.sentence, lambda log: log.to_frame(log.last))
@@ -40,12 +40,13 @@ class History:
     For amounts, `successes` is the sum of the rewards, and `squares` the sum of their squares.
     """
 
-    # One value an arm.
+    # One value per arm.
     arms: tuple[str, ...]
     groups: tuple[str | None, ...]
     prior: Beliefs
     offsets: Integers
-    # One value a state. Steps never fall within an arm, and compare across the arms of a group.
+    # One value per state. Steps never decrease within an arm, and are comparable across the arms of
+    # a group.
     belief: Beliefs
     pulls: Floats
     successes: Floats
@@ -57,7 +58,7 @@ class History:
     goal: Goal = "maximize"
     decisions: Decisions | None = None
     records: Records | None = None
-    whole: History | None = None  # the log that these dates were chosen from
+    whole: History | None = None  # the full log, if this one was cut to chosen dates
 
     @classmethod
     def from_counts(
@@ -160,7 +161,7 @@ class History:
 
     @cached_property
     def metric(self) -> Metric:
-        """The main one, which the beliefs are about."""
+        """The main metric, which the beliefs are about."""
         roles, stated = self.reading.roles, self.reading.stated
         name = next((roles[each] for each in ("reward", "successes", "rate") if each in roles), "")
         cap = Cap.parse(stated["cap"]) if stated.get("cap") else None
@@ -170,7 +171,8 @@ class History:
     def judged_by(self, name: str, goal: Goal | None = None) -> History:
         """The same log with another of its metrics as the main one.
 
-        `goal` says which way is better, where the metric's name does not. Otherwise it is more.
+        `goal` says which way is better. It defaults to the metric's own goal, and if the metric has
+        none, to "maximize".
         """
         if name == self.metric.name:
             return self
@@ -212,7 +214,8 @@ class History:
         return self.prior.columns()["beta"]
 
     def with_options(self, **stated: object) -> History:
-        """As if read with these options too, of those that only say how its rows are counted."""
+        """A copy, as if it had also been read with these options. This works only for options that
+        affect how rows are counted, since the file is not read again."""
         return replace(self, reading=replace(self.reading, stated=self.reading.stated | stated))
 
     def rows(self, arm: int) -> slice:
@@ -256,7 +259,7 @@ class History:
 
     @property
     def has_running_totals(self) -> bool:
-        """Whether each row held all so far: counts can then fall, and a lost row loses nothing."""
+        """Whether rows are cumulative. If so, counts can fall, and a missing row loses no data."""
         return self.reading.shape in ("states", "totals")
 
     @property
@@ -265,7 +268,7 @@ class History:
 
     @property
     def had_single_pulls(self) -> bool:
-        """Also true of a reduced log, whose odd rows are its source's."""
+        """Whether this log had a row per pull, or was reduced from one that did."""
         return self.has_single_pulls or self.reading.reduced is not None
 
     @property
@@ -319,7 +322,8 @@ class History:
 
     @cached_property
     def _by_group(self) -> list[list[Integers]]:
-        """Each group's arms, decisions and records, so that taking one costs no pass over all."""
+        """The indices of each group's arms, decisions and records. They are found once, so that
+        selecting a group does not scan the whole log."""
         count = len(self.group_names)
         group = self.group_index.astype(np.min_scalar_type(count))  # small integers sort fastest
         of_rows = (
@@ -371,7 +375,8 @@ class History:
 
 
 def _rows_say_more(counts: list[Floats], arms: int, reading: Reading) -> bool:
-    """Whether the rows show a scatter that totals do not: single amounts, or a row a visitor."""
+    """Whether to keep the rows, because they show a variance that totals cannot. That is so for
+    single amounts or fractions, and for counts with a row per visitor."""
     if reading.shape == "events":
         return len(counts) > 2 or bool((counts[1] % 1).any())
     return reading.shape == "counts" and len(counts[0]) >= MIN_VISITOR_ROWS * arms

@@ -7,16 +7,17 @@ from banditcore.compiled import kernel
 from banditcore.families.gaussian import GaussianBeliefs
 from banditcore.interpreted import interpreted_up_to
 
-# An arm that has not yet met a large reward looks both poor and certain, so its own variance
-# gets half the weight only once it rests on this many outcomes; the rest is the group's.
+# An arm that has not yet had a large reward looks both poor and certain, so its variance is shrunk
+# toward its group's. With this many outcomes, the two have equal weight.
 POOLED_VARIANCE_WEIGHT = 100.0
-MIN_RELATIVE_SD = 1e-6  # of the rewards' size: keeps a belief proper where they never vary
+MIN_RELATIVE_SD = 1e-6  # relative to the rewards' size: keeps σ above 0 if they never vary
 
 
 def gaussian_beliefs(
     pulls: Floats, sums: Floats, squares: Floats, offsets: Integers, group: Integers
 ) -> tuple[GaussianBeliefs, GaussianBeliefs]:
-    """Each arm's prior, which is the spread of its group's rewards, and each state's belief."""
+    """Each arm's prior, and its belief at each state. The prior has the mean and standard deviation
+    of all the rewards in the arm's group."""
     n, total, square = (values[offsets[1:] - 1] for values in (pulls, sums, squares))
 
     def per_pull(values: Floats) -> Floats:
@@ -25,7 +26,8 @@ def gaussian_beliefs(
     mean, power = per_pull(total), per_pull(square)
     floor = np.where(power > 0, power * MIN_RELATIVE_SD**2, 1.0)
     overall = np.maximum(power - mean**2, floor)
-    # One degree of freedom at the overall variance stands in while each arm has a single pull.
+    # Add one degree of freedom at the overall variance, so that the pooled variance is defined even
+    # when every arm has a single pull.
     misfit = np.bincount(group, np.maximum(square - total**2 / np.maximum(n, 1e-300), 0))[group]
     freedom = np.bincount(group, np.maximum(n - 1, 0))[group]
     pooled = np.maximum((misfit + overall) / (freedom + 1), floor)
@@ -51,7 +53,7 @@ def _beliefs(
             own = outcomes = 0.0
             if n > 1 and square > 0:
                 own = max(square - total * total / n, 0.0) / (n - 1)
-                outcomes = total * total / square  # about the buyers, where most rewards are zero
+                outcomes = total * total / square  # roughly the number of non-zero rewards
             weight = outcomes / (outcomes + POOLED_VARIANCE_WEIGHT)
             variance = weight * own + (1 - weight) * pooled_variance[arm]
             prior_pulls = variance / prior_variance[arm]

@@ -1,4 +1,4 @@
-"""What several rewards of one decision or visitor come to."""
+"""Combining several rewards of one decision or visitor into one value."""
 
 import numpy as np
 

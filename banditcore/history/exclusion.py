@@ -1,4 +1,4 @@
-"""The arms that count: a history without the rest."""
+"""Leaving chosen arms out of a history."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,7 +19,7 @@ from banditcore.text.options import Message, Option
 
 
 def in_group(group: str | None, arm: str) -> str:
-    """Names one group's arm, where its bare name stands for that arm in every group."""
+    """The name "group/arm", for an arm in one group. A bare name means that arm in all groups."""
     return f"{group or ''}/{arm}"
 
 
@@ -59,16 +59,19 @@ def exclude_arms(history: History, names: Sequence[str]) -> History:
 
 
 def anomalies_of(history: History, anomalies: Iterable[Anomaly]) -> tuple[Anomaly, ...]:
-    """Those that concern the groups and arms that the history still has."""
+    """The anomalies that concern groups and arms which the history still has."""
     names: set[tuple[str | None, str | None]] = {*zip(history.groups, history.arms, strict=True)}
     names |= {(group, None) for group in (None, *history.group_names)}
     return tuple(each for each in anomalies if each.count and (each.group, each.arm) in names)
 
 
 def _standing_for_the_rest(rows: Decisions, kept: Flags, history: History) -> Decisions:
-    """Propensities are shares of all the pulls, so those that go must still be counted."""
+    """The decisions of the kept arms, each also counting the excluded pulls just before it.
+
+    Propensities are shares of all pulls, so estimates that use them need the full count.
+    """
     stays, arm_of_row = kept[rows.arm], np.arange(len(kept)).repeat(history.updates + 1)
-    goes = ~kept[arm_of_row]  # from the history, since such a pull may have no propensity
+    goes = ~kept[arm_of_row]  # read from the history, as such pulls may have no propensity
     pulls = pd.DataFrame(
         {
             "group": history.group_index[np.append(rows.arm, arm_of_row[goes])],

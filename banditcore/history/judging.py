@@ -1,4 +1,4 @@
-"""A log's records and its reading, with another of its metrics as the main one."""
+"""Rebuilding a log's records and reading with another of its metrics as the main one."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,7 +23,7 @@ _JUDGED = " Now judged by “"
 
 @dataclass(frozen=True, eq=False)
 class Switch:
-    """`former` is the main metric so far, as it is beside another."""
+    """A change of main metric to `chosen`. `former` is the old main metric, as a secondary one."""
 
     chosen: Outcome
     former: Outcome
@@ -49,7 +49,8 @@ class Switch:
 
     @cached_property
     def records(self) -> Records:
-        """A row on which the chosen metric is unknown stays for the others, with no pull."""
+        """The records with the chosen metric as the reward. A row that lacks it counts as zero
+        pulls, but is kept because the other metrics may need it."""
         chosen, counts = self.chosen, ~np.isnan(self.chosen.sums)
 
         def counted(values: Floats) -> Floats:
@@ -79,7 +80,8 @@ class Switch:
         return replace(found, stands_for=former.stands_for) if is_same else None
 
     def reading(self, time: Times | None, names: list[tuple[str | None, str]]) -> Reading:
-        """`time` is each record's, and `names` has each arm's group and name."""
+        """The reading after the switch. `time` has a value per record, and `names` has each arm's
+        group and name."""
         old, chosen, former = self.read_as, self.chosen.metric, self.former.metric
         role = "reward" if old.shape == "events" else "successes"
         stated = {name: each for name, each in old.stated.items() if name not in _OPTIONS}
@@ -127,7 +129,7 @@ class Switch:
 
 
 def _unknown_reward(anomaly: Anomaly) -> Anomaly:
-    """What a lost row would have added is known only for the former metric."""
+    """The anomaly with its skipped rows' rewards set to NaN, since they were the old metric's."""
     if anomaly.rows is None or anomaly.rows.outcomes is None:
         return anomaly
     return replace(
@@ -139,7 +141,7 @@ def _as_outcome(records: Records, main: Metric, reading: Reading) -> Outcome:
     known = (each.metric for each in reading.columns if each.metric)
     metric = next((each for each in known if each.name == main.name), main)
     metric = replace(metric, role="guardrail" if metric.goal else "other", cap=main.cap)
-    if reading.stated.get("among_buyers"):  # beside another metric, it is judged a visitor
+    if reading.stated.get("among_buyers"):  # a secondary metric is averaged over all visitors
         return Outcome(metric, records.successes, np.ones(len(records.arm)))
     metric = replace(metric, combine=main.combine or metric.combine)
     squares = None if reading.shape == "events" else records.squares

@@ -1,4 +1,4 @@
-"""Results that are worked out once for a history, and go when it does."""
+"""Caching a result for as long as its history is alive."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 def once_per_history(compute: Callable[[History], Result]) -> Callable[[History], Result]:
-    """The result must not refer to the history, or neither would ever be freed."""
+    """Cache `compute`. Its result must not refer to the history, or neither would be freed."""
     known: WeakKeyDictionary[History, Result] = WeakKeyDictionary()
 
     @wraps(compute)

@@ -34,10 +34,11 @@ class Cap(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric:
-    """`goal` is None where nothing says which way is better. Such a metric guards nothing.
+    """A column of rewards, and how to judge it.
 
-    `margin` is the harm that a guardrail allows, as a share of the control's mean.
-    `combine` is what a visitor's several rewards come to, where the user or the name says so.
+    `goal` is None if nothing says which way is better, and such a metric cannot be a guardrail.
+    `margin` is the harm that a guardrail allows, as a share of the control's mean. `combine` says
+    how to merge a visitor's several rewards, if the user or the column's name has said so.
     """
 
     name: str
@@ -55,7 +56,8 @@ class Metric:
 
     @property
     def visitor_rule(self) -> Combine:
-        """A rate is any success. Gains such as revenue add up, and costs such as time average."""
+        """How to merge a visitor's rewards. By default a rate counts any success, gains such as
+        revenue are summed, and costs such as time are averaged."""
         if self.combine:
             return self.combine
         return ("sum" if self.sign > 0 else "mean") if self.is_amount else "max"

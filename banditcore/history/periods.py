@@ -1,4 +1,4 @@
-"""A history cut into periods: the one binning, and the one meaning of "recent"."""
+"""A history cut into periods, and the shared definition of "recent" traffic."""
 
 from functools import cached_property
 
@@ -12,7 +12,8 @@ MAX_PERIODS = 200
 MIN_PERIODS = 12
 MAX_CELLS = 400_000  # arms × periods, which bounds the time and memory of every table here
 RECENT_SHARE = 0.2  # recent traffic is this last share of a group's pulls
-# Arms that take turns faster than this were logged in turn. Slower, they were served in turn.
+# If arms' rows alternate faster than this, the arms ran at the same time and were only logged one
+# after another. If they alternate more slowly, the arms really were served in turn.
 LOGGING_ROUND = np.timedelta64(1, "h")
 
 
@@ -37,7 +38,8 @@ class Periods:
         return np.arange(self.bounds[group], self.bounds[group + 1])
 
     def total(self, values: Floats | Integers | Flags, how: np.ufunc = np.add) -> Floats:
-        """Values of arms, along the first axis, reduced to one a group."""
+        """Reduce values with arms on the first axis to one value per group, by default their
+        sum."""
         return how.reduceat(values, self.bounds[:-1], dtype=float)
 
     @cached_property
@@ -46,7 +48,7 @@ class Periods:
         return self.cut(int(np.clip(MAX_CELLS // len(self.group), MIN_PERIODS, MAX_PERIODS)))
 
     def cut(self, periods: int) -> Floats:
-        """Edges of at most this many periods a group, of about equal numbers of rows."""
+        """Edges that cut each group into at most this many periods, with about equal row counts."""
         step, rows = self.history.step, self.history.offsets[self.bounds]
         lengths = np.diff(rows)
         each = int(np.clip(MAX_CELLS // (periods * len(lengths)), 1, 25))
@@ -113,19 +115,22 @@ class Periods:
         arms = self.arms_of(group)
         rows = self.history.rows_at(steps, arms)
         logged = self.history.step[rows]
-        # A prior has the time of the update after it, so any other row of its step is better.
+        # A prior borrows the time of its arm's first update, so prefer a real row at the same step.
         is_prior = rows == self.first[arms, None]
         nearest = np.where(logged <= steps, logged - is_prior / 2, -np.inf).argmax(axis=0)
         return self.history.time[rows[nearest, np.arange(len(steps))]]
 
 
 def at(table: np.ndarray, column: Integers) -> np.ndarray:
-    """One value from each row."""
+    """From each row of `table`, the value in that row's own `column`."""
     return table[np.arange(len(table)), column]
 
 
 def in_time_order(periods: Periods) -> Flags:
-    """For each group. False where a step means something else for each arm, or rows were sorted."""
+    """For each group, whether its steps put the rows of all its arms in order of time.
+
+    They do not if each arm counts its own steps, or if the file was sorted by arm or by reward.
+    """
     history, total = periods.history, periods.total
     longest = total(history.updates, np.maximum)
     if history.reading.order == "time":
@@ -142,6 +147,7 @@ def in_time_order(periods: Periods) -> Flags:
         for group in np.flatnonzero(ordered & (longest >= 2)).tolist():
             arms = periods.arms_of(group)
             rewards = np.diff(history.successes[history.rows(arms[history.updates[arms].argmax()])])
-            # Neighbours differ by twice the variance in a random order, and far less if sorted.
+            # In random order, the mean squared difference between neighbours is twice the variance.
+            # If the rows were sorted by reward, it is far smaller.
             ordered[group] = np.mean(np.diff(rewards) ** 2) >= rewards.var()
     return ordered | (longest < 2)

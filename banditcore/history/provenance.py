@@ -64,9 +64,9 @@ class AnomalyRows:
 
 @dataclass(frozen=True)
 class Anomaly:
-    """Odd rows of one kind in one arm, which only the reader can see. `step` is the first's.
+    """Irregular rows of one kind in one arm, noted while reading. `step` is the first row's.
 
-    A "lost-reward" is a row of a joined log of rewards. One that matches no decision has no arm.
+    A "lost-reward" is a row of a joined log of rewards. It has no arm if it matches no decision.
     """
 
     kind: AnomalyKind
@@ -85,14 +85,14 @@ class JoinSummary:
     window: str
     window_length: float  # seconds or steps, like `delays`; infinite for no limit
     in_steps: bool
-    combine: str  # what several rewards of one decision came to
+    combine: str  # how several rewards of one decision were merged
     delays: tuple[float, ...]  # percentiles 0 to 100, late rewards included; empty if unknown
 
     decisions: int
-    held_out: int  # their window is still open
+    held_out: int  # decisions left out because their reward window is still open
     rewards_end_early: bool
     last_reward: float | None  # its time in seconds, or its step, if the rewards end early
-    before_rewards: int  # held out too: the log of rewards starts after them
+    before_rewards: int  # decisions left out because the log of rewards starts after them
     unanswered: int
     unanswered_as_zero: bool
 
@@ -109,10 +109,12 @@ class JoinSummary:
 
 @dataclass(frozen=True)
 class Column:
-    """A column of the file. `role` is the option that would name it, or else "outcome", "spare",
-    "spread", "denominator", "key", "filter", "stacked", "ignored" or "unused". `note` says more.
+    """A column of the file, and how it was used.
 
-    `metric` is the one that it holds. For the main one, that is as it would be beside another.
+    `role` is the option that would name it, or else "outcome", "spare", "spread", "denominator",
+    "key", "filter", "stacked", "ignored" or "unused". `note` explains the role to the user.
+    `metric` is the metric that the column holds. The main metric is described as it would be if it
+    were a secondary one.
     """
 
     name: str
@@ -148,7 +150,7 @@ class Cut:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`sentence` and `notes` are plain text, and may quote names from the log."""
+    """How a log was read. `sentence` and `notes` are plain text, and may quote names from it."""
 
     shape: Shape
     sentence: str
@@ -167,7 +169,8 @@ class Reading:
     left_out_arms: tuple[str, ...] = ()
     join: JoinSummary | None = None
     reduced: Reduced | None = None  # what a reduced log keeps of its source's single rows
-    weighted: frozenset[str] | None = None  # of a sample: the groups that the whole log weights
-    # What its settings file says to `analyze`: for each group, and under None for all.
+    # For a sample of a larger log: the groups to weight by propensity, as decided on the whole log.
+    weighted: frozenset[str] | None = None
+    # Options for `analyze` from the settings file, by group. Those under None apply to all groups.
     settings: dict[str | None, dict[str, Any]] = field(default_factory=dict)
     modified: np.datetime64 | None = None  # when its files last changed, in UTC, if they are paths

@@ -23,7 +23,7 @@ class Accumulator:
 
     def totals(self, values: Floats, cumulative: bool) -> Floats:
         totals = values[self._order]
-        # Arm by arm: one sum over all arms would lose the digits of the small ones.
+        # Sum each arm separately: one running sum over all would lose precision for small arms.
         for start, stop in () if cumulative else pairwise(self._bounds.tolist()):
             totals[start:stop].cumsum(out=totals[start:stop])
         if len(self._ends) < len(totals):
@@ -31,7 +31,8 @@ class Accumulator:
         return np.insert(totals, self._starts, 0)
 
     def source_rows(self) -> Integers:
-        """Each state's row. A prior borrows its arm's first update's, or the log's first row."""
+        """The input row behind each state. A prior has none, so it takes the row of its arm's first
+        update, or the log's first row if the arm has no updates."""
         rows = self._order[self._ends]
         firsts = np.where(self.updates > 0, rows.take(self._starts, mode="clip"), 0)
         return np.insert(rows, self._starts, firsts)

@@ -53,9 +53,10 @@ def last_row(history: History, now: float) -> float | None:
 
 
 def age(history: History, moment: float | Floats, now: float) -> Floats:
-    """Seconds since a moment of this log, or since the end of its day if it is a bare date.
+    """Seconds from `moment` to `now`. A bare date counts from the end of its day.
 
-    A join holds out its latest decisions, so there a moment's age starts as its window closes.
+    A joined log leaves out decisions whose reward window is still open, so the window's length is
+    subtracted. Otherwise such a log would always look stale.
     """
     join = history.reading.join
     waited = join.window_length if join and join.held_out and not join.in_steps else 0

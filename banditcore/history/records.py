@@ -9,7 +9,7 @@ import numpy as np
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.history.metrics import Metric
 
-FILLED = {0: "empty", 1: "filled"}  # the labels of a column of which no more than that was read
+FILLED = {0: "empty", 1: "filled"}  # labels for a column read only as blank or not blank
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,8 @@ class Decisions(_Rows):
     reward: Floats
     propensity: Floats
     step: Floats
-    stands_for: Floats | None = None  # itself, and the pulls of left-out arms just before it
+    # Pulls per row: 1, plus any pulls of excluded arms just before it.
+    stands_for: Floats | None = None
 
     @property
     def counts(self) -> Floats:
@@ -62,11 +63,11 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Records(_Rows):
-    """What each row added. `squares` is None for rates, and a `unit` of 0 is a row with no id.
+    """The log's rows, as increments. `squares` is None for rates, and a `unit` of 0 means no id.
 
     `outcomes` are the log's other metrics. `covariates` were known before the pull, and are NaN
     where missing. `spare` columns have no role: floats are numbers, and integers are categories.
-    `labels` has the text of their commoner values, which is empty for a blank.
+    `labels` has the text of the commoner categories, with "" for a blank.
     """
 
     step: Floats
@@ -76,11 +77,11 @@ class Records(_Rows):
     segment: Integers | None = None  # index into `segments`
     segments: tuple[str, ...] = ()
     unit: Integers | None = None  # a hash of the visitor's id
-    unit_names: Mapping[int, str] = field(default_factory=dict)  # of the most frequent
+    unit_names: Mapping[int, str] = field(default_factory=dict)  # the text of the most frequent ids
     outcomes: tuple[Outcome, ...] = ()
     covariates: Mapping[str, Floats] = field(default_factory=dict)
     spare: Mapping[str, np.ndarray] = field(default_factory=dict)
-    propensity: Floats | None = None  # beside outcomes, to make `Decisions` of any of them
+    propensity: Floats | None = None  # kept so that `Decisions` can be rebuilt for another metric
     labels: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
 
     def take(self, rows: Flags | Integers) -> Self:

@@ -9,11 +9,12 @@ import pandas as pd
 from banditcore.arrays import Floats
 from banditcore.history.metrics import Metric
 
-# A cell is found by these. A group, an arm or a segment that there is none of is "".
+# The columns that identify a cell. A missing group, arm or segment is stored as "".
 KEYS = ["record", "metric", "group", "arm", "segment", "period"]
 MOMENTS = ["rows", "trials", "sum", "squares"]
 
-# The kinds of record, besides odd rows and versions. The last four are fields of `Evidence`.
+# Values of the "record" column, other than those that name an anomaly or a `KeptVersion`. The last
+# four become the `cells`, `traffic`, `views` and `buyers` of `Evidence`.
 LOGGED, UNKNOWN = "logged", "unknown"
 COUNTED, TRAFFIC, VIEWS, BUYERS = "counted", "traffic", "views", "buyers"
 
@@ -21,9 +22,10 @@ Words = tuple[str, str, str]  # a finding's title, message and advice
 
 
 class KeptVersion(NamedTuple):
-    """The cells of its `record` are what it adds to the counted ones. `words` are for a doubt.
+    """A check's alternative version of the evidence, as a reduced log stores it.
 
-    `metrics` are those that it adds to the log's, or gives another role.
+    The cells under `record` are its differences from the counted cells. `words` are shown if it
+    changes the decision. `metrics` are those that it adds, or to which it gives another role.
     """
 
     record: str
@@ -35,7 +37,7 @@ class KeptVersion(NamedTuple):
 
 @dataclass(frozen=True)
 class KeptFinding:
-    """A fact that only single rows show, before it was weighed."""
+    """A check's fact that needs single rows, stored before its effect on the decision is known."""
 
     check: str
     kind: str
@@ -56,13 +58,18 @@ class KeptFinding:
 
 @dataclass(frozen=True, eq=False)
 class Reduced:
-    """Cells and bets add up over the parts of a log. A period is in seconds, or is a step."""
+    """A reduced log's extra data. Cells and bets can be summed over the parts of a log.
+
+    A cell's period is a time in seconds, or a step if the log has no times.
+    """
 
     cells: pd.DataFrame
     metrics: tuple[Metric, ...]  # the main one first
     findings: tuple[KeptFinding, ...] = ()
-    spans: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of a group, in seconds
-    bets: Mapping[tuple[str, str], Floats] = field(default_factory=dict)  # on the propensities
+    # Each group's first and last time, in seconds.
+    spans: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    # Statistics for the test of the logged propensities.
+    bets: Mapping[tuple[str, str], Floats] = field(default_factory=dict)
     paid: float = 0  # the pulls whose reward is not zero
     has_returns: bool = False  # some visitor made several pulls
     sticky: frozenset[str] = frozenset()  # the groups whose visitors stay on one arm
@@ -72,7 +79,7 @@ class Reduced:
 
 
 def merged(first: KeptFinding | None, second: KeptFinding) -> KeptFinding:
-    """One finding of two parts of a log: the graver, with the versions of both."""
+    """Merge a finding from two parts of a log: keep the more severe, with the versions of both."""
     if first is None:
         return second
     graver = max(first, second, key=lambda each: (bool(each.voids), each.severity != "note"))

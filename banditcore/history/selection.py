@@ -1,4 +1,4 @@
-"""The dates or steps that count: a history without the rest."""
+"""Cutting a history to chosen dates or steps."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -90,7 +90,7 @@ def _anchored(history: History, option: str, limit: object) -> str:
     else:
         clock = history.time.astype("datetime64[s]").astype(float)
         span = seconds_in(found[1], option)
-    # The two options share out the rows: "end-7d" is the last seven days, or all but those.
+    # "since end-7d" is the last seven days, and "until end-7d" is the rest. No row is in both.
     edge = max(clock.max() - span, clock.min() - 1)
     if option == "since":
         edge = clock.min(initial=clock.max(), where=clock > edge)
@@ -115,7 +115,7 @@ def select_dates(
     exclude = [
         "..".join(dict.fromkeys(_as_meant(history, end) for end in _ends(text))) for text in exclude
     ]
-    log = history if groups is None else history.whole or history  # before other groups were cut
+    log = history if groups is None else history.whole or history  # "end" is that of the uncut log
     since = _as_meant(history, _anchored(log, "since", since))
     until = _as_meant(history, _anchored(log, "until", until))
     chosen_dates = ChosenDates.of(since, until, exclude, has_dates=history.time is not None)
@@ -130,7 +130,8 @@ def select_dates(
         kept |= logged & np.repeat([each in spared for each in history.groups], history.updates + 1)
     if not kept.any():
         raise InputError(f"No row of the log is within the chosen dates. {_extent(history)}")
-    # Only where the log is cut short at its end are the beliefs still the bandit's own.
+    # The logged beliefs stay valid only if rows are dropped from the end alone. If a kept row
+    # follows a dropped one, the beliefs have to be rebuilt.
     resumes = kept[1:] & (logged & ~kept)[:-1]
     resumes[history.last[:-1]] = False
     left_out = (*([f"..{since}"] if since else []), *exclude) if resumes.any() else ()
@@ -208,7 +209,7 @@ def _limit(has_dates: bool, option: str, text: str, is_end: bool) -> float | np.
 
 
 def _ends(text: str) -> tuple[str, str]:
-    """The end of 2026-12-24..25, or of 2026-11-30..12-02, takes the rest from the start."""
+    """Split FROM..TO. A short end, as in 2026-12-24..25, takes its year and month from FROM."""
     start, dots, end = (part.strip() for part in text.partition(".."))
     if re.fullmatch(r"\d{4}(-\d\d){1,2}", start) and re.fullmatch(r"(\d\d?-)?\d\d?", end):
         given = [part.zfill(2) for part in end.split("-")]
@@ -217,7 +218,8 @@ def _ends(text: str) -> tuple[str, str]:
 
 
 def _as_meant(history: History, text: str) -> str:
-    """A number that could be a year or a date, but none near the log's, is written as a step."""
+    """Resolve a number such as 2000, which could be a date or a step. If it is a possible step and
+    far from the log's years, it gets a thousands separator so that it parses as a step."""
     if history.time is None or not (_YEAR.fullmatch(text) or _PACKED_DATE.fullmatch(text)):
         return text
     first, last = (int(str(end)[:4]) for end in (history.time.min(), history.time.max()))
@@ -253,7 +255,7 @@ def _truncated(history: History, kept: Flags, present: Integers) -> History:
 
 
 def _rebuilt(history: History, kept: Flags, present: Integers) -> History:
-    """From what each kept row added. A logged state before the span is only its starting point."""
+    """A history rebuilt from what each kept row added to the state before it."""
     traffic = observed_traffic(history)
     if not traffic.known:
         raise InputError(
@@ -300,7 +302,7 @@ def _recounted(anomaly: Anomaly, keeps: Callable[[Floats, Times | None], Flags])
 
 def _note(history: History, chosen: History, since: str, until: str, exclude: list[str]) -> str:
     def said(text: str) -> str:
-        """Beside dates, a bare number must show that it was read as a step."""
+        """The limit in words. In a dated log, a number that was read as a step is labelled so."""
         is_step = history.time is not None and isinstance(
             _limit(True, "", _ends(text)[0], False), float
         )

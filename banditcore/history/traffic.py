@@ -11,7 +11,7 @@ from banditcore.history import History
 
 ROUNDING = 0.02  # how far a logged count may be from the true one
 FLOAT_TOL = 1e-6  # a smaller fall is the noise of floating point
-SAMPLE = 2_000  # updates on which a rule of decay is tried
+SAMPLE = 2_000  # the share of those updates that the rule must turn into whole pulls
 MIN_EXPLAINED = 0.85
 
 
@@ -38,10 +38,8 @@ class _Updates:
     successes: Floats
 
     def gains(self, kept: float | None) -> tuple[Floats, Floats, Flags]:
-        """What each update added if it kept this share, and whether that is whole pulls.
-
-        With None, each update keeps a share of its own.
-        """
+        """Each update's new pulls and successes, if the old counts decayed by the factor `kept`,
+        and whether they are plausible counts. With None, each update has a factor of its own."""
         share = self.kept_by_one_side() if kept is None else kept
         pulls = self.pulls - share * self.old_pulls
         successes = self.successes - share * self.old_successes
@@ -51,14 +49,15 @@ class _Updates:
         return np.rint(pulls), successes, possible & moved & _whole(pulls)
 
     def kept_by_one_side(self) -> Floats:
-        """A single 0/1 reward leaves one side with nothing but its decay."""
+        """Each update's decay factor, assuming one 0/1 reward. Such a reward adds to either the
+        successes or the failures, so the other count shows the decay alone."""
         with np.errstate(divide="ignore", invalid="ignore"):
             failures = (self.pulls - self.successes) / (self.old_pulls - self.old_successes)
             ratios = np.abs([self.successes / self.old_successes, failures])
         return np.fmin(np.fmin(*ratios), 1.0)
 
     def kept_by_all(self) -> float:
-        """The one factor, if there is one, that leaves every update a whole number of pulls."""
+        """The single decay factor that comes closest to making every update whole pulls."""
         order = np.argsort(self.old_pulls)
         pivot, trials = order[len(order) // 2], order[:: 1 + len(order) // 24]
         old, new = max(self.old_pulls[pivot], 1.0), self.pulls[pivot]
@@ -86,13 +85,13 @@ def observed_traffic(history: History) -> Traffic:
             return replace(counts, known=False)  # a sliding window
         if _weighted(won, pulled - won):
             return _summed(pulls > FLOAT_TOL, successes > FLOAT_TOL, ~fell)
-        # Batches hold whole pulls, so a remainder is decay that has not yet outrun the traffic.
+        # A batch adds whole pulls, so fractional increments reveal decay even while counts rise.
         remainder = np.count_nonzero((pulled > 1.5) & ~_whole(pulled)) > len(sample) / 2
         if remainder or fell.any() or successes.min() < -FLOAT_TOL:
             reset = -pulled > counts.pulls[sample - 1] / 3
             undone = _without_decay(history, counts, sample if reset.all() else sample[~reset])
             return undone or replace(counts, known=False)
-    # What a reset's own row added cannot be told from what it left behind.
+    # Drop the row of a reset: its new pulls cannot be told from the counts that survived.
     return _summed(pulls, successes, ~fell) if fell.any() else counts
 
 
@@ -114,7 +113,8 @@ def gains(history: History, totals: Floats) -> Floats:
 
 
 def spread(count: int) -> Floats:
-    """Evenly spread fractions that no regular pattern of rows can keep step with."""
+    """Fractions spread evenly over [0, 1) by the golden ratio, for sampling rows without aliasing
+    against any periodic pattern in them."""
     return np.arange(count, dtype=np.float64) * ((5**0.5 - 1) / 2) % 1
 
 
@@ -136,7 +136,8 @@ def _without_decay(history: History, counts: Traffic, sample: Integers) -> Traff
 
 
 def _has_pulls_alone(history: History) -> bool:
-    """Whether successes come from α, but pulls from a column that the belief may trail."""
+    """Whether successes were derived from α, while pulls came from a column that disagrees with the
+    belief, as when the belief is updated late."""
     rows = np.linspace(history.first, history.last, 9, dtype=int)
     successes = history.alpha[rows] - history.prior_alpha
     pulls = successes + history.beta[rows] - history.prior_beta
@@ -152,7 +153,7 @@ def _believed(history: History) -> Traffic:
 
 
 def _weighted(successes: Floats, failures: Floats) -> bool:
-    """Whether each update is one 0/1 reward, which adds some other amount than 1 to its side."""
+    """Whether each update is one 0/1 reward that adds a weight other than 1 to α or to β."""
     sides = [
         (own[own > FLOAT_TOL], np.abs(other[own > FLOAT_TOL]))
         for own, other in permutations([successes, failures])

@@ -15,10 +15,11 @@ def predictable_part(
     stratum: Integers,
     cell: Integers,
 ) -> Floats:
-    """One value a trial, with a mean of zero in each stratum, since arms see different days.
+    """What the covariates predict of each trial's reward, to be subtracted from it.
 
-    Slopes are each group's own, and are fitted within cells, so that no arm's effect is in them.
-    A missing value is a covariate too: new visitors have no past, and that predicts much.
+    The result is centred within each stratum, because arms may be served on different days. Slopes
+    are fitted per group and within cells, so that they absorb none of the arms' effects. Being
+    missing is used as a covariate too: new visitors have no past, which itself predicts much.
     """
     terms = list[Floats]()
     for values in columns:

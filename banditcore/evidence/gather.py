@@ -24,13 +24,14 @@ from banditcore.history.periods import LOGGING_ROUND, MAX_CELLS, Periods
 from banditcore.history.records import Outcome, Records
 
 MAX_SEGMENTS = 64
-MIN_VISITORS_A_CELL = 20  # with fewer rows, a day was more likely split by some column
+MIN_VISITORS_A_CELL = 20  # with fewer, rows are more likely subtotals by some column than visitors
 OTHER_SEGMENTS = "(other)"
 
 
 @dataclass(frozen=True, eq=False)
 class LogEvidence:
-    """All groups of a log, gathered into one table for each shape."""
+    """The evidence of all groups. Groups with equal numbers of segments, periods and arms share one
+    table, so that they can be fitted together."""
 
     tables: tuple[Evidence, ...]
     visitors: Visitors | None
@@ -100,7 +101,7 @@ def evidence_of(history: History) -> LogEvidence:
 
 
 def stay_on_one_arm(history: History, group: int) -> bool:
-    """Whether the group's visitors do, so that each is one trial."""
+    """Whether the group's visitors each stay on one arm, so that each counts as one trial."""
     if kept := history.reading.reduced:
         return stored_name(history.group_names[group]) in kept.sticky
     return bool((visitors := evidence_of(history).visitors) and visitors.sticky[group])
@@ -122,9 +123,9 @@ def propensity_weights(history: History) -> Floats | None:
 
 
 def segments_of(records: Records | None, periods: Periods) -> tuple[Integers | int, np.ndarray]:
-    """Each row's segment within its group, and each group's names, which end in None.
+    """Each row's segment index within its group, and each group's segment names, padded with None.
 
-    The most served come first, and any past the limit are one.
+    Segments are ordered by pulls, most first. Those past the limit are merged into "(other)".
     """
     groups = len(periods.sizes)
     if records is None or records.segment is None:
@@ -221,7 +222,11 @@ class _Tally:
 
 
 def rows_are_units(periods: Periods, records: Records) -> bool:
-    """Rows of counts with no id are visitors too, if they are many and not laid out by period."""
+    """Whether each row is one randomised unit, such as a pull or a visitor, and not a subtotal.
+
+    Rows of counts with no id are taken for visitors if there are many and they are not laid out by
+    period.
+    """
     history = periods.history
     if history.has_single_pulls or records.unit is not None:
         return True
@@ -235,9 +240,10 @@ def rows_are_units(periods: Periods, records: Records) -> bool:
 
 
 def _counted_like(main: Outcome, other: Outcome) -> Outcome:
-    """Where a unit counts at its mean, as a company does, it does so for every rate.
+    """`other`, averaged within each unit if it is a rate and the main metric is averaged too.
 
-    "Any success" would be true of every company, and no harm could show.
+    For a large unit such as a company, the default of "any success" would nearly always be true, so
+    a guardrail could never show harm.
     """
     if main.metric.combine != "mean" or other.metric.is_amount:
         return other
@@ -245,7 +251,7 @@ def _counted_like(main: Outcome, other: Outcome) -> Outcome:
 
 
 def _is_graded(outcome: Outcome, trials: Trials) -> bool:
-    """Whether a trial's reward is other than 0 or 1, so that it is judged by its own variance."""
+    """Whether a trial's reward can be other than 0 or 1, so that its variance must be measured."""
     if outcome.metric.is_amount:
         return True
     if trials.records.unit is not None and outcome.metric.combine in ("sum", "mean"):
@@ -254,6 +260,6 @@ def _is_graded(outcome: Outcome, trials: Trials) -> bool:
 
 
 def _are_purchases(records: Records) -> bool:
-    """Never negative, and mostly zero."""
+    """Whether the amounts look like purchases: never negative, and mostly zero."""
     amounts = records.successes
     return bool(2 * np.count_nonzero(amounts) < records.pulls.sum() and amounts.min() >= 0)

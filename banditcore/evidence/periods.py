@@ -15,14 +15,15 @@ from banditcore.text.durations import DAY
 MAX_PERIODS = 2_400  # hours in 100 days
 MIN_PULLS_A_PERIOD = 50  # on average: a period that holds one arm alone compares nothing
 _CLOCK_UNITS = ("datetime64[h]", "datetime64[D]")
-_SAMPLED_ROWS = 25  # a period, to find its edge
+_SAMPLED_ROWS = 25  # rows sampled per period to place its edge
 
 
 def period_edges(periods: Periods, segments: Integers) -> tuple[list[Floats], Flags]:
-    """The finest of: each logged moment, clock hours, days, and runs of equally many rows.
+    """Each group's period edges, and whether the group has a period for every logged moment.
 
-    Splits and rates change on the hour or at midnight, and a period across such a change would
-    still mix the arms' traffic unfairly. Also says which groups have a period for each moment.
+    Periods are the finest of these that fits the limit: logged moments, clock hours, days, or runs
+    of equally many rows. Clock boundaries come first because splits and rates tend to change on the
+    hour or at midnight, and a period that spans such a change would still be confounded.
     """
     history = periods.history
     start = periods.total(history.step[periods.first], np.minimum)
@@ -54,7 +55,7 @@ def _where_changed(periods: Periods, key: np.ndarray, limit: Integers) -> dict[i
     """The last step at each value of the key, for the groups that have at most `limit` values."""
     history = periods.history
     closes = np.append(key[1:] != key[:-1], True)
-    closes[periods.first] &= history.logs_beliefs  # a rebuilt prior is no moment of the log
+    closes[periods.first] &= history.logs_beliefs  # a rebuilt prior is not a logged row
     closes[periods.last] = True
     bounds = history.offsets[periods.bounds]
     may_fit = np.add.reduceat(closes, bounds[:-1], dtype=np.int64) <= limit * periods.sizes
@@ -94,10 +95,11 @@ def last_stamps(history: History, arms: Integers, edges: Floats) -> Floats:
 def edge_times(
     history: History, arms: Integers, stamps: Floats, by_moment: Flags, pulls: Floats
 ) -> Floats:
-    """When each period began and ended. `pulls` is each period's, of shape (bandits, periods).
+    """The times of the periods' edges, in seconds. `pulls` has shape (bandits, periods).
 
-    A row of counts, or one with a bare date, stands for the span up to the next. The first of
-    some running totals holds all that came before, which is taken to be at the later pace.
+    A row of counts, or one with a bare date, covers the span up to the next row. The first row of
+    running totals also holds all earlier pulls, so the start is moved back by the time that those
+    would have taken at the later rate of traffic.
     """
     if history.time is None:
         return np.full((len(arms), stamps.shape[1] + 1), np.nan)

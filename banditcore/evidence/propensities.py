@@ -9,16 +9,18 @@ from banditcore.history import History
 from banditcore.history.records import Records
 
 # Weights add noise, so a group gets them only if they move an arm's mean beyond chance.
-FALSE_WEIGHTING_RATE = 0.001  # at one look, which is about 1% in a month of daily ones
-LOOKBACK = 8  # pulls: their mean weight adds an eighth to the noise, and keeps up with any policy
+FALSE_WEIGHTING_RATE = 0.001  # per look, which comes to about 1% over a month of daily looks
+# Pulls averaged: enough to add only 1/8 to the noise, and few enough to follow a changing policy.
+LOOKBACK = 8
 
 
 def tilts(trials: Records, weight: Floats, segment: Integers, arms: int) -> Floats:
-    """How far each arm's rewards go with its weights, and two variances of that: (arms, 3).
+    """For each arm, a score for how its rewards covary with its weights, and two estimates of that
+    score's variance. The shape is (arms, 3).
 
-    A weight is set against the arm's last few in the segment. Those are fixed before the reward,
-    so a policy that learns from its rewards does not pass for one that looks at the visitor.
-    The figures add up over the parts of a log.
+    Each log weight is compared with the mean of the arm's last few in the same segment. Those were
+    fixed before the reward, so a policy that learns from past rewards is not mistaken for one that
+    targets visitors. The figures can be summed over the parts of a log.
     """
     stream = segment.astype(np.int32) * arms + trials.arm
     order = np.argsort(stream.astype(np.min_scalar_type(stream.max())), kind="stable")
@@ -34,7 +36,8 @@ def tilts(trials: Records, weight: Floats, segment: Integers, arms: int) -> Floa
         rewards - (sum_by(stream, rewards) / sum_by(stream, pulls).clip(1e-300))[stream] * pulls
     )
     shift = tilt * residual
-    # The robust variance covers a rare reward under a large weight, and the other its absence.
+    # The robust variance is large if a rare reward fell on a large weight. The permutation variance
+    # covers the case where, by luck, none did. The test uses the larger of the two.
     robust = sum_by(arm, shift**2, arms)
     a_pull = sum_by(arm, residual**2, arms) / sum_by(arm, pulls, arms).clip(1)
     permuted = a_pull * sum_by(arm, tilt**2 * pulls, arms)
@@ -42,7 +45,8 @@ def tilts(trials: Records, weight: Floats, segment: Integers, arms: int) -> Floa
 
 
 def confounded_arms(tilt: Floats, group_sizes: Integers) -> Flags:
-    """A Hausman test. `group_sizes` has one value an arm: a group's arms share its false alarms."""
+    """The arms whose mean is moved by weighting beyond chance (a Hausman test). `group_sizes` has
+    the size of each arm's group, for Bonferroni's correction."""
     sizes, place = np.unique(group_sizes, return_inverse=True)
     critical = np.array([-NormalDist().inv_cdf(FALSE_WEIGHTING_RATE / 2 / size) for size in sizes])
     return np.asarray(np.abs(tilt[:, 0]) > critical[place] * np.sqrt(tilt[:, 1:].max(axis=1)))

@@ -18,7 +18,7 @@ from banditcore.history.recency import seconds
 from banditcore.history.reduced import BUYERS, COUNTED, TRAFFIC, VIEWS, KeptVersion, Reduced
 from banditcore.text.options import Message, Option
 
-_ROUNDING = 1e-9  # of a cell: what is left where a version takes all of it away
+_ROUNDING = 1e-9  # relative to the largest count: less is rounding error left by a subtraction
 
 
 def stored_name(group: str | None) -> str:
@@ -26,7 +26,8 @@ def stored_name(group: str | None) -> str:
 
 
 def placed(cells: pd.DataFrame, history: History) -> pd.DataFrame:
-    """With `arm` as a place in the history, and a `step`. Arms and dates that it lacks are gone."""
+    """The cells with `arm` as an index into the history, and a `step` column added. Cells of arms
+    or dates that the history lacks are dropped."""
     groups = np.array([stored_name(group) for group in history.groups], object)
     if history.groups[0] is None:
         cells = cells.assign(group="")
@@ -51,8 +52,12 @@ def _table(cells: pd.DataFrame, size: int) -> Totals:
 
 
 def _as_judged(cells: Totals, is_amount: bool, has_prior: bool) -> Totals:
-    """Only 0 and 1 are their own squares. Under a stated prior, fractions too stay a rate, of as
-    many trials as would have their variance."""
+    """The cells as a rate (no squares) or as an amount, as the source log would be judged.
+
+    If the squares equal the sums, all rewards were 0 or 1, so they are a rate. Fractional rewards
+    are judged as amounts, unless a prior was stated. They then stay a rate, scaled to the number of
+    0/1 trials that would give the same standard error.
+    """
     if is_amount or cells.squares is None:
         return cells
     rate = Totals(cells.pulls, cells.sums)
@@ -66,7 +71,7 @@ def _as_judged(cells: Totals, is_amount: bool, has_prior: bool) -> Totals:
 
 
 class KeptCells:
-    """Takes the place of the tally of single rows, with its cells in the same order."""
+    """A reduced log's stand-in for `gather._Tally`, with the cells in the same order."""
 
     def __init__(
         self,
@@ -139,7 +144,8 @@ class KeptCells:
 
 
 def within_span(times: Floats, history: History, arms: Integers) -> Floats:
-    """The periods' edges, cut to when the source began and ended: a test is as old as its rows."""
+    """The periods' edges, clipped to the first and last times of a reduced log's source, so that
+    rounding to whole periods does not change the test's age."""
     if not (kept := history.reading.reduced) or history.time is None:
         return times
     groups = (stored_name(history.groups[arm]) for arm in arms[:, 0])

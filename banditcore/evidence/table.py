@@ -13,7 +13,8 @@ from banditcore.evidence.totals import Totals
 from banditcore.families.beliefs import Beliefs
 from banditcore.history.metrics import Metric
 
-HOLDS_A_PAST = 2.0  # times the pulls of the busiest later period
+# A first period with this many times the pulls of any later one includes earlier history.
+HOLDS_A_PAST = 2.0
 _PER_BANDIT = (np.ndarray, Totals, Beliefs)
 
 
@@ -31,7 +32,7 @@ class Evidence:
     segments: np.ndarray  # (bandits, segments) of names, most served first
     edges: Floats  # (bandits, periods + 1): period t ends with step `edges[:, t + 1]`
     seconds: Floats  # the same as times since 1970, or NaN in a log without dates
-    is_brief: Flags  # (bandits, periods): arms that take turns this fast were only logged in turn
+    is_brief: Flags  # (bandits, periods): shorter than `LOGGING_ROUND`, or undated
 
     metrics: tuple[Metric, ...]
     traffic: Floats
@@ -40,14 +41,14 @@ class Evidence:
     logged: Totals  # (bandits, arms): the main metric's plain totals
     prior: Beliefs | None = None  # and the final belief, where the log or its user stated a prior
     belief: Beliefs | None = None
-    buyers: Totals | None = None  # how many amounts are above zero, where most are not
+    buyers: Totals | None = None  # counts of non-zero amounts, if most amounts are zero
     views: Totals | None = None  # each pull in its own period, where `cells` count visitors
     weighted: Flags | None = None  # the bandits whose pulls are weighted by 1 / propensity
-    late: Flags | None = None  # those whose pulls are counted when their rewards fall due
+    late: Flags | None = None  # the bandits whose pulls were shifted to allow for late rewards
 
     is_running: bool = False  # the cells are differences of running totals
     may_be_late: bool = False  # a row's rewards can belong to earlier rows' pulls
-    # Places in `metrics`.
+    # These two hold indices into `metrics`.
     never_negative: frozenset[int] = frozenset()
     followers: frozenset[int] = frozenset()  # costs that come only with the main reward
 
@@ -72,7 +73,7 @@ class Evidence:
         return replace(self, cells=(cells, *self.cells[1:]))
 
     def map(self, change: Callable[[Floats], Floats]) -> Evidence:
-        """With one change made to the traffic and to every metric."""
+        """A copy with `change` applied to the traffic and to every metric's table."""
         cells = tuple(each.map(change) for each in self.cells)
         return replace(self, traffic=change(self.traffic), cells=cells, buyers=None, views=None)
 
@@ -85,5 +86,5 @@ class Evidence:
         return self.map(lambda values: values * kept)
 
     def period_of(self, steps: Floats) -> Integers:
-        """For evidence of one bandit."""
+        """The period that holds each step. The evidence must be of a single bandit."""
         return np.searchsorted(self.edges[0, 1:-1], steps)

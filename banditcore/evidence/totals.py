@@ -48,12 +48,12 @@ class Totals:
 
     @property
     def mean(self) -> Floats:
-        """0 without pulls."""
+        """The mean reward, or 0 where there are no pulls."""
         return self.sums / np.where(self.pulls > 0, self.pulls, np.inf)
 
     @property
     def variance(self) -> Floats:
-        """Of a single reward."""
+        """The variance of a single reward."""
         mean = self.mean
         if self.squares is None:
             return np.maximum(mean * (1 - mean), 0)
@@ -61,7 +61,8 @@ class Totals:
 
     @property
     def informative(self) -> Floats:
-        """What a mean rests on: the count of the rarer outcome, or about the buyers."""
+        """The number of outcomes that a mean rests on. For a rate this is the count of the rarer
+        outcome, and for an amount roughly the number of non-zero rewards."""
         if self.squares is None:
             return np.minimum(*self.outcomes)
         return self.sums**2 / np.maximum(self.squares, 1e-300)

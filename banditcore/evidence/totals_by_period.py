@@ -12,11 +12,11 @@ from banditcore.history import History
 from banditcore.history.periods import Periods
 from banditcore.history.traffic import gains
 
-IMPLIED_PULLS = 1e6  # for the surest belief: so many that any change of split is a stratum
+IMPLIED_PULLS = 1e6  # given to the most certain arm: so many that any change of split is detected
 
 
 def held_totals(history: History, arms: Integers, rows: Integers) -> Totals:
-    """What the belief rests on at these rows, which a logged column of pulls need not match."""
+    """The totals that the belief rests on at these rows. A logged pulls column may differ."""
     if history.is_amount or not history.logs_beliefs:
         return Totals(history.pulls, history.successes, history.squares)[rows]
     shapes = zip(history.belief[rows].parameters, history.prior[arms].parameters, strict=True)
@@ -25,9 +25,11 @@ def held_totals(history: History, arms: Integers, rows: Integers) -> Totals:
 
 
 def with_implied_pulls(history: History) -> History:
-    """Gaussian beliefs logged without pulls: 1 / σ² grows in proportion to them.
+    """The history with pulls filled in, if it logs Gaussian beliefs without them.
 
-    Only the proportions are known. A belief that widens has forgotten, and shows not even those.
+    Precision, 1 / σ², grows in proportion to pulls, so their ratios are known but not their scale.
+    If a belief ever widens, the bandit forgets and even the ratios are unknown, so nothing is
+    filled in.
     """
     if not (history.is_amount and history.logs_beliefs) or history.pulls.any():
         return history
@@ -41,9 +43,10 @@ def with_implied_pulls(history: History) -> History:
 
 
 def added_by_period(periods: Periods, arms: Integers, edges: Floats) -> Totals:
-    """Shape (bandits, 1, periods, arms). After decay or a reset, only what the beliefs still hold.
+    """What each period added to each arm, in shape (bandits, 1, periods, arms).
 
-    What an arm's first state already held goes to the period in which it was logged.
+    After decay or a reset, only what the beliefs still hold is counted. The counts in an arm's
+    first state go to the period in which that state was logged.
     """
     history, traffic = periods.history, periods.traffic
     rows, exists = rows_at_ends(history, arms, edges)
@@ -59,7 +62,8 @@ def added_by_period(periods: Periods, arms: Integers, edges: Floats) -> Totals:
 
 
 def _remembered(cells: Totals, held: Totals) -> Totals:
-    """Both are (bandits, periods, arms). The result adds up to what is `held` at the end."""
+    """The `cells`, discounted for what the bandit has since forgotten, so that they sum to the
+    final totals in `held`. Both have shape (bandits, periods, arms)."""
     total = np.maximum(held.pulls, 1e-100)
     fresh = np.minimum(total / np.maximum(cells.pulls, 1e-100), 1)
     kept = np.clip((total - cells.pulls)[:, 1:] / total[:, :-1], 0, 1)

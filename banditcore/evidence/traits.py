@@ -8,12 +8,13 @@ from banditcore.arrays import sum_by
 from banditcore.evidence.trials import Trials
 from banditcore.history import History
 
-MIN_EXPECTED = 10  # outcomes among the unrewarded, if the two were unrelated
+MIN_EXPECTED = 10  # costs expected among unrewarded trials if the two were independent
 UNDOES_AN_ORDER = re.compile(r"refund|charge_?back|return(s|ed)\b|return_rate", re.I)
 
 
 def never_negative(history: History) -> frozenset[int]:
-    """The places of the metrics with no reward below zero. Beliefs do not show their rewards."""
+    """The indices of the metrics with no negative reward. Logged beliefs hide their rewards, so
+    they never qualify."""
     if (records := history.records) is None:
         steps = np.delete(np.diff(history.successes), history.last[:-1])
         added = history.successes if history.has_running_totals else steps
@@ -23,10 +24,8 @@ def never_negative(history: History) -> frozenset[int]:
 
 
 def followers(trials: Trials) -> frozenset[int]:
-    """The places of the costs that come only with the main reward, as refunds come with orders.
-
-    Totals of many pulls cannot show that, so there the name must say it.
-    """
+    """The indices of the cost metrics that occur only with the main reward, as refunds do with
+    orders. Aggregated rows cannot show this, so for them the metric's name decides."""
     records, found = trials.records, []
     for place, outcome in enumerate(records.outcomes, 1):
         if outcome.metric.goal != "minimize" or outcome.metric.combine == "mean":

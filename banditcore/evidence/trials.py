@@ -28,7 +28,8 @@ STUDENT_WIDENING = 6.0
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Arrays have one value a record. A visitor who counts once does so at their first row."""
+    """Arrays have one value per record, unless marked. A visitor who counts as a single trial is
+    counted at their first row."""
 
     records: Records
     group: Integers
@@ -37,18 +38,18 @@ class Trials:
     rows_are_units: bool  # each row is one draw of an arm, and not a total of many
     has_single_pulls: bool
     visitors: Visitors | None = None
-    once: Flags | None = None  # for each visitor
-    dropped: Flags | None = None  # for each visitor
+    once: Flags | None = None  # for each visitor: whether they count as a single trial
+    dropped: Flags | None = None  # for each visitor: whether they are left out for meeting two arms
     weight: Floats | None = None
 
     @property
     def traffic(self) -> Floats:
-        """The draws of an arm that each row stands for."""
+        """The number of assignments to an arm that each row stands for."""
         pulls = self.records.pulls
         return self._placed(np.minimum(pulls, 1) if self.rows_are_units else pulls, 1.0)
 
     def rows(self, outcome: Outcome, as_amount: bool) -> Totals:
-        """Each row's part in the moments, before its arm's worth is allowed for."""
+        """Each row's contribution to the moments, before scaling to effective trials."""
         pulls = self.records.pulls if outcome.pulls is None else outcome.pulls
         sums, squares = outcome.sums, outcome.squares
         if (missing := np.isnan(sums)).any():
@@ -65,7 +66,8 @@ class Trials:
         return rows if weight is None else rows.map(lambda values: values * weight)
 
     def effective(self, outcome: Outcome, as_amount: bool) -> tuple[Totals, Floats]:
-        """The rows, less what covariates predict, and what one of each arm's pulls is worth."""
+        """The rows less what covariates predict, and for each arm the number of independent trials
+        that one pull is worth (1 / design effect)."""
         rows, arm = self.rows(outcome, as_amount), self.records.arm
         arms = rows.map(lambda values: sum_by(arm, values))
         weight = 1.0 if self.weight is None else self.weight
@@ -85,7 +87,7 @@ class Trials:
         if is_measured:
             freedom = np.maximum(sum_by(self.group, counted) - np.bincount(group), 1)[group]
             actual = sum_by(arm, residual**2) * (1 + STUDENT_WIDENING / freedom) + nominal / freedom
-        if is_ratio and not as_amount:  # a visitor's pulls never say more than independent ones
+        if is_ratio and not as_amount:  # a visitor's pulls are worth at most independent ones
             actual = np.maximum(actual, nominal)
         if covariates:
             within = self.group, self.stratum, self.cell
@@ -102,13 +104,17 @@ class Trials:
         return rows, 1 / effect
 
     def each_pull(self) -> "Trials":
-        """With every pull in its own period. Early visitors have had longer to succeed, so counting
-        them at their first pull would pass for a fall."""
+        """These trials with every pull counted in its own period, for studying change over time.
+
+        Early visitors have had longer to succeed, so counting each visitor at their first pull
+        would look like a falling rate.
+        """
         once = None if self.visitors is None else self.visitors.is_dominant
         return replace(self, once=once, dropped=None, weight=None)
 
     def _placed(self, of_rows: Floats, of_visitors: Floats | float) -> Floats:
-        """The rows' values, but with each visitor who counts once at their first row."""
+        """`of_rows`, except for visitors who count once: their first row gets their value in
+        `of_visitors`, and their other rows get 0."""
         if self.visitors is None or self.once is None:
             return of_rows
         counted = self.once if self.dropped is None else self.once & ~self.dropped
@@ -124,7 +130,7 @@ class Trials:
         trials, mean = (seen > 0).astype(np.float64), total / np.maximum(seen, 1)
         rule = metric.visitor_rule if metric.is_amount or not (sums % 1).any() else metric.combine
         if not (self.has_single_pulls or metric.combine) and seen.max() > 1:
-            trials, reward = np.where(visitors.is_dominant, trials, seen), total  # a ratio
+            trials, reward = np.where(visitors.is_dominant, trials, seen), total  # a ratio metric
         elif rule in ("max", "first"):
             known = ~np.isnan(outcome.sums)
             reward = combine_rewards(sums[known], visitors.of_row[known], count, rule)
@@ -134,7 +140,8 @@ class Trials:
         return self._placed(pulls, trials), self._placed(sums, reward)
 
     def _capped(self, sums: Floats, pulls: Floats, cap: Cap, as_amount: bool) -> Floats:
-        """At one value for all arms of a group."""
+        """The amounts, capped. All arms of a group share one limit, so that the cap favours
+        none."""
         if not (as_amount and self.rows_are_units) or pulls.max() > 1:
             raise InputError(Message(Option("cap"), " needs a log of single amounts."))
         limit = np.full(int(self.group.max()) + 1, cap.value)
@@ -156,7 +163,8 @@ class Trials:
 
 
 def _shrunk_ratio(actual: Floats, nominal: Floats, outcomes: Floats, group: Integers) -> Floats:
-    """Each arm's own, once it rests on many outcomes, and until then its group's."""
+    """Each arm's ratio of actual to nominal variance, shrunk toward its group's ratio while the arm
+    has few outcomes."""
 
     def ratio(top: Floats, bottom: Floats) -> Floats:
         return np.where(bottom > 0, np.maximum(top, 1e-9 * bottom) / np.maximum(bottom, 1e-300), 1)

@@ -8,12 +8,12 @@ import pandas as pd
 from banditcore.arrays import Flags, Floats, Integers, sum_by
 from banditcore.history.records import Records
 
-# Visitors are taken to stay on one arm if under this share of the returns that would have met a
-# second arm by chance did. Some always do, as when one person has two devices.
+# Visitors are taken to stay on one arm if they switch at under this share of the rate that a fresh
+# draw for each pull would give. A few always switch, as when one person has two devices.
 MAX_SWITCH_RATIO = 0.1
-MIN_EXPECTED_SWITCHES = 5  # none of these happening is a chance of under 1%
-# An id dominates with this share of its group's pulls or successes, and this many times as many
-# as a heavy visitor.
+MIN_EXPECTED_SWITCHES = 5  # with this many expected, seeing none has a chance under 1%
+# An id is dominant if it has this share of its group's pulls or successes, and also this many times
+# as many as the visitor at `HEAVY_VISITOR_QUANTILE`.
 DOMINANT_SHARE, DOMINANT_FACTOR = 0.01, 10
 HEAVY_VISITOR_QUANTILE = 0.99
 
@@ -31,7 +31,8 @@ class DominantId:
 
 @dataclass(frozen=True, eq=False)
 class Visitors:
-    """Where a group is `sticky`, arms are drawn for visitors, so that a visitor is one trial."""
+    """A log's visitors. In a `sticky` group, arms are assigned to visitors and not to pulls, so
+    each visitor is one trial."""
 
     of_row: Integers  # each record's visitor
     # One value a visitor.
@@ -54,7 +55,7 @@ class Visitors:
 
 
 def find_visitors(records: Records, group: Integers, stratum: Integers) -> Visitors | None:
-    """None where nobody comes back. Rows of one `stratum` were served under one split."""
+    """The visitors, or None if no id appears twice. Rows of one `stratum` share a traffic split."""
     if records.unit is None:
         return None
     visitor = _visitor_index(records.unit, group)
@@ -113,7 +114,7 @@ def _dominant(counts: Floats, home: Integers) -> Flags:
 
 
 def _share_of(arm: Integers, where: Integers, records: Records, stratum: Integers) -> Floats:
-    """Each of these arms' share of the pulls, in the stratum beside it."""
+    """For each i, the share of the pulls in stratum `where[i]` that went to `arm[i]`."""
     arms = int(records.arm.max()) + 1
     cell, cells = pd.factorize(stratum.astype(np.int64) * arms + records.arm)
     served = np.append(sum_by(cell, records.pulls), 0)  # the last is for a cell with no row

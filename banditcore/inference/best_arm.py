@@ -24,15 +24,17 @@ BOUND_STEPS = np.int64(2)
 MIN_SHAPE = 1e-100
 MAX_SHAPE = 1e18  # past this a density is narrower than the spacing of floats
 ARMS_WORTH_THREADS = 2_000
-NORMAL_REACH = 1e-3  # this near a half, a Beta's skewness is under 1e-5
+# Gaussian means are mapped to within this of 0.5, where a Beta's skewness is under 1e-5.
+NORMAL_REACH = 1e-3
 
 _ROOTS, _WEIGHTS = legendre.leggauss(NODES)
 _TO_SERIES = np.linalg.inv(legendre.legvander(_ROOTS, NODES - 1))
-# On a unit panel: each node's depth, its weight, and its part in the integral down to each node.
+# For a panel of width 1: each node's distance from the top, its quadrature weight, and the matrix
+# that turns values at the nodes into integrals from the top down to each node.
 DEPTH = (_ROOTS + 1) / 2
 WEIGHT = _WEIGHTS / 2
 RUNNING = np.ascontiguousarray(legendre.legval(_ROOTS, legendre.legint(_TO_SERIES, lbnd=-1)) / 2)
-# The last two terms of a panel's Legendre series bound what it leaves out.
+# The last two terms of a panel's Legendre series give an estimate of its truncation error.
 LAST_TERMS = np.ascontiguousarray(_TO_SERIES[-2:]) / 100
 
 
@@ -63,7 +65,7 @@ def best_of(beliefs: Beliefs, sign: int = 1, accuracy: float = 1e-9) -> tuple[Fl
     if beliefs.is_rate:
         good, bad = beliefs.parameters[::sign]
         return best_arm(good, bad, accuracy=accuracy)
-    # A narrow Beta near a half is normal, so one quadrature serves both families.
+    # A narrow Beta near 0.5 is almost normal, so Gaussian beliefs are rescaled into such Betas.
     behind = np.fmax.reduce(sign * beliefs.mean, -1, keepdims=True) - sign * beliefs.mean
     scale = NORMAL_REACH / np.fmax.reduce(behind + beliefs.sd, -1, keepdims=True)
     mean, evidence = 0.5 - scale * behind, 0.25 / (scale * beliefs.sd) ** 2
@@ -151,7 +153,8 @@ def _sweep(alpha: Floats, beta: Floats, accuracy: float, chance: Floats, loss: F
         rate, rest = 1 / (1 + math.exp(-x)), 1 / (1 + math.exp(x))
         for node in range(NODES + 1):
             depth = width * DEPTH[node] if node < NODES else width
-            # The two logs differ by the depth: find the smaller, which would otherwise cancel.
+            # The two logs differ by the depth. Compute the smaller one directly, because getting it
+            # by subtraction would lose precision.
             if x > 0:
                 log_rate[node] = -softplus_rise(-x, depth, rest)
                 log_rest[node] = log_rate[node] + depth

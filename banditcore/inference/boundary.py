@@ -1,9 +1,9 @@
-"""How many standard errors make a 95% interval that survives constant looks.
+"""The z multiplier of a 95% interval that stays valid under continuous monitoring.
 
-The 5% is spent where people decide. Time is counted in information, so that a ramp of traffic
-changes nothing: by Brownian scaling, only the ratio of the information to that of a reference
-moment matters. The constants solve for a 5% chance that Brownian motion ever crosses, which the
-tests check by numerical integration.
+Most of the 5% is spent in the weeks when people usually decide. Time is measured in statistical
+information, so a ramp-up of traffic changes nothing: by Brownian scaling, only the ratio of the
+information to that at a reference moment matters. The constants are chosen so that Brownian motion
+has a 5% chance of ever crossing, which the tests check by numerical integration.
 """
 
 from dataclasses import dataclass, replace
@@ -16,17 +16,19 @@ from banditcore.inference.confidence_sequences import anytime_z
 
 MISS = 0.05  # the chance that any arm's interval ever misses
 WEEK = 7.0
-# With no planned end: flat from the first week until the information has grown this many times.
-# Then z² grows by 2 ln of any further growth, which is what lets it hold for ever.
+# With no planned end, z stays at OPEN_Z from the end of the first week until the information has
+# grown FLAT_GROWTH times. After that z² rises by 2 ln of the further growth, which keeps the
+# interval valid for ever.
 OPEN_Z, FLAT_GROWTH = 2.87, 4.0
-FIRST_WEEK_Z = 3.75  # before that, rising in the same way toward the start
-PLANNED_Z = 2.39  # at a planned end, and by the fourth root of the information before it
+FIRST_WEEK_Z = 3.75  # z at the end of the first week; earlier, z² is larger by 2 ln(1 / weeks)
+PLANNED_Z = 2.39  # z at a planned end; earlier, it is divided by (share of information)^(1/4)
 # Bonferroni's correction: m tests need 2 ln m more in z², and a little more for the repeated looks.
 SQUARE_PER_LOG_TEST = 2.25
 DAY_SLACK = 1 / 24  # a week of timestamps falls a few minutes short of seven days
-# Of an arm's average day. So few pulls, days before the rest, only tried out the set-up.
+# Early pulls that total less than this share of an arm's average day, and come over a day before
+# the rest, are taken for a try-out of the set-up. They do not start the clock.
 TRIAL_RUN = 0.1
-RECENT_DAYS = 0.2  # of the log: their traffic is taken to go on until a planned end
+RECENT_DAYS = 0.2  # the traffic in this last share of the log is projected to a planned end
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Clock:
 
     days: Floats  # since its first pull; NaN in a log without dates
     first_week: Floats  # the share of its pulls that came in its first week
-    progress: Floats  # the share that it has of its pulls by the planned end; NaN with no such end
+    progress: Floats  # pulls so far over those expected by the planned end; NaN with no such end
     days_to_wait: Floats  # until it may be shipped
 
     @classmethod
@@ -77,9 +79,10 @@ class Clock:
         return np.asarray((self.progress >= 1).all(-1))
 
     def z(self, trials: Floats, reference: Integers, tests: float) -> Floats:
-        """For each arm against the `reference`, of shape (..., 1), with the 5% shared by `tests`.
+        """The multiplier for each arm against the `reference`, an index of shape (..., 1).
 
-        A log without dates has no first week, so it gets a normal mixture over sizes of effect.
+        The 5% is divided among `tests` comparisons. A log without dates has no first week, so it
+        gets the normal-mixture boundary of `anytime_z`.
         """
 
         def its(values: Floats) -> Floats:
@@ -88,7 +91,7 @@ class Clock:
         variance = 1 / trials + its(1 / trials)
 
         def variance_at(share: Floats) -> Floats:
-            """When each arm has this share of its trials, over what it is now."""
+            """The variance of the difference at this share of the trials, over that now."""
             return (1 / (trials * share) + its(1 / (trials * share))) / variance
 
         weeks = np.minimum(self.days, its(self.days)) / WEEK

@@ -17,7 +17,8 @@ from banditcore.interpreted import interpreted_up_to
 
 # There are some 30 times as many distinct excursions as steps, and 2 ln 30 is about 7.
 EXCURSION_PENALTY = 7.0
-# Noise may come a period, a day or a week at a time, so it is measured in this many blocks.
+# Noise may be correlated over a period, a day or a week, so it is measured at several scales. A
+# scale is the number of blocks that the log is cut into, and infinity means a block per period.
 EACH_PERIOD = np.array([np.inf])
 ALL_SCALES = np.array([np.inf, 48.0, 14.0])
 OVERDISPERSED = 3.1  # standard deviations: one sound log in a thousand
@@ -25,7 +26,10 @@ OVERDISPERSED = 3.1  # standard deviations: one sound log in a thousand
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """One a stream: periods `start` to `end`, without the last. Excursions pay their penalty."""
+    """Each stream's most unusual window, from period `start` up to but not including `end`.
+
+    For an excursion, `EXCURSION_PENALTY` is already subtracted from `chi_square`.
+    """
 
     start: Integers
     end: Integers
@@ -35,7 +39,10 @@ class Windows:
 
 @dataclass(frozen=True, eq=False)
 class Streams:
-    """Shape (streams, periods). At a level θ, a period's `excess` has mean θ × `weight`."""
+    """Series to scan for a change of level, in arrays of shape (streams, periods).
+
+    At a level θ, a period's `excess` has mean θ × `weight`, and the given `variance`.
+    """
 
     weight: Floats
     excess: Floats
@@ -59,7 +66,9 @@ class Streams:
         return effect / np.maximum(error, 1e-300)
 
     def strongest(self, ratio: float = 1.0) -> Windows:
-        """With a `ratio`, only windows whose 1 + θ is beyond that many times what went before."""
+        """Each stream's most significant window. With a `ratio`, a window counts only if its 1 + θ
+        is beyond that multiple of the earlier periods': above it if `ratio` > 1, and below it if <
+        1."""
         totals = np.zeros((3, len(self.weight), self.weight.shape[1] + 1))
         for total, values in zip(totals, vars(self).values(), strict=True):
             values.cumsum(axis=1, out=total[:, 1:])
@@ -70,7 +79,7 @@ class Streams:
     def allowing_for_noise(
         self, chi_square: Floats, inside: Flags, scales: Floats = ALL_SCALES
     ) -> Floats:
-        """What each χ² is worth, given how much neighbouring periods differ beyond chance."""
+        """Each χ², reduced by as much as neighbouring periods differ beyond sampling noise."""
         tables = (np.ascontiguousarray(each) for each in (*vars(self).values(), inside))
         return _discounted(*tables, np.array(chi_square, float), scales)
 
@@ -111,7 +120,8 @@ class Streams:
 def _scan(
     weight: Floats, excess: Floats, variance: Floats, ratio: float
 ) -> tuple[Integers, Integers, Floats]:
-    """Takes running totals. Tries every step, and excursions on a grid that is then refined."""
+    """The best window's start, end and χ² for each stream, from running totals. Every step is
+    tried. Excursions are tried on a grid, and the best is then refined."""
     streams, periods = weight.shape[0], weight.shape[1] - 1
     starts, ends = np.zeros(streams, np.int64), np.zeros(streams, np.int64)
     scores = np.zeros(streams)
@@ -144,7 +154,7 @@ def _better(
 ) -> tuple[float, int, int]:
     weight, excess, variance = totals
     lasts = end == len(weight) - 1
-    # A window opens and closes on periods that hold something, so that each has one form.
+    # A window must start and end on periods with data, so that no two windows are equivalent.
     if weight[start] <= 0 or weight[start + 1] <= weight[start]:
         return best
     if not lasts and (weight[end] <= weight[end - 1] or weight[end] >= weight[-1]):
@@ -181,7 +191,7 @@ def _discounted(
                 continue
             ninth = 2 / (9 * freedom)  # Wilson and Hilferty's quantile of χ²
             if dispersion > (1 - ninth + OVERDISPERSED * math.sqrt(ninth)) ** 3:
-                # An F statistic, as the χ² that is about as rare.
+                # Treat it as an F statistic, and convert to a χ² with a similar p-value.
                 score = freedom * math.log1p(chi_square[stream] / (dispersion * freedom))
             else:
                 score = chi_square[stream] * (1 + math.sqrt(2 / freedom)) / max(dispersion, 1.0)
@@ -193,7 +203,8 @@ def _discounted(
 def _dispersion(
     weight: Floats, excess: Floats, variance: Floats, inside: Flags, blocks: float
 ) -> tuple[float, float]:
-    """By von Neumann's successive differences, which neither the change nor a trend inflates."""
+    """The dispersion and its degrees of freedom, by von Neumann's successive differences. Neither
+    the change itself nor a slow trend inflates those."""
     size = weight.sum() / blocks * 2 / 3  # so that blocks of whole periods average the full size
     total, count, level, spread = 0.0, 0, np.nan, 0.0
     held = gained = varied = 0.0

@@ -28,17 +28,19 @@ PRIOR_PRECISION = 0.5
 MIN_RELATIVE_PRECISION = 1e-10  # keeps the equations solvable in floats at any count
 MAX_ITERATIONS = 40
 MAX_STEP = 2.0  # on a logit or log scale, where Newton's method overshoots from afar
-CONVERGED = 1e-3  # Newton's decrement. The step that shows it is still taken, which squares it
-# How far a pair's variance may be overstated, so that the leader can carry more of the shared part.
+CONVERGED = 1e-3  # a limit on the Newton decrement; one more step is taken, which squares it
+# The share by which a pair's variance may be overstated. This slack lets `_design_effect` assign
+# more of the variance that the rivals have in common to the leader.
 VARIANCE_SLACK = 0.05
 # Arms with fewer successes are not used as the reference, because their estimates are too noisy.
 MIN_OUTCOMES = 5
-SIGNED_Z = 3.0  # standard errors below zero. One refund, however large, is at most 1
+SIGNED_Z = 3.0  # standard errors below zero for a negative mean; a lone refund reaches at most 1
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """`adds` says which bandits have signed rewards, in shape (..., 1)."""
+    """The link function: logit for rates, and log for amounts. `adds`, of shape (..., 1), marks the
+    bandits with signed rewards, which use the identity."""
 
     is_rate: bool
     adds: Flags
@@ -47,7 +49,7 @@ class Link:
         return replace(self, adds=self.adds[index])
 
     def slope(self, mean: Floats) -> Floats:
-        """Of the mean in an effect, which is a pull's variance, for amounts up to a factor."""
+        """d(mean) / d(effect). This is also a pull's variance, for amounts up to a factor."""
         if self.is_rate:
             return mean * (1 - mean)
         adds = self.adds.reshape(self.adds.shape + (1,) * (mean.ndim - self.adds.ndim))
@@ -56,10 +58,10 @@ class Link:
 
 @dataclass(frozen=True, eq=False)
 class Adjustment:
-    """One value an arm: how its record changes once the strata are allowed for.
+    """How each arm's totals change once the strata are allowed for.
 
-    `served` and `standard` are its fitted mean in its own traffic and in everybody's.
-    `design_effect` is the number of its pulls that one pull under a steady split is worth.
+    `served` is the arm's fitted mean on the traffic that it got, and `standard` on the traffic of
+    all arms together. `design_effect` is how many of its pulls are worth one under a steady split.
     """
 
     link: Link
@@ -74,7 +76,7 @@ class Adjustment:
         return replace(self, design_effect=self.design_effect * factor)
 
     def mean_and_sd(self, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
-        """Of an amount, moved to everybody's traffic."""
+        """An amount's mean and standard deviation, standardised to the traffic of all arms."""
         ratio = self.link.slope(self.standard) / self.link.slope(self.served)
         return mean * ratio + self.link.adds * (self.standard - self.served), sd * ratio
 
@@ -157,8 +159,9 @@ def compare_within_strata(cells: Totals, sign: int = 1, adds: Flags | bool = Fal
     position = _positions(weight, information, component) * varied[..., None]
     design_effect = _design_effect(information, position, leader)
 
-    # An effect is measured where its arm overlaps with others, and carried to everybody's
-    # traffic by the link's slope. Under another link, it would be carried by that one's.
+    # An effect is measured where its arm overlaps with others, and the link's slope then
+    # extrapolates it to all traffic. `stretch` bounds how the result would differ if effects were
+    # additive or multiplicative instead.
     overlap = cells.pulls * (1 - cells.pulls / np.maximum(traffic, 1e-100))
     level = fitted.mean(-1, keepdims=True)
     own, multiplied = (
@@ -205,7 +208,7 @@ def fit_two_way(cells: Totals, link: Link) -> tuple[Floats, Floats]:
         steps = two_way_least_squares(weight, *scores)
         decrement = sum((step * score).sum(-1) for step, score in zip(steps, scores, strict=True))
         longest = np.maximum(*(np.abs(step).max(-1, keepdims=True) for step in steps))
-        # A bandit that has settled stays as it is, so that its figures depend on no other's.
+        # Stop updating a bandit once it converges, so that its result does not depend on the batch.
         share = ~settled * np.where(link.adds, 1.0, MAX_STEP / np.maximum(longest, MAX_STEP))
         stratum, arm = stratum + share * steps[0], arm + share * steps[1]
         settled = settled | link.adds | (np.asarray(decrement)[..., None] < CONVERGED)
@@ -234,7 +237,8 @@ def two_way_least_squares(
 
 
 def _design_effect(information: Floats, position: Floats, leader: Integers) -> Floats:
-    """Quasi-variances, one an arm, that add up to the variance of each difference from the leader.
+    """Each arm's design effect, from quasi-variances: one per arm, chosen so that an arm's and the
+    leader's add up to the variance of their difference.
 
     A difference has the variance of its two arms alone, and an extra part from not knowing the
     strata's levels. The leader takes the share of that part which its rivals have in common.
@@ -249,7 +253,7 @@ def _design_effect(information: Floats, position: Floats, leader: Integers) -> F
     share /= np.maximum(share.sum(-1, keepdims=True), 1e-300)
     pairs = 1 - (share**2).sum(-1)
     in_common = ((share[..., None] * offset).sum(-2) ** 2).sum(-1) - (share**2 * extra).sum(-1)
-    # A lone rival has nothing in common with another, so both arms widen alike.
+    # With only one rival no common part is defined, so both arms widen by the same factor.
     evenly = (share * extra * leaders_own / (own + leaders_own)).sum(-1)
     common = np.where(pairs > 1e-6, in_common / np.maximum(pairs, 1e-6), evenly)
     most = np.where(is_rival, extra + VARIANCE_SLACK * (own + leaders_own), np.inf).min(-1)
@@ -258,7 +262,8 @@ def _design_effect(information: Floats, position: Floats, leader: Integers) -> F
 
 
 def _positions(weight: Floats, information: Floats, component: Integers) -> Floats:
-    """A point for each arm. Their squared distances are the extra variances of the differences."""
+    """A point for each arm, placed so that the squared distance between two arms is the variance
+    that estimating the strata's levels adds to their difference."""
     scale = np.sqrt(information)
     normalised = weight / np.sqrt(_precision(weight, -1))[..., None] / scale[..., None, :]
     _, singular, directions = np.linalg.svd(normalised, full_matrices=False)

@@ -18,7 +18,8 @@ EFFECT_SIZES = (0.3, 0.05, 0.01)
 
 
 def anytime_z(pulls: Floats, miss: float = 0.05) -> Floats:
-    """What takes the place of 1.96 for a normal mean of this many pulls, under endless looks.
+    """The multiplier that replaces 1.96 for a normal mean of this many pulls, if the result may be
+    looked at any number of times.
 
     It is where Robbins's normal-mixture martingale reaches 1 / `miss`.
     """

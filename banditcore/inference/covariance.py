@@ -31,7 +31,7 @@ class Covariance:
         return self.own + np.take_along_axis(self.own, reference, -1) + (offset**2).sum(-1)
 
     def correction(self, reference: Integers) -> Floats:
-        """What turns the standard error of a difference of adjusted totals into the exact one."""
+        """The factor that corrects the standard error of a difference of adjusted totals."""
         assumed = self.quasi + np.take_along_axis(self.quasi, reference, -1)
         return np.sqrt(self.of_differences(reference) / assumed)
 

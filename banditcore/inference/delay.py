@@ -22,25 +22,27 @@ from banditcore.inference.estimate import split_moves
 from banditcore.interpreted import interpreted_up_to
 from banditcore.text.durations import DAY
 
-MAX_DELAY_DAYS = 14  # a usual window of attribution; half the log, where it has no times
-LAG_BINS = 32  # of growing width. In four weeks of days, each lag has its own
+MAX_DELAY_DAYS = 14  # a usual attribution window; a log with no times uses half its length
+LAG_BINS = 32  # bins widen with the lag, but in four weeks of daily data each lag gets its own
 MAX_WORK = 2_000_000  # bins × cells: a larger table gets fewer bins
 TRIAL_ITERATIONS, MAX_ITERATIONS = 12, 300
-SETTLED = 0.002  # a gain in deviance, per iteration
-# A delay is believed once it lowers the deviance by this much, and by a half more for each free
-# share, which is what a share that cannot be negative gains by chance.
+SETTLED = 0.002  # converged once an iteration improves the deviance by less
+# A delay is accepted only if it lowers the deviance by this much, plus 0.5 for each fitted share.
+# That is the gain expected by chance from a parameter that cannot be negative.
 MIN_DEVIANCE = 12.0
-AMOUNT_CAUTION = 3  # times that for amounts, where one large reward in a thin cell looks late
-SLOW_OPENING = 0.5  # of the later rate: a first period with less is where the test began
-TOO_EARLY = 1.4  # times what was due: more than a first day differs from the rest
-UNEXPLAINED = 0.1  # of what prompt rewards leave unexplained: a true delay leaves no more
+AMOUNT_CAUTION = 3  # multiplies that for amounts, where one large reward can mimic a delay
+SLOW_OPENING = 0.5  # a first period under this share of the later rate marks the test's start
+TOO_EARLY = 1.4  # reject a delay if the first period earned this many times what was due
+UNEXPLAINED = 0.1  # a real delay leaves at most this share of the no-delay fit's deviance
 STRAY_REWARDS = 0.1  # expected in any cell, so that one lucky pull is no proof of a delay
-SHARE_SD = 0.1  # how far a bin's share may be wrong where the log cannot tell
+SHARE_SD = 0.1  # the prior standard deviation of a bin's share
 DECONVOLUTIONS = 40  # enough to recover a weekly cycle from behind a delay of some days
 
 
 class _Fit(NamedTuple):
-    """Each lag bin's `share`, each cell's due pulls and mean, and twice the log likelihood."""
+    """A fitted delay. `share` is the part of rewards that arrives in each lag bin, `due` each
+    cell's pulls whose rewards fall due in it, `level` its mean, and `fit` twice the log likelihood.
+    """
 
     share: Floats
     due: Floats
@@ -85,20 +87,22 @@ def _scaled(cells: Totals, worth: Floats) -> Totals:
 def _due_pulls(
     cells: Totals, dispersion: float, longest: float, usual: float
 ) -> tuple[Floats, Floats] | None:
-    """One bandit's, and what each arm's pulls are then worth. Its segments share one delay.
+    """One bandit's pulls, moved to the periods in which their rewards fall due, and the factor that
+    discounts each arm's counts for doubt about the delay. None if no delay is found.
 
-    With no `longest` delay declared, rewards come within the `usual` periods of the quickest.
+    All segments share one delay. If `longest` is NaN, rewards are assumed to arrive within `usual`
+    periods of the quickest ones.
     """
     by_segment = np.maximum(cells.pulls, 0)
     pulls = np.ascontiguousarray(by_segment.sum(axis=0))
     outcomes = np.maximum(cells.sums.sum(axis=0), 0, order="C") / dispersion
     is_declared, periods = not math.isnan(longest), len(pulls)
-    # If nothing at all came in the first periods, no reward is that quick.
+    # If the first periods have pulls but no rewards at all, the delay is at least that long.
     silent = int(outcomes.any(axis=1).argmax())
     reach = int(min((longest if is_declared else silent + usual) + 1, periods))
     silent *= silent < reach and outcomes.sum() * pulls[:silent].sum() > MIN_DEVIANCE * pulls.sum()
     lags = silent + _lag_edges(reach - silent, min(LAG_BINS, max(MAX_WORK // pulls.size, 4)))
-    # Rewards that are late, yet flow from the first period, come from pulls before the log.
+    # If a delay is declared but rewards flow from the first period, the test began before the log.
     rates = outcomes.sum(axis=1) / np.maximum(pulls.sum(axis=1), 1e-9)
     is_underway = is_declared and rates[0] >= SLOW_OPENING * rates[periods // 2 :].mean()
     earlier = _earlier_pulls(pulls, lags, is_underway)
@@ -112,13 +116,13 @@ def _due_pulls(
     caution = 1 if cells.squares is None else AMOUNT_CAUTION
     if not is_declared:
         gain = max(opening.fit, best.fit - caution * len(share) / 2) - prompt.fit
-        # An arm that changed can pass for a delay, but only with a baseline that bends to hide
-        # what that delay would do to the rewards of all arms together.
+        # A change in one arm can mimic a delay. The fit then needs a baseline that bends to cancel
+        # the delay's effect on total rewards, so measure how much unevenness the delay adds.
         bends = _unevenness(best.due, outcomes) - _unevenness(pulls, outcomes)
-        # Nor is a delay assumed if the first period already earned far more than was due in it.
+        # Reject the delay if the first period earned far more than would have been due in it.
         due_first = best.due[0].sum() * outcomes.sum() / best.due.sum()
         is_too_early = outcomes[0].sum() > TOO_EARLY * due_first + 3 * np.sqrt(due_first + 1)
-        # Nor if much is left unexplained, as when one arm had a bad spell.
+        # Reject it too if much is left unexplained, as when one arm had a bad spell.
         exact = 2 * (outcomes * np.log(outcomes + STRAY_REWARDS)).sum() - outcomes.size
         is_poor = exact - best.fit > UNEXPLAINED * (exact - prompt.fit) + caution * MIN_DEVIANCE
         is_unclear = gain < caution * MIN_DEVIANCE or bends >= best.fit - prompt.fit
@@ -130,11 +134,12 @@ def _due_pulls(
     variance = _design_effect(earlier, best.due, best.due * best.level, outcomes)
     by_lag = np.repeat(best.share / np.diff(lags), np.diff(lags))
     by_lag = np.pad(by_lag, (lags[0], periods - lags[-1]))
-    # The baseline may go with the pull or with the reward, so the estimate lies halfway,
-    # and its variance covers the whole gap.
+    # The baseline may depend on the period of the pull or on that of the reward. The log cannot
+    # tell, so take the midpoint of the two estimates and add their squared gap to the variance.
     half = _shift(best.effects, _effects_by_day_of_pull(pulls, by_lag, outcomes), outcomes) / 2
     if is_underway:
-        # With no opening to show the delay, a creeping split fits a longer one about as well.
+        # The log lacks the start of the test, which would show the delay, and under a slowly moving
+        # split a longer delay fits about as well. Allow for the longest one that fits.
         spreads = (np.tri(len(earlier)) * np.diff(lags))[::-1]
         fits = (
             _two_way_fit(each, np.tensordot(each, earlier, 1), outcomes)
@@ -149,10 +154,10 @@ def _due_pulls(
 
 
 def _opening_shares(earlier: Floats, outcomes: Floats, is_tried: Flags) -> Floats:
-    """The shares that explain how the rewards of all arms climb at first, if the baseline is a
-    straight line. The period effects hide that climb from the fit itself.
+    """The lag bins' shares, estimated from how total rewards climb at the start of the log.
 
-    `earlier` has shape (bins, periods), and `outcomes` one value a period.
+    The baseline is assumed to be a straight line. The main fit cannot use this climb, because its
+    period effects absorb it. `earlier` has shape (bins, periods), and `outcomes` (periods,).
     """
     share = np.eye(len(earlier))[0]
     if outcomes[0] + 3 * np.sqrt(outcomes[0] + 1) >= outcomes.mean():
@@ -168,7 +173,8 @@ def _opening_shares(earlier: Floats, outcomes: Floats, is_tried: Flags) -> Float
 
 
 def _two_way_fit(share: Floats, due: Floats, outcomes: Floats) -> _Fit:
-    """Arms that never ran together keep the ratio of their plain averages."""
+    """Fit arm and period effects for a fixed delay. Arms that never ran together keep the ratio of
+    their plain averages."""
     level, plain = np.empty(due.size), outcomes.sum(axis=0) / np.maximum(due.sum(axis=0), 1e-9)
     fit = _settle_from_python(due.ravel(), outcomes, plain, level, MAX_ITERATIONS)
     return _Fit(share, due, level.reshape(due.shape), fit)
@@ -217,9 +223,9 @@ def _unevenness(pulls: Floats, outcomes: Floats) -> float:
 
 
 def _design_effect(earlier: Floats, due: Floats, fitted: Floats, outcomes: Floats) -> Floats:
-    """How much the unknown shares widen each arm's difference from the busiest, by the delta
-    method, times the dispersion of whatever the fit leaves unexplained."""
-    slope = earlier / np.maximum(due, 1e-3)  # of the log of a cell's mean, in each share
+    """The factor on the variance of each arm's difference from the busiest arm. It allows for the
+    shares being estimated, by the delta method, and for overdispersion in the residuals."""
+    slope = earlier / np.maximum(due, 1e-3)  # d log(cell's mean) / d share
     weighted = slope * fitted
     by_period, by_arm = two_way_least_squares(fitted, weighted.sum(2), weighted.sum(1))
     rest = (slope - by_period[:, :, None] - by_arm[:, None]).reshape(len(slope), -1)
@@ -237,7 +243,8 @@ def _design_effect(earlier: Floats, due: Floats, fitted: Floats, outcomes: Float
 def _fit_delay(
     by_lag: Floats, rewards: Floats, share: Floats, to_beat: float
 ) -> tuple[Floats, Floats, Floats, float]:
-    """A `_Fit` by EM from a first `share`, given up early if it is not going `to_beat` a fit."""
+    """The fields of a `_Fit`, by EM from the initial `share`. It gives up early if the fit is still
+    below `to_beat` after `TRIAL_ITERATIONS`."""
     bins, periods, arms = by_lag.shape
     size = periods * arms
     earlier, flat, ratio = by_lag.reshape(bins, size), rewards.reshape(size), np.empty(size)

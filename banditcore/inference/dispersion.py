@@ -14,7 +14,7 @@ from banditcore.inference.changepoints import ALL_SCALES
 from banditcore.inference.comparison import Comparison
 
 BEYOND_CHANCE = 3.1  # standard deviations: one sound log in a thousand
-MIN_INFORMATION = 5.0  # outcomes' worth in a cell, for its residual to be near normal
+MIN_INFORMATION = 5.0  # the outcomes that a cell needs for its residual to be nearly normal
 # Neighbouring differences share a period, so three of them tell as much as two independent ones.
 INDEPENDENT_SHARE = 2 / 3
 
@@ -51,7 +51,8 @@ def overdispersion(cells: Totals, stratum: Integers, comparison: Comparison) -> 
 
 
 def _excess(residual: Floats, variance: Floats, weight: Floats, size: Floats) -> Floats:
-    """By von Neumann's successive differences. `size` is each block's worth in outcomes."""
+    """Each bandit's overdispersion by von Neumann's successive differences, or 1 if it is within
+    chance. `size` is the effective number of outcomes in each block."""
     usable = size >= MIN_INFORMATION
     weight = np.where(usable, weight, 1)
     effect, error = residual / weight, variance / weight**2
@@ -60,7 +61,7 @@ def _excess(residual: Floats, variance: Floats, weight: Floats, size: Floats) ->
     noise = np.where(mass > 0, error[:, :, 1:] + error[:, :, :-1], 1) + 1e-300
     total = np.maximum(mass.sum((1, 2, 3)), 1e-100)
     ratio = (mass * np.diff(effect, axis=2) ** 2 / noise).sum((1, 2, 3)) / total
-    # A period's residuals add up to zero, so at least half of them are free.
+    # A period's residuals sum to zero, which costs at most half of the degrees of freedom.
     freedom = INDEPENDENT_SHARE / 2 * total**2 / np.maximum((mass**2).sum((1, 2, 3)), 1e-300)
     freedom = np.maximum(freedom, 1)
     step = 2 / (9 * freedom)  # Wilson and Hilferty's quantile of χ²
@@ -77,6 +78,6 @@ def share_within_segments(cells: Totals) -> Floats:
     total = np.maximum((arms.pulls * arms.variance).sum((1, 2)), 1e-300)
     pulls = np.maximum(by_segment.pulls.sum(-1), 1e-9)
     between = ((by_segment.sums - by_segment.pulls * arms.mean).sum(-1) ** 2 / pulls).sum(-1)
-    # Chance alone gives each segment the variance of one pull.
+    # Correct for degrees of freedom: by chance alone, each segment explains one pull's variance.
     freedom = np.maximum(pulls.sum(-1) - segments, 1)
     return np.clip((1 - between / total) * (freedom + segments - 1) / freedom, 1e-6, 1)

@@ -15,17 +15,19 @@ from banditcore.inference.dispersion import overdispersion, share_within_segment
 from banditcore.inference.merging import merge_steady, merged_cells
 from banditcore.inference.posterior import Posterior, pooled_posterior
 
-# In running totals a period's rewards partly belong to earlier pulls, so a needless cut does harm.
-# A split this nearly steady can bias a lift by only this share of the baseline's range.
+# In running totals, some of a period's rewards belong to earlier pulls, so a needless stratum does
+# harm. A split within this slack of steady stays one stratum, which can bias a lift by at most this
+# share of the baseline's range.
 RUNNING_TOTALS_SLACK = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """One metric, for each bandit of some evidence.
+    """One metric's estimates, for each bandit of an `Evidence`.
 
-    `stratum` says which of `merged`, (bandits, strata, arms), holds each of the `cells`.
-    `lifetime` would rank the arms on plain averages, and `posterior` does rank them.
+    `merged` is the `cells` summed into shape (bandits, strata, arms), and `stratum` gives each
+    cell's stratum. Arms are ranked by `posterior`. `lifetime` is its unadjusted counterpart, from
+    plain averages.
     """
 
     cells: Totals
@@ -79,7 +81,8 @@ def adjusted_posterior(
     variance_factor: Floats | float = 1.0,
     stated: Posterior | None = None,
 ) -> Posterior:
-    """From a `stated` belief, moved as its totals are, or else from the pooled prior."""
+    """The posterior after adjusting for strata. A `stated` belief is shifted by as much as the
+    adjustment shifts its totals. Without one, the pooled prior is used."""
     adjustment = comparison.adjustment.widened(np.asarray(variance_factor)[..., None])
     totals = adjustment.of(counted)
     if stated is None:
@@ -87,7 +90,8 @@ def adjusted_posterior(
     elif stated.belief.is_rate:
         posterior = stated.with_totals(totals)
     else:
-        # Gaussian beliefs without pulls have cells that are only in proportion to them.
+        # If Gaussian beliefs were logged without pulls, the cells' counts have an arbitrary scale,
+        # so only the belief itself is used.
         held, is_logged = stated.totals, stated.totals.pulls > 0
         mean = stated.belief.mean + is_logged * (counted.mean - held.mean)
         left = np.where(is_logged, held.pulls / np.maximum(counted.pulls, 1e-9), 1)
@@ -98,8 +102,8 @@ def adjusted_posterior(
 
 
 def compare_periods(cells: Totals, sign: int) -> Posterior:
-    """The estimate for cells of shape (bandits, periods, arms) that need no other allowance, such
-    as one segment's, or those of a test that is played forward."""
+    """The posterior for cells of shape (bandits, periods, arms), adjusted only for changes of
+    split. It is used for a single segment, and for simulated futures of a test."""
     by_period = cells[:, None]
     if not (stratum := merge_steady(by_period.pulls)).any():
         return pooled_posterior(cells.sum(1))

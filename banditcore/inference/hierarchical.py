@@ -10,7 +10,7 @@ import numpy as np
 from banditcore.arrays import Floats
 from banditcore.inference.posterior import Posterior
 
-# Equally likely beforehand: the arms' standard deviation, as a share of their overall mean.
+# A grid, with a uniform prior, for the standard deviation between arms over their overall mean.
 SPREADS = np.geomspace(0.01, 3, 48)
 
 
@@ -39,7 +39,7 @@ class Hierarchy:
         log_weight = -0.5 * (misfit.sum(axis=1) + np.log(self.centre_precision))
         weight = np.exp(log_weight - log_weight.max())
         self.weight = weight / weight.sum()
-        self.trust = self.deviation[:, None] ** 2 * precision  # in an arm's own mean
+        self.trust = self.deviation[:, None] ** 2 * precision  # the weight on an arm's own mean
 
     @property
     def means(self) -> Floats:

@@ -34,13 +34,15 @@ class Contrast:
         return gap, *self._stretched(gap - np.hypot(down, its_up), gap + np.hypot(up, its_down))
 
     def lift(self) -> tuple[Floats, Floats, Floats]:
-        """The same as a share of the reference. NaN where that has no positive mean.
+        """The relative lift over the reference, and its low and high bounds.
 
-        Where the reference's mean may be zero, a bound is infinite.
+        They are NaN unless the reference's mean is positive. If its interval includes zero, a bound
+        is infinite.
         """
         (down, up), (its_down, its_up) = _reach(self.arm, self.z), _reach(self.reference, self.z)
         top = self.arm.mean
-        # Among means of both signs, a positive one may be so by chance, and a share of it absurd.
+        # If some arms' means are not positive, the reference's may be positive only by chance, and
+        # a ratio to it meaningless. Its whole interval must then be above zero.
         least = its_down * (top <= 0).any(-1, keepdims=True)
         bottom = np.where(self.reference.mean > least, self.reference.mean, np.nan)
         low, high = (
@@ -64,8 +66,11 @@ class Contrast:
 def anytime_contrast(
     posterior: Posterior, reference: Integers, clock: Clock | None = None, tests: float = 0
 ) -> Contrast:
-    """`reference` has shape (..., 1). The intervals hold for all arms together, so also for
-    whichever of them leads, or else for this many `tests` together."""
+    """Each arm against the `reference`, an index of shape (..., 1), with anytime-valid intervals.
+
+    By default they hold for all arms at once, and so for whichever leads. Give `tests` to correct
+    for another number of comparisons.
+    """
     trials = posterior.trials
     clock = clock or Clock.undated(trials.shape)
     z = clock.z(trials, reference, tests or max(trials.shape[-1] - 1, 1))

@@ -14,7 +14,7 @@ from banditcore.evidence.totals import Totals
 from banditcore.interpreted import interpreted_up_to
 
 FALSE_CUT = 0.05  # bounds the chance of cutting a run of periods whose split is steady
-OVERDISPERSED = 3.5  # standard deviations of Pearson's statistic, for a split that goes to and fro
+OVERDISPERSED = 3.5  # standard deviations of Pearson's χ², to catch a split that oscillates
 
 
 def merge_steady(pulls: Floats, is_brief: Flags | None = None, slack: float = 0.0) -> Integers:
@@ -68,7 +68,8 @@ def _openings(pulls: Floats, is_brief: Flags, slack: float) -> Flags:
 
 @kernel
 def _rounds(pulls: Floats, is_brief: Flags) -> Flags:
-    """Where a cut may fall: not between arms that take turns within one round of logging."""
+    """Which periods may start a stratum. Arms that were served together but logged one after
+    another must not be separated."""
     periods, arms = pulls.shape
     last, seen = np.full(arms, -1), np.full(arms, -1)
     for period in range(periods):

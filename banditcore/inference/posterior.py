@@ -39,7 +39,7 @@ class Posterior:
         return Posterior(*parts, self.never_negative)
 
     def with_totals(self, totals: Totals) -> Posterior:
-        """A Beta belief with other counts in place of its own."""
+        """This Beta posterior with its counts replaced by `totals`, and the same prior."""
         shapes = zip(self.belief.parameters, self.totals.outcomes, totals.outcomes, strict=True)
         moved = (np.maximum(shape + (new - old), MIN_SHAPE) for shape, old, new in shapes)
         return Posterior(self.prior, totals, BetaBeliefs(*moved))
@@ -67,12 +67,12 @@ class Posterior:
         return (prior_good + prior_bad >= good + bad) | flattered
 
     def score(self, sign: int, prior_driven: Flags) -> Floats:
-        """Higher is better. An arm that ties by its prior alone comes second."""
+        """The score that ranks arms, higher being better. A prior-driven arm loses a tie."""
         mean = self.belief.mean
         return sign * mean - TIE_TOL * np.abs(mean) * prior_driven
 
     def leader(self, sign: int, prior_driven: Flags, barred: Flags | bool = False) -> Integers:
-        """The one way to pick the best arm. Of equals, the better tried."""
+        """The index of the best arm that is not `barred`. Ties go to the arm with more pulls."""
         score = np.where(barred, -np.inf, self.score(sign, prior_driven))
         level = score == score.max(-1, keepdims=True)
         return np.asarray(np.where(level, self.totals.pulls, -np.inf).argmax(-1))
@@ -83,9 +83,10 @@ def pooled_beliefs(totals: Totals) -> Beliefs:
 
 
 def pooled_posterior(totals: Totals) -> Posterior:
-    """From a weak prior at the overall mean of each bandit, which is a row of `totals`.
+    """The posterior under a weak prior centred on each bandit's overall mean.
 
-    Beta(1, 1) expects a rate of a half, so at click rates it ranks the least-tried arms first.
+    Beta(1, 1) is not used because it expects a rate of a half, so at typical click rates it would
+    rank the least-tried arms first. Each row of `totals` is a bandit.
     """
     if totals.squares is not None:
         return _amounts(totals, totals.squares)
@@ -105,9 +106,11 @@ def pooled_prior(successes: Floats, failures: Floats) -> BetaBeliefs:
 
 
 def _amounts(totals: Totals, squares: Floats) -> Posterior:
-    """Each arm's variance is shrunk to the pooled one, but never below its own.
+    """Gaussian posteriors, with each arm's variance shrunk toward the pooled one but never below
+    its own.
 
-    An arm that has met no large reward must not look certain, and nor must one that has.
+    Shrinking stops an arm with no large reward yet from looking certain. The floor stops an arm
+    that did get one from borrowing the others' smaller variance.
     """
     shape, places = squares.shape, np.arange(squares.size + 1)
     pulls, sums, squares = (

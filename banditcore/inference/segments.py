@@ -32,7 +32,7 @@ class SegmentStandings:
     pulls: Floats
     tried: Flags
     leader: Integers
-    rival: Integers  # the overall leader, or else the runner-up
+    rival: Integers  # the overall leader, or the runner-up if that arm leads here or is absent
     p_best: Floats
     reverses: Flags
 
@@ -58,9 +58,10 @@ class SegmentStandings:
 def segment_standings(
     cells: Totals, names: list[tuple[Any, Any]], overall: Integers, sign: int, tests: Floats
 ) -> list[SegmentStandings]:
-    """`cells` are (bandits, segments, periods, arms), and `names` each one's segments and arms.
+    """Each bandit's standings by segment. `cells` has shape (bandits, segments, periods, arms).
 
-    `overall` is each bandit's leader. A reversal's chance of a false alarm is shared by `tests`.
+    `names` holds each bandit's segment names and arm names, and `overall` its leader. `tests` is
+    the number of comparisons among which a reversal's false alarm rate is divided.
     """
     bandits, segments, periods, arms = cells.pulls.shape
     totals = compare_periods(cells.map(lambda each: each.reshape(-1, periods, arms)), sign).totals

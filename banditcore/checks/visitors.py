@@ -27,6 +27,7 @@ _RULES: dict[Combine, str] = {
     "sum": "with the sum of their rewards",
     "mean": "with the mean of their rewards",
     "first": "with their first reward",
+    "last": "with their last reward",
 }
 
 

@@ -131,7 +131,7 @@ class Trials:
         rule = metric.visitor_rule if metric.is_amount or not (sums % 1).any() else metric.combine
         if not (self.has_single_pulls or metric.combine) and seen.max() > 1:
             trials, reward = np.where(visitors.is_dominant, trials, seen), total  # a ratio metric
-        elif rule in ("max", "first"):
+        elif rule in ("max", "first", "last"):
             known = ~np.isnan(outcome.sums)
             reward = combine_rewards(sums[known], visitors.of_row[known], count, rule)
         else:

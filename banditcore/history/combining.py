@@ -10,9 +10,10 @@ def combine_rewards(rewards: Floats, owner: Integers, owners: int, how: str) -> 
     combined = np.full(owners, np.nan)
     if how == "max":
         np.fmax.at(combined, owner, rewards)
-    elif how == "first":
-        rewarded, first = np.unique(owner, return_index=True)
-        combined[rewarded] = rewards[first]
+    elif how in ("first", "last"):
+        order = slice(None, None, 1 if how == "first" else -1)
+        rewarded, first = np.unique(owner[order], return_index=True)
+        combined[rewarded] = rewards[order][first]
     else:
         combined[owner] = 0
         np.add.at(combined, owner, rewards)

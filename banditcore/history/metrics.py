@@ -9,7 +9,7 @@ from banditcore.text.options import Message, Option
 
 Goal = Literal["maximize", "minimize"]
 Role = Literal["main", "guardrail", "other"]
-Combine = Literal["sum", "mean", "max", "first"]
+Combine = Literal["sum", "mean", "max", "first", "last"]
 
 
 class Cap(NamedTuple):

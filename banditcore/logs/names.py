@@ -133,8 +133,9 @@ _HARMS = re.compile(r"\b(died|deaths?|dead|mortality|relapse\w*|defects?|spam|ad
 _TIME_UNITS = re.compile(r"[\W_](s|ms|us|secs?|(milli)?seconds|mins?|minutes|hrs|hours)\W*$")
 _MONEY_UNITS = re.compile(r"[$€£¥]|[\W_](usd|eur|gbp|cents|dollars)\W*$")
 # Rows that an analyst may leave out, by the name of a flag or by the value of a status.
+_OUTSIDERS = r"\w*bots?|crawlers?|spiders?|qa|internal|employees?|staff|debug|dummy|synthetic"
 _SET_APART = (
-    r"\w*bots?|crawlers?|spiders?|qa|internal|employees?|staff|debug|dummy|synthetic|exclu[ds]\w+"
+    rf"{_OUTSIDERS}|exclu[ds]\w+"
     r"|invalid|ineligible|fraud\w*|dup(e|licated?)?|deleted|void(ed)?|cancell?ed|outliers?"
     r"|withdr[ae]wn?|drop(ped)? ?out|preview|practice|warm ?up|burn ?in|pilot|forced|overrid\w+"
     r"|suspicious|dry ?run|shadow|sandbox|testers?|storniert"
@@ -313,6 +314,11 @@ def marks_rows(column: str) -> bool:
     return bool(_FLAGS.search(" ".join(words(column.rpartition(".")[2] or column))))
 
 
+def marks_outsiders(column: str) -> bool:
+    """Whether the flag is of who came, such as a bot, and so is no outcome and no test."""
+    return any(re.fullmatch(_OUTSIDERS, word) for word in words(column))
+
+
 def is_set_apart(value: str) -> bool:
     """Whether rows with this status, such as `cancelled` or `staging`, are often left out."""
     return bool(_STATUSES.search(" ".join(words(value[:200]))))
@@ -398,7 +404,9 @@ def is_running(column: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_percent(column: str) -> bool:
-    return bool(re.search(r"%|(?<![a-z])(pct|percent(age)?)(?![a-z])", column.casefold()))
+    return bool(
+        re.search(r"(?<!\bn \()%|(?<![a-z])(pct|percent(age)?)(?![a-z])", column.casefold())
+    )
 
 
 def is_rate(column: str) -> bool:
@@ -452,9 +460,9 @@ def is_share(column: str) -> bool:
 
 
 def speaks_of_tests(column: str) -> bool:
-    """As `promo_test_id` and `Study` do, and `test_group` and `is_test` do not."""
+    """As `promo_test_id` and `Study` do, and `test_group`, `is_test` and `Pre-test` do not."""
     parts = [word for word in words(column) if word not in ("id", "name", "key", "no", "number")]
-    is_flag = parts[:1] in (["is"], ["in"])
+    is_flag = parts[:1] in (["is"], ["in"], ["pre"], ["post"])
     return not is_flag and parts[-1:] in (["test"], ["abtest"], ["experiment"], ["exp"], ["study"])
 
 

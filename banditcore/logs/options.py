@@ -13,7 +13,7 @@ from banditcore.text.options import Message, Option
 Answers: TypeAlias = dict[str, dict[str, Any]]  # label -> options
 
 MAX_LISTED_ANSWERS = 8  # with what each would give
-_MAX_PRINTED = 30
+MAX_PRINTED = 20
 
 
 def _option(kind: str, summary: str, **details: Any) -> Any:
@@ -81,7 +81,7 @@ class LogOptions:
     combine: str | None = _option(
         "choice",
         "what several rewards of one decision or visitor come to",
-        choices=("sum", "mean", "max", "first"),
+        choices=("sum", "mean", "max", "first", "last"),
     )
     percent: bool | None = _option("switch", "the mean reward is in percent")
     cumulative: bool | None = _option("switch", "counts are running totals, not counts a period")
@@ -230,20 +230,35 @@ class Question(InputError):
     @property
     def message(self) -> str:
         text = Message(self.question, " Pass one of:" if len(self.answers) > 1 else " Pass:")
-        for label, options in list(self.answers.items())[:_MAX_PRINTED]:
+        for label, options in list(self.answers.items())[:MAX_PRINTED]:
             for place, option in enumerate(options.items()):
                 text += Message(" " if place else "\n  ", Option(*option))
             remarks = [] if label in options.values() else [label]
             remarks += [self.outcomes[label]] if label in self.outcomes else []
             if remarks:
                 text += f"  ({': '.join(remarks)})"
-        if (more := len(self.answers) - _MAX_PRINTED) > 0:
+        if (more := len(self.answers) - MAX_PRINTED) > 0:
             text += f"\n  and {more:,} more like these"
-        if roles := [name for name in next(iter(self.answers.values()), ()) if name in _NAMEABLE]:
-            text += Message("\nAny other column can be named with ", Option(roles[-1]), ".")
+        text += self._other_columns()
         for other in self.others:
             text += "\nThen, after the first answer: " + other.message
         return text
+
+    def _other_columns(self) -> Message:
+        """The answers are only the likely ones, so each role that they speak of stays open."""
+        said = {name for answer in self.answers.values() for name, value in answer.items() if value}
+        said |= {"pulls"} if said & {"successes", "rate"} else set()
+        said |= {"arm"} if "wide" in said else set()
+        if "success_value" in said:
+            return Message("\nAny other value can be named with ", Option("success_value"), ".")
+        text = Message()
+        for role in filter(said.__contains__, _NAMEABLE):
+            text += Message(
+                " or " if text else "\nAny other column can be named with ", Option(role)
+            )
+        if said & {"reward", "successes", "rate"}:
+            text += Message(". If less is better, add ", Option("goal", "minimize"))
+        return text + "." if text else text
 
     def __str__(self) -> str:
         return self.message

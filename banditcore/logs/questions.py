@@ -9,7 +9,7 @@ from typing import Any
 
 from banditcore.errors import InputError
 from banditcore.history import History
-from banditcore.logs.options import MAX_LISTED_ANSWERS, OPENING, LogOptions, Question
+from banditcore.logs.options import MAX_PRINTED, OPENING, LogOptions, Question
 from banditcore.logs.tables.table import CellBatch, Part, Table, Wanted
 from banditcore.text.names import short_names, shortened
 from banditcore.text.numbers import count, plural, rate_text, significant
@@ -32,6 +32,16 @@ class _Head(Table):
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
         yield partial(CellBatch, self.sample.columns, self.sample.lines, self.sample.bad)
+
+
+class _Loop(InputError):
+    """An answer leads to a question that can be left only by taking the answer back."""
+
+
+def _goes_on(settings: Settings, answer: Settings) -> bool:
+    """Whether the answer says something new, and withdraws nothing that was said."""
+    is_withdrawn = any(value == "" and settings.get(name) for name, value in answer.items())
+    return settings | answer != settings and not is_withdrawn
 
 
 def _fits_in_its_sample(table: Table) -> bool:
@@ -80,6 +90,8 @@ class _Trials:
 
     def attempt(self, settings: Settings) -> History | InputError | None:
         """None once the trials are used up."""
+        if "goal" in settings:  # both directions give the same totals, so one trial serves both
+            settings = settings | {"goal": "maximize"}
         key = repr(sorted(settings.items()))
         if key not in self.results and len(self.results) < _MAX_TRIALS:
             try:
@@ -96,7 +108,10 @@ class _Trials:
         if depth == _MAX_QUESTIONS:
             return None
         refusal = None
-        for answer in result.answers.values():
+        onward = [answer for answer in result.answers.values() if _goes_on(settings, answer)]
+        if not onward:
+            return _Loop(result.question)
+        for answer in onward:
             ending = self.ending(settings | answer, depth + 1)
             if not isinstance(ending, InputError):
                 return ending
@@ -106,21 +121,23 @@ class _Trials:
     def tried(self, question: Question, settings: Settings) -> InputError:
         endings = {
             label: self.ending(settings | answer)
-            for label, answer in islice(question.answers.items(), MAX_LISTED_ANSWERS)
+            for label, answer in islice(question.answers.items(), MAX_PRINTED)
         }
         refused = {label: end for label, end in endings.items() if isinstance(end, InputError)}
         absurd = {label for label, end in endings.items() if _is_absurd(end)}
         dropped = refused.keys() | (absurd if len(absurd) + len(refused) < len(endings) else ())
         answers = {label: each for label, each in question.answers.items() if label not in dropped}
         if not self.is_whole:  # later rows may yet bear such an answer out
-            answers |= question.answers
+            loops = {label for label, end in refused.items() if isinstance(end, _Loop)}
+            answers |= {k: each for k, each in question.answers.items() if k not in loops}
         if not answers:
             return next(iter(refused.values()))
         scope = "" if self.is_whole else ", in the first rows"
         outcomes = {
             label: _outcome(ending) + scope
             for label, ending in endings.items()
-            if isinstance(ending, History)
+            # The plain totals do not show what each person's rewards come to.
+            if isinstance(ending, History) and "combine" not in question.answers[label]
         }
         is_telling = len(set(outcomes.values())) > 1 or len(answers) == 1
         return Question(question.question, answers, outcomes if is_telling else {})

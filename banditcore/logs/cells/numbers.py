@@ -17,6 +17,7 @@ _NO = "false f no n failure fail failed loss lost thumbs_down"
 _TRUE = pa.array(f"{_YES} wahr vrai verdadero ja oui si si\u0301 sim evet tak да 是 はい".split())
 _FALSE = pa.array(f"{_NO} falsch faux falso nein non na\u0303o hayır nie нет 否 いいえ".split())
 
+_CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|kr\.?|zł|円|元)"
 _WITH_POINT = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?)$"
 _DURATION = r"^\d{1,4}(:[0-5]\d){1,2}(\.\d{1,9})?$"  # 7:33 or 0:07:33, read as seconds
 _WITH_COMMA = r"^[+-]?(\d+(,\d+)?(e[+-]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$"
@@ -136,9 +137,13 @@ def _both_readings(texts: pa.Array) -> tuple[Floats, Floats]:
     """Each text with a decimal point, and with a decimal comma; NaN where it cannot be so read."""
     scale = np.where(flags(pc.ends_with(texts, "%")), 100, 1)
     texts = pc.replace_substring(texts, "−", "-")
-    texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # in accounts
+    # A number may come with its label or its share: `5 - Excellent`, `47 (4.6%)`.
+    texts = pc.replace_substring_regex(texts, r"^(\d+) ([-–=] \pL.*|\([\d.,]+ ?%\))$", r"\1")
+    # In accounts, `$ -` is zero, and `$ (3)`, `($3)` and `3-` are below it.
+    texts = pc.replace_substring_regex(texts, rf"^{_CURRENCY} *-$|^- *{_CURRENCY}$", "0")
+    texts = pc.replace_substring_regex(texts, rf"^(?:{_CURRENCY} *)?\((.+)\)$|^(.+)-$", r"-\1\2")
     texts = pc.replace_substring_regex(
-        texts, r"^([+-]?)(?:['$€£¥]|usd|eur|gbp) ?| ?(?:[%$€£]|usd|eur|gbp)$", r"\1"
+        texts, rf"^([+-]?)(?:'|{_CURRENCY}) *| *(?:%|{_CURRENCY})$", r"\1"
     )
     texts = pc.replace_substring_regex(texts, r"[ '’_](\d{3})", r"\1")
 

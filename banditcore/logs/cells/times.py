@@ -156,6 +156,9 @@ def _year_first(texts: pa.Array, dates: str | None) -> pa.Array:
         (r"^(\d{4})-?(w\d\d)$", r"\1-\2-1"),
         (r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3"),
         (r"^(\d{4})[./](\d\d?)[./]", r"\1-\2-"),
+        # Year, month and day, each with its mark, as in Chinese, Japanese and Korean.
+        (r"^(\d{4})[^ -~]+ ?(\d\d?)[^ -~]+ ?(\d\d?)[^ -~]+(\(.+\))? ?", r"\1-\2-\3 "),
+        (r" (@|at) | $", " "),
         (r"^(?:[a-z]{3},? )?(\d\d?)[ -]([a-z]{3})[ -](\d\d)$", r"\1 \2 20\3"),
         (r" \([a-z ]+\)$", ""),  # JavaScript names the zone after its offset
         # dateutil would read GMT+9 as POSIX does, nine hours behind.

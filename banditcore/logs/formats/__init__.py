@@ -36,6 +36,7 @@ _REFUSED = {
 _NO_TABLES = {
     r'(\S+ ){0,6}(\S+=("[^"]*"|\S*) ){2}.*': "lines of key=value pairs",
     r'[^{"\t]{8,200}[ :]\{".*\}': "JSON objects with other text before each",
+    r"# (HELP|TYPE) .*|[\w:]+\{.*\} [\d.e+-]+( \d+)?": "Prometheus metrics",
     r"\s*<.*>": "HTML or XML",
 }
 

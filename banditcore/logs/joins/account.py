@@ -181,7 +181,7 @@ class Account:
 
     def _combined(self, counted: Flags) -> Floats:
         rows, earned = np.flatnonzero(counted & ~np.isnan(self.values)), self.sides.rewards.when
-        if self.combine == "first" and earned is not None:
+        if self.combine in ("first", "last") and earned is not None:
             rows = rows[np.argsort(earned[rows], kind="stable")]
         return combine_rewards(self.values[rows], self.decision[rows], len(self.held), self.combine)
 

@@ -146,6 +146,12 @@ def _never_repeats(table: Table, column: str | None) -> bool:
     return rows > _MAX_KINDS and values > rows / 4
 
 
+def _names_each_row(table: Table, column: str) -> bool:
+    cells = table.sample.columns[column]
+    is_unique = _MAX_KINDS < len(cells) < len(distinct(cells)[0])
+    return is_unique and not (holds_numbers(table, column) or clock_of(cells, False))
+
+
 def is_event_id(column: str) -> bool:
     return bool(names.candidates("event_id", [column]))
 
@@ -205,6 +211,9 @@ def choose_key(decisions: Table, rewards: Table, options: LogOptions) -> Key:
         return choices[0]
     others = [Key(name, name) for name in decisions.columns if find_column(rewards, name)]
     choices = choices or [key for key in others if not names.is_known(key.of_decisions)]
+    # Row numbers would match by chance, while addresses or codes do not.
+    if len(choices) == 1 and choices[0] in others and _names_each_row(decisions, choices[0][0]):
+        return choices[0]
     choices = choices or [
         Key(one, other)
         for one in decisions.columns[:25]

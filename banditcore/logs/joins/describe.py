@@ -12,6 +12,7 @@ _COMBINED = {
     "mean": "each decision's rewards are averaged",
     "max": "each decision's largest reward counts",
     "first": "each decision's first reward counts",
+    "last": "each decision's last reward counts",
 }
 
 

@@ -37,6 +37,7 @@ from banditcore.logs.roles.single_pulls import (
     check_rewards,
     id_that_carries_the_arm,
 )
+from banditcore.logs.roles.visits import check_visits
 from banditcore.logs.tables.table import NotALog, Table
 from banditcore.logs.writers import Inheriting, Writer, writer_of
 from banditcore.text.options import Message, Option
@@ -117,6 +118,7 @@ def _long_layout(table: Table, options: LogOptions) -> Layout:
             columns.cells = view(table).sample.columns
             columns.notes.append(f"A row with no arm has that of the first row of its “{key}”.")
         check_rewards(columns)
+        check_visits(columns)
         check_repeated_ids(columns)
     if shape != "states":
         ask_about_tests(columns)

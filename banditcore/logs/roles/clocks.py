@@ -51,7 +51,9 @@ def choose_clock(columns: Columns) -> tuple[str | None, Question | None]:
     if clock == "calendar" and are_local_days(columns.cells[columns["time"]]):
         clock = LOCAL_DAYS
     for column, _ in unreadable:  # a stage such as "pre" or "warm-up" may say which rows count
-        if names.marks_rows(column) and not is_given and columns.few_words(column):
+        words = columns.few_words(column)
+        is_stage = names.marks_rows(column) or not re.search(r"\d", "".join(words))
+        if words and is_stage and not is_given:
             columns.set_aside.remove(column)
     unreadable = [each for each in unreadable if each[0] in columns.set_aside]
     if unreadable and not columns.keys("time", "step"):

@@ -37,6 +37,8 @@ from banditcore.text.options import Message, Option
 
 MAX_EXAMINED = 200  # columns with unknown names
 _MAX_WORDS = 8
+_MIN_SERIALS = 100
+_LEAST_SERIAL = 10_000
 _MAX_OFFERED = 12  # beyond the likely columns
 # The roles within which a running sum may run.
 _SERIES = (("arm", "group", "segment"), ("arm", "group"), ("group",), ())
@@ -232,6 +234,7 @@ class Columns:
             if role == "arm":
                 is_label = not self.is_numeric(name) or not names.is_known(name)
                 is_label &= self.is_whole(name) and not self.holds_dates(name)
+                is_label &= not names.is_amount(name)
                 return is_label and 1 < self.cardinality(name) <= self.rows / 2
             if not self.is_numeric(name) or self.is_id(name) or names.is_clock(name):
                 return role == "reward" and name in self.unknown and len(self.few_words(name)) > 1
@@ -249,7 +252,15 @@ class Columns:
     def offered(self) -> list[str]:
         """Columns of numbers that no name explains. An id is never a measure."""
         numeric = [name for name in self.unknown if self.is_numeric(name) and not self.is_id(name)]
+        numeric = [name for name in numeric if not self._numbers_things(name)] or numeric
         return [name for name in numeric if not is_earlier(name)] or numeric
+
+    def _numbers_things(self, column: str) -> bool:
+        """Whether it holds serial numbers or Unix times: large, and unlike counts all but equal."""
+        values = self.finite(column)
+        if len(np.unique(values)) < _MIN_SERIALS or not self.is_whole(column):
+            return False
+        return bool(values.min() >= _LEAST_SERIAL and np.ptp(values) < values.min() / 10)
 
     def is_count(self, column: str) -> bool:
         return self.is_whole(column) and bool(self.finite(column).min() >= 0)

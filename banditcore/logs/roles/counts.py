@@ -39,8 +39,7 @@ def choose_counts(columns: Columns) -> None:
         rivals += _other_pulls(columns, rivals, outcomes[0].column)
         rivals = [name for name in rivals if columns.fits(outcomes[0].column, name)] or rivals
     columns.choose_among("pulls", rivals, "counts the pulls")
-    if not outcomes:
-        raise _outcome_question(columns)
+    outcomes = outcomes or [_only_outcome(columns)]
     outcomes = [each for each in outcomes if _is_readable(columns, each)] or outcomes[:1]
     if len(outcomes) > 1 and not (
         all(role == "successes" for role, _ in outcomes)
@@ -90,10 +89,11 @@ def _check_blanks(columns: Columns, successes: str) -> None:
 def _later_steps(columns: Columns, outcomes: list[Outcome]) -> Answers:
     """One outcome among another, as orders are among clicks."""
     counted = [name for role, name in outcomes if role == "successes" and columns.is_count(name)]
+    steps = [pair for pair in permutations(counted[:_MAX_STEPS], 2) if names.is_click(pair[0])]
     return {
         f"{part} among {whole}": {"pulls": whole, "successes": part}
-        for whole, part in permutations(counted[:_MAX_STEPS], 2)
-        if "pulls" not in columns.given and names.is_click(whole) and columns.fits(part, whole)
+        for whole, part in [(whole, counted[0]) for whole in counted[:0:-1]] + steps
+        if "pulls" not in columns.given and columns.fits(part, whole)
     }
 
 
@@ -280,6 +280,16 @@ def _answers(outcomes: list[Outcome]) -> Answers:
         }
         for role, column in outcomes
     }
+
+
+def _only_outcome(columns: Columns) -> Outcome:
+    """Where one count alone could be it, a name such as `direct_opens` spares the question."""
+    error = _outcome_question(columns)
+    answers = list(error.answers.values()) if isinstance(error, Question) else []
+    name: str = answers[0].get("successes", "") if len(answers) == 1 else ""
+    if name and names.is_higher_better(name):
+        return Outcome("successes", name)
+    raise error
 
 
 def _outcome_question(columns: Columns) -> InputError:

@@ -44,6 +44,7 @@ def _layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
     if not may_be_arms or any(names.tiers("arm", table.columns) for table in tables):
         return [choose_layout(table, options) for table in tables]
     asked = f"No column of {tables[0].name} has a usual name for the arm. What are the arms?"
+    are_numbered = len({re.sub(r"\d+", "#", label) for label in _arm_names(tables)}) == 1
     try:
         layouts = [choose_layout(table, options) for table in tables]
     except NotALog:
@@ -51,9 +52,9 @@ def _layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
     except Question as question:
         if not any("arm" in answer for answer in question.answers.values()):
             raise
-        raise Question(asked, _EACH_AN_ARM | question.answers) from None
+        parts = question.answers if are_numbered else {}  # of one log, likelier than arms
+        raise Question(asked, parts | _EACH_AN_ARM | question.answers) from None
     column = layouts[0].roles["arm"]
-    are_numbered = len({re.sub(r"\d+", "#", label) for label in _arm_names(tables)}) == 1
     if layouts[0].view or are_numbered or has_arm_labels(tables[0].sample.columns[column]):
         return layouts
     raise Question(asked, {column: {"arm": column}} | _EACH_AN_ARM)

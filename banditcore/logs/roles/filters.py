@@ -14,6 +14,7 @@ from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
 from banditcore.logs.roles.keys import tests_question
 from banditcore.logs.roles.meaning import in_both_directions
+from banditcore.text.names import listed
 from banditcore.text.numbers import rate_text
 
 _MAX_VALUES = 40  # with more, a column is no flag or status
@@ -72,7 +73,31 @@ def only_each(column: str, values: list[str], options: LogOptions) -> Answers:
     }
 
 
-def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions, has_events: bool) -> None:
+def ask_which_rows(filters: dict[str, Counter[str]], options: LogOptions, has_events: bool) -> None:
+    """Several flags share a question, whose first answers settle them all."""
+    asked: dict[str, Question] = {}
+    for column, sizes in filters.items():
+        try:
+            _ask_about(column, sizes, options, has_events)
+        except Question as question:
+            asked[column] = question
+    if not asked:
+        return
+    first, *_ = asked.values()
+    likeliest = [next(iter(each.answers.values())).get("where") for each in asked.values()]
+    if len(asked) == 1 or not all(likeliest):
+        raise first
+    unmarked = list(dict.fromkeys(text for texts in likeliest for text in texts or ()))
+    answers: Answers = {
+        "only rows that none of them marks": {"where": unmarked},
+        "every row, whatever its marks": _meeting(options, *(Condition(c, ANY) for c in asked)),
+    }
+    lead = f"{listed(list(asked), True)} may each set rows apart. "
+    own = {f"“{next(iter(asked))}” alone: {label}": each for label, each in first.answers.items()}
+    raise Question(lead + first.question, answers | own)
+
+
+def _ask_about(column: str, sizes: Counter[str], options: LogOptions, has_events: bool) -> None:
     values = [value for value, _ in sizes.most_common()]
     every_row = {"every row counts": _meeting(options, Condition(column, ANY))}
     apart = list(filter(names.is_set_apart, values))
@@ -106,9 +131,12 @@ def ask_which_rows(column: str, sizes: Counter[str], options: LogOptions, has_ev
             f"all but {_shown(value)}": _meeting(options, Condition(column, value, False))
             for value in rarer
         }
-    if options.group is None:
+    is_trait = names.marks_outsiders(column)
+    if options.group is None and not is_trait:
         answers["each is a separate test"] = {"group": column}
-    if has_events and len(values) == 2 and not options.reward:  # as `cancelled` may be
+    if (
+        has_events and len(values) == 2 and not (options.reward or is_trait)
+    ):  # as `cancelled` may be
         outcome = Question("", {"it is the outcome": {"reward": column}})
         answers |= in_both_directions(outcome, options).answers
     shown = dict.fromkeys(values[: _MAX_SHOWN - 1] + values[-1:])

@@ -38,12 +38,12 @@ def choose_arm(columns: Columns) -> None:
     rivals: list[str] = next(filter(None, tiers), [])
     tier = names.tier_of("arm", rivals[0]) if rivals else None
     if tier is None:
-        rivals = _unnamed_arms(columns)
+        rivals = _likely_arms(columns, _unnamed_arms(columns))
         is_alone = len(rivals) == 1 or names.plain(rivals[0]) == "group"
+        is_alone &= names.plain(rivals[0]) == "group" or not names.tiers("group", rivals)
         if is_alone and _is_plainly_the_arm(columns, rivals[0]):
             columns["arm"] = rivals[0]
             return
-        rivals = _likely_arms(columns, rivals)
         labelled = [name for name in rivals if has_arm_labels(columns.cells[name])]
         repeated = [name for name in rivals if 2 * columns.cardinality(name) <= columns.rows]
         if len(labelled) == 1 and labelled in (repeated, list(filter(names.may_name_arms, rivals))):
@@ -160,7 +160,10 @@ def _unnamed_arms(columns: Columns) -> list[str]:
     if not choices or columns.options.rules_out("arm"):
         cause = f"No column of {columns.name} names the arm."
         raise NotALog(f"{cause} {columns.listing}")
-    choices = [name for name in choices if columns.is_whole(name)] or choices
+    few = min(_MAX_ASSIGNED, columns.rows / 10)  # prices or doses
+    choices = [
+        n for n in choices if columns.is_whole(n) or columns.cardinality(n) <= few
+    ] or choices
     return sorted(
         choices,
         key=lambda name: (

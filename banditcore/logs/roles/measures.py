@@ -211,6 +211,7 @@ def unnamed_measures(columns: Columns) -> Answers:
     counts = [name for name in offered if name not in binary and columns.is_count(name)]
     varied = [name for name in binary if np.ptp(columns.finite(name))]
     answers: Answers = {name: {"reward": name} for name in varied}
+    are_single = _seem_single(columns)
     few_rows = binary if columns.rows < _MIN_FLAGS else []
     # A pair whose ratio the table also gives comes first.
     for pulls, name in permutations(counts[:_MAX_PAIRED], 2):
@@ -218,7 +219,7 @@ def unnamed_measures(columns: Columns) -> Answers:
         given = (columns.numbers(share) / scale for share in shares for scale in (1, 100))
         if any(np.allclose(ratio, share, 0.02, 0.0006) for share in given):
             answers[f"{name} successes in {pulls} pulls"] = {"pulls": pulls, "successes": name}
-    if _seem_single(columns):
+    if are_single:
         varied = [name for name in shares + offered if np.ptp(columns.finite(name))]
         answers |= {name: {"reward": name} for name in varied}
     for pulls in counts[:_MAX_PAIRED]:
@@ -229,24 +230,28 @@ def unnamed_measures(columns: Columns) -> Answers:
             answers[f"{name}, as the mean of {pulls} pulls"] = {"pulls": pulls, "rate": name}
     if (
         len(offered) == 2
+        and not are_single
         and not any(columns.finite(name).min() == 0 for name in binary)
         and min(columns.finite(name).min() for name in offered) >= 0
     ):
         first, second = offered
         answers[f"α is {first}, and β is {second}"] = {"alpha": first, "beta": second}
-    for wins, losses in permutations(counts, 2) if len(counts) == 2 else ():
+    for wins, losses in permutations(counts, 2) if len(counts) == 2 and not are_single else ():
         answers[f"{wins} successes, {losses} failures"] = {"successes": wins, "failures": losses}
     spreads = columns.candidates("sd")[:1]
     for mean, spread in zip(columns.candidates("rate"), spreads, strict=False):
         answers[f"a belief about each mean: {mean} ± {spread}"] = {"mu": mean, "sigma": spread}
     # One row an arm holds no single pulls.
     if columns.cardinality(*columns.keys("group", "arm")) < columns.rows:
-        answers |= {name: {"reward": name} for name in binary + shares + offered}
+        rewards = [name for name in binary + shares + offered if columns.cardinality(name) > 1]
+        answers |= {name: {"reward": name} for name in rewards or offered}
         dated = filter(columns.is_date_or_empty, columns.unknown)
         answers |= {f"a date in {name} is a success": {"reward": name} for name in dated}
         for name in sorted(columns.unknown, key=lambda name: not _RESULT.search(name)):
             is_worded = len(columns.few_words(name)) > 1 or columns.is_mark(name)
-            if is_worded and not columns.holds_dates(name):
+            is_trait = names.may_name_arms(name) or "name" in names.words(name)
+            is_idle = answers and is_trait and not _RESULT.search(name)  # as `payment_method` is
+            if is_worded and not (is_idle or columns.holds_dates(name)):
                 answers[name] = {"reward": name}
     if binary and columns.is_binary(columns["arm"]):  # as in `control, treatment`
         arms = [name for name in columns.cells if name in (columns["arm"], *binary)]

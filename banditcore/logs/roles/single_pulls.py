@@ -1,5 +1,6 @@
 """What else in a table of single pulls changes the meaning of its rewards."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,9 @@ from banditcore.logs.conditions import ANY
 from banditcore.logs.options import Answers, Question
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
 from banditcore.logs.roles.event_types import event_types
+from banditcore.logs.roles.filters import values_in
 from banditcore.logs.roles.layout import Layout
+from banditcore.text.names import listed
 from banditcore.text.numbers import plural
 from banditcore.text.options import Message, Option
 
@@ -20,7 +23,8 @@ _CURRENCIES = (r"(?i)\$|usd", "(?i)€|eur", "(?i)£|gbp", "¥")
 _LEAST_FULL = 0.8  # of the combinations, in a table of frequencies
 _MOSTLY = 0.7  # of the rows have an id of their own, where the id is a pull's
 _MIN_SUBJECTS = 10
-_MAX_CODES = 8
+_MAX_STATUSES = 16
+_MAX_REMARKS = 8
 _HEAVY = 5  # most rows stand for few pulls, while no body or parcel weighs so little
 
 
@@ -43,10 +47,18 @@ def _check_words(columns: Columns, reward: str) -> None:
     answers: Answers
     if names.is_status(reward) and not (words or columns.is_binary(reward)):
         codes = np.unique(columns.finite(reward))
-        answers = {f"{code:g}": {"success_value": f"{code:g}"} for code in codes[:_MAX_CODES]}
+        answers = {f"{code:g}": {"success_value": f"{code:g}"} for code in codes[:_MAX_STATUSES]}
         if len(codes) and columns.options.amounts is None and columns.options.threshold is None:
             answers["none: they are amounts"] = {"amounts": True}
             raise Question(f"Which value of “{reward}” is a success?", answers)
+    strays = values_in(columns.cells[reward], unread)
+    if not (words or len(columns.finite(reward)) or columns.is_mark(reward)) and strays:
+        words = list(strays)
+        if all(word[0].isdigit() for word in words):
+            raise InputError(
+                f"“{reward}” holds “{words[0][:40]}”, which is no plain number. Write every "
+                "reward in one unit, and name the unit in the heading alone."
+            )
     answers = {word: {"success_value": word} for word in words}
     if columns.is_mark(reward):
         filled: Answers = {"any, and an empty cell is a failure": {"success_value": ANY}}
@@ -57,6 +69,17 @@ def _check_words(columns: Columns, reward: str) -> None:
     if answers and not is_stray:
         several = " The option can be repeated for several." * (len(words) > 2)
         raise Question(f"Which value of “{reward}” is a success?{several}", answers)
+    notes = [word for word, rows in strays.items() if rows > 2 and not re.search(r"\d", word)]
+    # Among rewards of 0 and 1, a word is a fault of the log. Among marks or times, it is a remark.
+    if read > 2 and 0 < len(notes) <= _MAX_REMARKS and columns.options.missing_code is None:
+        raise Question(
+            f"“{reward}” holds {listed(notes, True)} in place of a reward. What are those rows?",
+            {
+                "their reward is not known": {"missing_code": notes},
+                "they earned nothing": {"missing_code": notes, "missing_as_zero": True},
+                "bad rows, to be skipped": {"missing_code": ""},
+            },
+        )
 
 
 def _check_weights(columns: Columns, reward: str) -> None:

@@ -414,7 +414,8 @@ class RowReader:
         used = self.kept & is_result & ~missing
         self.result.survey.rewards = RewardCounts.of(values[used])
         self.result.survey.codes = Codes.of(values[used])
-        self.result.survey.empty_rewards = int(np.count_nonzero(self.kept & is_result & missing))
+        empty = is_missing(self._cells("reward")) if self.options.missing_code else missing
+        self.result.survey.empty_rewards = int(np.count_nonzero(self.kept & is_result & empty))
         if self.layout.scale.has_signs:
             values = np.where(values == -1, 0, values)
         if not self.layout.is_amount:

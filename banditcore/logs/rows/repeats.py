@@ -6,19 +6,24 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from banditcore.arrays import Floats, Integers
 from banditcore.logs import names
+from banditcore.logs.cells.numbers import matches
+from banditcore.logs.cells.times import clock_of
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles import Layout
 from banditcore.logs.roles.columns import Columns, combined
 from banditcore.logs.roles.filters import only_each, values_in
+from banditcore.logs.roles.visits import as_a_person
 from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer
 from banditcore.logs.rows.parser import spare_field
 from banditcore.logs.tables.table import Table
 
 _MAX_SPARE = 16
 _MAX_VIEWS = 4
+_MOMENTS = "moments in time"
 _MAX_UNEXPLAINED = 0.2  # of the clashes: a file may also hold a few true duplicates
 _MIN_EXPLAINED = 0.02  # of the clashes, by each column that is named
 _MIN_TREND = 10  # a rise or a zigzag over fewer rows may be chance
@@ -60,7 +65,9 @@ def columns_to_add_over(
         return []
     if layout.shape == "events" and layout.taken.keys() & {"time", "step"} != {"step"}:
         return []
-    spares = _spare_columns(tables, layouts)
+    if layout.shape == "events" and options.unit is not None:  # each person has their own steps
+        return []
+    spares = _spare_columns(tables, layouts, options.rules_out("time"))
     if spares and layout.shape == "events":
         _check_side_by_side(layout.seen(tables[0]), layout, spares)
     measures = _clashing(buffer(), layout) if spares else {}
@@ -84,8 +91,15 @@ def _with_each_alone(
     if len(telling) > 1 or (cells := tables[0].sample.columns.get(telling[0])) is None:
         return question
     values = list(values_in(cells, np.ones(len(cells), bool)))
+    if _MOMENTS in question.answers and not clock_of(cells, False) and _are_numbered(cells):
+        question.answers[_MOMENTS] = {"time": ""}
     alone = only_each(telling[0], values, options) if len(values) <= _MAX_VIEWS else {}
     return Question(question.question, question.answers | alone)
+
+
+def _are_numbered(cells: pa.Array) -> bool:
+    """Whether labels such as `3 März` or `KW 12` may be times, which only the rows put in order."""
+    return bool(matches(cells, r"\d").all())
 
 
 def _check_side_by_side(table: Table, layout: Layout, spares: list[_Spare]) -> None:
@@ -104,7 +118,7 @@ def _names(spares: list[_Spare]) -> list[str]:
     return [spare.name for spare in spares]
 
 
-def _spare_columns(tables: list[Table], layouts: list[Layout]) -> list[_Spare]:
+def _spare_columns(tables: list[Table], layouts: list[Layout], by_row: bool) -> list[_Spare]:
     """Unused columns that could name something, likeliest first."""
     layout, seen = layouts[0], [each.seen(t) for t, each in zip(tables, layouts, strict=True)]
     columns = Columns(seen[0], LogOptions())
@@ -119,6 +133,7 @@ def _spare_columns(tables: list[Table], layouts: list[Layout]) -> list[_Spare]:
             continue
         is_numeric = columns.is_numeric(name)
         is_clock = names.is_clock(name) or columns.holds_dates(name)
+        is_clock |= by_row and not is_numeric and _are_numbered(columns.cells[name])
         if is_clock or columns.is_whole(name):
             found.append(_Spare(name, is_numeric, is_clock))
     found.sort(
@@ -215,8 +230,9 @@ def _question(symptom: str, telling: list[str], layout: Layout) -> Question:
         answers |= {"segments of one bandit": given("segment"), "add them up": {"segment": ""}}
     if layout.shape == "events":
         answers["one after the other, in the order of the rows"] = {"time": ""}
+        answers |= as_a_person(telling[0]) if len(telling) == 1 else {}
     elif len(telling) == 1 and not layout.has_clock:
-        answers["moments in time"] = {"time": telling[0]}
+        answers[_MOMENTS] = {"time": telling[0]}
     named = " and ".join(f"“{name}”" for name in telling)
     verb = "tells" if len(telling) == 1 else "tell"
     return Question(f"{symptom}, and {named} {verb} the rows apart. What are they?", answers)

@@ -53,8 +53,7 @@ class Survey:
     def settle(self, layout: Layout, options: LogOptions) -> list[str]:
         """Notes on how the rows were read. Raises `Question` or `Rescale` if that was in doubt."""
         self._check_types(layout)
-        for column, sizes in self.filters.items():
-            ask_which_rows(column, sizes, options, layout.shape == "events")
+        ask_which_rows(self.filters, options, layout.shape == "events")
         notes = list(layout.notes)
         if said := ", ".join(each for each in options.each("where") if not each.endswith("=*")):
             if self.unwanted == self.rows:
@@ -106,7 +105,7 @@ class Survey:
         """Exports leave the revenue, or the click, of a visitor who had none empty."""
         is_cost = layout.is_amount and layout.goal == "minimize"
         is_said = options.missing_as_zero is not None or options.among_buyers
-        if is_said or layout.stream or is_cost or options.each("missing_code"):
+        if is_said or layout.stream or is_cost:
             return
         counts = self.rewards
         never_fails = not counts.zeros if layout.is_amount else 0 < counts.ones == counts.rows
@@ -126,8 +125,12 @@ class Survey:
     def _check_scale(self, layout: Layout, options: LogOptions) -> None:
         column, counts = layout.roles["reward"], self.rewards
         scale = counts.scale(column, options, layout.says_rate)
-        codes = self.codes.suspects(column) if options.missing_code is None else []
-        as_missing: Answers = {"missing": {"missing_code": codes[0] if len(codes) == 1 else codes}}
+        # A word that stands for a missing reward says nothing about the numbers.
+        words = options.each("missing_code")
+        is_said = options.rules_out("missing_code") or any(each[-1].isdigit() for each in words)
+        codes = [] if is_said else self.codes.suspects(column)
+        every = words + codes
+        as_missing: Answers = {"missing": {"missing_code": every[0] if len(every) == 1 else every}}
         if codes and scale and scale.is_amount:
             raise Question(
                 f"“{column}” holds {' and '.join(codes)}, far from its other values. "

@@ -23,7 +23,13 @@ _WIDTH = 170  # two fit side by side on a phone
 _ANSWERS: dict[str, dict[Any, str]] = {
     "goal": {"maximize": "More", "minimize": "Less"},
     "amounts": {True: "Amounts", False: "Successes"},
-    "combine": {"sum": "Added up", "mean": "Averaged", "max": "The largest", "first": "The first"},
+    "combine": {
+        "sum": "Added up",
+        "mean": "Averaged",
+        "max": "The largest",
+        "first": "The first",
+        "last": "The last",
+    },
     "ignore_unmatched": {False: "Lost", True: "From outside the test"},
     "crossed": {"first": "Counted under the first", "drop": "Left out"},
     "among_buyers": {False: "A visitor", True: "An order"},

@@ -74,6 +74,7 @@ _ACTIONS: dict[tuple[str, Any], str] = {
     ("combine", "mean"): "Average each visitor's rewards",
     ("combine", "max"): "Count each visitor's largest reward",
     ("combine", "first"): "Count each visitor's first reward",
+    ("combine", "last"): "Count each visitor's last reward",
     ("crossed", "first"): "Count them under their first arm",
     ("crossed", "drop"): "Leave out visitors in two arms",
     ("missing_as_zero", True): "Count missing rewards as zero",

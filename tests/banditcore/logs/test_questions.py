@@ -267,8 +267,8 @@ def test_an_answer_with_more_successes_than_pulls_is_not_offered(asked):
 
 
 def test_an_id_is_never_offered_as_the_successes(asked):
-    log = table("arm,n,rank,item_no,liked", "a,90,1,7,30 b,80,2,4,31 c,70,3,9,32")
-    assert list(asked(log).answers) == ["liked"]
+    log = table("arm,n,rank,item_no,picked", "a,90,1,7,30 b,80,2,4,31 c,70,3,9,32")
+    assert {answer["successes"] for answer in asked(log).answers.values()} == {"picked"}
 
 
 @pytest.mark.parametrize(

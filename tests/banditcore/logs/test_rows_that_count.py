@@ -61,9 +61,11 @@ def test_rows_with_a_date_of_deletion(log, totals):
     assert totals(bc.read_log(log, **answers(log)[0])) == sums(log[~ODD])
 
 
-def test_two_flags_are_asked_about_in_turn(log, totals):
+def test_two_flags_are_asked_about_together(log, totals):
     log = log.assign(is_bot=ODD, is_test=log.index % 9 == 0)
-    both = answers(log, **answers(log)[0])[0]
+    both, every, bots_alone, *_ = answers(log)
+    assert totals(bc.read_log(log, **every)) == sums(log)
+    assert answers(log, **bots_alone)[0] == both
     assert totals(bc.read_log(log, **both)) == sums(log[~(log.is_bot | log.is_test)])
 
 

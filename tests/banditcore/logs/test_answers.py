@@ -1,0 +1,148 @@
+"""The true answer is among those offered, and leads to the right totals."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import banditcore as bc
+from banditcore.evidence.gather import evidence_of
+
+
+def asked(log, **options):
+    with pytest.raises(bc.Question) as raised:
+        bc.read_log(log, **options)
+    return raised.value
+
+
+def answers(log, **options):
+    return list(asked(log, **options).answers.values())
+
+
+def sums(log, reward):
+    found = log.groupby("variant")[reward].agg(["count", "sum"])
+    return {arm: (n, pytest.approx(total)) for arm, n, total in found.itertuples()}
+
+
+def days(labels):
+    rows = [
+        (day, arm, 900 + 37 * (i % 3), 40 + i % 2) for i, day in enumerate(labels) for arm in "AB"
+    ]
+    return pd.DataFrame(rows, columns=["when", "variant", "views", "clicks"])
+
+
+@pytest.fixture
+def visits():
+    rows = [(100_000 + 7 * i, "AB"[i % 2], week) for i in range(120) for week in (0, 4, 12)]
+    log = pd.DataFrame(rows, columns=["subject", "variant", "week"])
+    return log.assign(kg=np.random.default_rng(0).normal(90, 9, len(log)).round(1) - log.week)
+
+
+@pytest.fixture
+def pulls():
+    values = np.random.default_rng(0).integers(1, 6, 200)
+    return pd.DataFrame({"variant": np.resize(["A", "B"], 200), "value": values})
+
+
+@pytest.mark.parametrize(
+    "spelling", ["2026年03月0{}日", "2026년 3월 {}일", "Mar {}, 2026 @ 00:00:00.000"]
+)
+def test_dates_with_marks_between_their_parts(spelling):
+    history = bc.read_log(days([spelling.format(day) for day in (2, 3, 4)]))
+    assert str(history.time.max())[:10] == "2026-03-04"
+
+
+def test_labels_of_time_that_are_no_dates_follow_the_rows(totals):
+    log = days([f"{day}. März" for day in range(1, 13)])
+    final = log.groupby("variant")[["views", "clicks"]].sum()
+    log[["views", "clicks"]] = log.groupby("variant")[["views", "clicks"]].cumsum()
+    history = bc.read_log(log, **asked(log).answers["moments in time"])
+    assert totals(history)["A"] == tuple(final.loc["A"])
+
+
+@pytest.mark.parametrize("copies", [1, 400])
+def test_an_answer_that_must_be_taken_back_is_not_offered(copies):
+    log = days(["north", "south", "east"])
+    log = pd.concat(log.assign(variant=log.variant + str(copy)) for copy in range(copies))
+    assert {"time": "when"} not in answers(log)
+
+
+def test_any_count_can_be_the_denominator():
+    log = days(["x"]).assign(arrived=[880, 870], orders=[4, 5])
+    question = asked(log)
+    assert {"pulls": "arrived", "successes": "clicks"} in question.answers.values()
+    assert "named with pulls= or successes=" in question.message
+
+
+def test_the_last_visit_or_each_persons_last(visits, totals):
+    assert {answer["reward"] for answer in answers(visits)} == {"kg"}
+    last_visit, own_last, *_, every = answers(visits, reward="kg")
+    final = visits[visits.week == 12]
+    assert totals(bc.read_log(visits, reward="kg", **last_visit)) == sums(final, "kg")
+    assert totals(bc.read_log(visits, reward="kg", **every)) == sums(visits, "kg")
+    history = bc.read_log(visits.iloc[::-1], reward="kg", **own_last)
+    assert evidence_of(history).counted.sums[..., 0].sum() == pytest.approx(final.kg.sum())
+
+
+def test_several_measures_at_each_visit(visits, totals):
+    log = pd.concat([visits.assign(param="pulse", kg=70), visits.assign(param="mass")])
+    measure = answers(log, reward="kg")[0]
+    visit = answers(log, reward="kg", **measure)[0]
+    assert totals(bc.read_log(log, reward="kg", **visit)) == sums(visits[visits.week == 12], "kg")
+
+
+def test_a_time_of_before_and_after(visits, totals):
+    log = visits[visits.week != 4].rename(columns={"week": "time"})
+    log["time"] = log.time.map({0: "pre", 12: "post"})
+    history = bc.read_log(log, reward="kg", **answers(log, reward="kg")[0])
+    assert totals(history) == sums(log[log.time == "post"], "kg")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {0: " $-   ", 1: " $ 1.00 ", -2: " $ (2.00)"},
+        {0: " -   € ", 1: " 1,00 € ", -2: "-2,00 €"},
+        {0: "R$ 0,00", 1: "R$ 1,00", 2: "R$ 2,00"},
+        {1: "1 - Poor", 2: "2", 3: "3 = Good"},
+        {7: "7 (1.5%)", 8: "8 (2%)", 0: "0"},
+    ],
+)
+def test_numbers_as_accounts_and_surveys_write_them(pulls, totals, cells):
+    pulls["value"] = np.resize(list(cells), len(pulls))
+    history = bc.read_log(pulls.assign(value=pulls.value.map(cells)), reward="value", amounts=True)
+    assert totals(history) == sums(pulls, "value")
+
+
+def test_a_word_and_a_code_among_marks(pulls, totals):
+    cells = pulls.value.astype(str).mask(pulls.index < 9, "absent").mask(pulls.index > 195, "999")
+    log = pulls.assign(value=cells)
+    word = answers(log, reward="value")[0]
+    history = bc.read_log(log, reward="value", **answers(log, reward="value", **word)[0])
+    assert totals(history) == sums(pulls[9:196], "value")
+    assert history.reading.skipped.count == 0
+
+
+def test_a_success_among_many_words(pulls):
+    log = pulls.assign(value=np.resize([f"stage {letter}" for letter in "abcdefghijk"], 200))
+    assert {"success_value": "stage k"} in answers(log, reward="value")
+
+
+def test_numbers_with_units_are_refused_by_example(pulls):
+    with pytest.raises(bc.InputError, match=r"holds “\d+ms”, which is no plain number"):
+        bc.read_log(pulls.assign(latency=pulls.index.astype(str) + "ms").drop(columns="value"))
+
+
+def test_the_only_choice_needs_no_question(read, totals):
+    log = "Landing Page,Sends,Direct Opens,Budget\nred,900,40,1500\nblue,800,50,1700\n"
+    assert totals(read(log)) == {"red": (900, 40), "blue": (800, 50)}
+
+
+def test_the_only_shared_column_of_addresses_joins(pulls, totals):
+    sent = pulls[["variant"]].assign(Email=[f"p{row}@example.com" for row in pulls.index])
+    history = bc.read_log(sent, join=sent[["Email"]][:21].assign(converted=1))
+    assert totals(history) == {"A": (100, 11), "B": (100, 10)}
+
+
+def test_prometheus_text_is_named(read):
+    with pytest.raises(bc.InputError, match="Prometheus"):
+        read('# TYPE views counter\nviews{variant="a"} 20\nviews{variant="b"} 21\n')

@@ -12,7 +12,7 @@ from banditcore.errors import InputError
 from banditcore.history.selection import ChosenDates
 from banditcore.logs.options import LogOptions
 from banditcore.logs.roles import Layout
-from banditcore.logs.rows.buffer import LINE_BITS, unusable_rows
+from banditcore.logs.rows.buffer import LINE_BITS, OTHER_TYPE, unusable_rows
 from banditcore.logs.rows.ordering import unplaced_reason
 from banditcore.logs.rows.parser import Rows
 from banditcore.logs.rows.passes import rows_of
@@ -105,6 +105,7 @@ class Chunker:
         further |= {
             e.field(): np.dtype(_KINDS_BY_USE.get(e.use, float)) for e in layout.plan.others
         }
+        further |= {OTHER_TYPE: np.dtype(bool)} if layout.stream and layout.plan.others else {}
         needs_samples = not layout.is_reduced and bool(
             further.keys() - {"event_id", "step"} or options.cap or options.among_buyers
         )
@@ -197,6 +198,7 @@ class Chunker:
         return odd.groupby(keys, as_index=False, dropna=False).sum(min_count=1)
 
     def _span(self, fields: Fields, rows: Rows) -> Span:
+        fields = without_other_types(fields)
         clock, unit, tick = fields[self._clock], 1.0, 0.0
         if self.key == "time":
             unit = np.timedelta64(1, "s") / np.timedelta64(1, np.datetime_data(clock.dtype)[0])  # type: ignore[call-overload]
@@ -231,6 +233,12 @@ class Chunker:
                 fields[name].astype(kind) if name in fields else np.full(size, blank, kind)
             )
         return uniform
+
+
+def without_other_types(fields: Fields) -> Fields:
+    if OTHER_TYPE not in fields:
+        return fields
+    return {name: values[~fields[OTHER_TYPE]] for name, values in fields.items()}
 
 
 def sums_of(fields: Fields) -> pd.DataFrame:

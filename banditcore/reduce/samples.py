@@ -46,6 +46,7 @@ from banditcore.history.reduced import (
 )
 from banditcore.logs.assembly.tallies import history_of_events
 from banditcore.logs.options import LogOptions
+from banditcore.logs.others.streams import move_to_pulls
 from banditcore.logs.roles import Layout
 from banditcore.logs.rows.buffer import RowBuffer, run_starts
 from banditcore.logs.rows.ordering import put_in_order
@@ -139,6 +140,7 @@ class Samples:
 
     def _sample(self, buffer: RowBuffer, settled: Callable[[History], History]) -> _Sample:
         order = put_in_order(buffer, self.layout, [])
+        move_to_pulls(buffer, self.layout)
         buffer.drop_unused_arms()
         starts = np.flatnonzero(run_starts(buffer.group_numbers()[buffer["arm"]]))[1:]
         steps, periods = np.split(buffer["step"], starts), np.split(buffer["period"], starts)

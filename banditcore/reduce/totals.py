@@ -25,7 +25,7 @@ from banditcore.logs.roles import Layout
 from banditcore.logs.rows.buffer import LINE_BITS, NO_SEGMENT, RowBuffer, SkipList
 from banditcore.logs.rows.overlaps import skip_overlaps
 from banditcore.logs.rows.survey import Survey
-from banditcore.reduce.chunks import EXAMPLES, Chunk, Chunker, added, sums_of
+from banditcore.reduce.chunks import EXAMPLES, Chunk, Chunker, added, sums_of, without_other_types
 from banditcore.reduce.dealing import Dealer
 from banditcore.reduce.echoes import added_echoes, echo_cells
 from banditcore.reduce.odd_rows import (
@@ -242,7 +242,7 @@ class PeriodSums:
         return fields | {"arm": arm, "segment": segment}
 
     def _take_in(self, buffer: RowBuffer, samples: Samples, dealer: Dealer | None) -> None:
-        fields = buffer.fields
+        fields = without_other_types(buffer.fields)
         if self.chunker.options.among_buyers:
             orders = np.nan_to_num(fields["successes"])
             fields = fields | {"successes": orders, "pulls": 1.0 * (orders != 0)}

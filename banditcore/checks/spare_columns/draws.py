@@ -11,6 +11,7 @@ from banditcore.arrays import Flags, Floats, Integers, sum_by
 from banditcore.checks.context import CheckContext
 from banditcore.evidence.gather import propensity_weights, rows_are_units, segments_of
 from banditcore.evidence.periods import period_of
+from banditcore.history.combining import pull_of_each
 from banditcore.history.records import Records
 
 RARE = 0.1  # of the rows
@@ -48,6 +49,8 @@ class Draws:
         if visitors is not None and visitors.sticky.any():
             first = np.where(visitors.sticky[group], visitors.first_rows[visitors.of_row], rows)
             owner, rows = pd.factorize(first)
+        elif context.history.has_single_pulls and records.successes[records.pulls == 0].any():
+            owner, rows = pd.factorize(pull_of_each(records.arm, records.unit, records.pulls > 0))
         elif not records.pulls.all():
             rows = np.flatnonzero(records.pulls)
         weights = propensity_weights(context.history)

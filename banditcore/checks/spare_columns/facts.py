@@ -29,6 +29,7 @@ from banditcore.text.numbers import percent, plural, significant
 from banditcore.text.options import Message, Option
 
 WEAK_CORRELATION = 0.1  # under it, a covariate does not say which way its imbalance cuts
+_GAPS = f"={naming.EMPTY}"
 _BETTER: dict[Goal, str] = {"maximize": "more", "minimize": "less"}
 
 
@@ -96,6 +97,8 @@ def records_of(builder: FindingBuilder) -> Records:
 def goal_of(records: Records, column: str) -> Goal | None:
     """Which way a spare column is better. A cost below zero may be either way."""
     values = records.spare[column]
+    if column.endswith(_GAPS):  # the worst may be what went unlogged, as a load that timed out
+        return "minimize"
     if records.labels.get(column) == FILLED:
         return "minimize" if naming.marks_a_harm(column) else None
     goal = (
@@ -185,6 +188,8 @@ class Unexplained(OfColumn):
     def describe(self, builder: FindingBuilder) -> Description:
         records = records_of(builder)
         values = records.spare[self.column]
+        if self.column.endswith(_GAPS):
+            return self._of_gaps(builder, values)
         is_number, levels = values.dtype.kind == "f", Levels.of(values)
         message = f"{self.name} differs between the arms by more than chance."
         if self.is_spread_assumed:
@@ -203,6 +208,9 @@ class Unexplained(OfColumn):
                 "To judge it as an outcome, add its standard deviation in a column "
                 f"“{shortened(self.column)}_sd”, or log single pulls. "
             )
+        elif self.are_single and (label := self._uneven_label(builder, values, levels)):
+            guard = self.option(builder, "guardrail", f"={label}:lower")
+            advice += Message(f"If “{shortened(label)}” is a harm, guard it with ", guard, ". ")
         else:
             advice += "If the arm changes it, see for yourself that the change does no harm. "
         advice += Message(
@@ -215,6 +223,27 @@ class Unexplained(OfColumn):
             title = f"The answer turns on {self.name}"
         return Description(title, message + self._so_do_others(), advice)
 
+    def _of_gaps(self, builder: FindingBuilder, values: Floats) -> Description:
+        metric = f"“{shortened(self.column.removesuffix(_GAPS))}”"
+        averages = self._averages(builder, values, records_of(builder).pulls, "empty")
+        return Description(
+            f"{metric} is missing more often in the leading arm",
+            f"{metric} is judged where it was logged, and the arms differ in how often that is."
+            f"{averages} The missing values may be the worst ones.{self._so_do_others()}",
+            Message(
+                "Find why they are missing. If it does not matter, say so with ",
+                self.option(builder, "ignore"),
+                ".",
+            ),
+        )
+
+    def _uneven_label(self, builder: FindingBuilder, values: Floats, levels: Levels) -> str | None:
+        """A category's value that is most uneven: "" for a blank, and None if it is not known."""
+        records = records_of(builder)
+        level = _most_uneven(builder, levels, records.pulls)
+        code = int(values[(levels.of_row == level).argmax()])
+        return records.labels.get(self.column, {}).get(code) if level < MAX_LEVELS else None
+
     def _what_differs(self, builder: FindingBuilder, values: Floats, levels: Levels) -> str:
         records = records_of(builder)
         pulls, labels = records.pulls, records.labels.get(self.column, {})
@@ -223,11 +252,13 @@ class Unexplained(OfColumn):
         level = _most_uneven(builder, levels, pulls)
         rows = levels.of_row == level
         if levels.rank is None:
-            label = labels.get(int(values[rows.argmax()])) if level < MAX_LEVELS else None
+            label = self._uneven_label(builder, values, levels)
             state = f"“{shortened(label)}”" if label else "empty"
             return "" if label is None else self._averages(builder, rows * 1.0, pulls, state)
         if self.are_single and level == levels.count - 1:
             return self._averages(builder, rows * 1.0, pulls, "empty")
+        if self.are_single and levels.is_exact and levels.count > 4:  # codes, such as a status
+            return self._averages(builder, rows * 1.0, pulls, f"{values[rows.argmax()]:g}")
         is_total = naming.combine_in(self.column) == "sum" or (
             self._counts_events(values, pulls) and not _are_whole(values)
         )

@@ -34,6 +34,7 @@ from banditcore.logs.roles.columns import combined
 from banditcore.logs.rows.buffer import (
     LINE_BITS,
     NO_SEGMENT,
+    OTHER_TYPE,
     GrowingFields,
     RowBuffer,
     SkipList,
@@ -163,7 +164,8 @@ class _Assembler:
                 unusable += [each._replace(lines=each.lines + start) for each in rows.unusable]
                 unit_names |= rows.unit_names
                 kept += len(rows.fields["arm"])
-                if kept + skipped.count + survey.other_events > self.row_limit:
+                dropped = 0 if OTHER_TYPE in rows.fields else survey.other_events
+                if kept + skipped.count + dropped > self.row_limit:
                     raise too_many_rows(self.row_limit)
                 if skipped.count > max(limits.SKIPPED_ROWS, 10 * kept):
                     survey.settle(layouts[0], options)

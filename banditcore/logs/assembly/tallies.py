@@ -23,6 +23,7 @@ from banditcore.logs.others.finish import (
     has_other_outcome,
     take_others,
 )
+from banditcore.logs.others.streams import move_to_pulls
 from banditcore.logs.roles import Layout
 from banditcore.logs.rows.buffer import RowBuffer, run_starts
 from banditcore.logs.rows.ordering import oldest_first
@@ -38,6 +39,7 @@ def history_of_events(buffer: RowBuffer, layout: Layout, options: LogOptions) ->
         buffer.skip(repeats, repeat_reason(layout))
     elif not layout.stream:
         buffer.report("duplicate", _repeated_instants(buffer) | echoes(buffer))
+    move_to_pulls(buffer, layout)
     if options.among_buyers:
         _keep_buyers(buffer, layout)
     _leave_out_missing_rewards(buffer, layout)

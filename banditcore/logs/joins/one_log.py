@@ -8,7 +8,7 @@ import numpy as np
 
 from banditcore.arrays import Flags
 from banditcore.logs import names
-from banditcore.logs.cells.numbers import is_missing
+from banditcore.logs.cells.numbers import distinct, is_missing, tidied
 from banditcore.logs.joins.columns import EVERY_ROW, arm_column, find_column, key_choices
 from banditcore.logs.options import LogOptions
 from banditcore.logs.roles.event_types import event_types
@@ -30,32 +30,47 @@ def split_by_event(
     # Where several types could count, the reader asks first.
     if len(types.decision_types) != 1 or len(types.success_types) != 1 or types.outcome.any():
         return None
-    pulls: list[Table] = [_OfType(table, kinds[0], options, False) for table in tables]
-    successes: list[Table] = [_OfType(table, kinds[0], options, True) for table in tables]
-    if not all(each.columns for each in (*pulls, *successes)):
+    (success,) = types.success_types
+    pulls: list[Table] = [_OfType(table, kinds[0], options, None) for table in tables]
+    successes: list[Table] = [_OfType(table, kinds[0], options, success) for table in tables]
+    if not all(set(each.columns) - {kinds[0]} for each in (*pulls, *successes)):
         return None
     # Each event's own id is in both halves too, and ties nothing.
     shared = [key.option for key in key_choices(pulls[0], successes[0]) if "=" not in key.option]
     visitors = [find_column(first, options.unit), *names.candidates("unit", shared)]
     if not (key := options.on or next(filter(None, visitors + shared[: len(shared) == 1]), None)):
         return None
-    has_values = names.candidates("reward", successes[0].columns)
+    has_values = names.candidates("reward", _filled(first.sample, types.success))
     reward = options.reward or (None if has_values else EVERY_ROW)
     joining = replace(options, on=key, reward=reward, pull_event=None, success_event=None)
     return pulls, successes, joining
 
 
-class _OfType(WrappedTable):
-    """The pulls or the successes, with the columns that they fill."""
+def successes_in(table: Table) -> "_OfType | None":
+    while isinstance(table, WrappedTable) and not isinstance(table, _OfType):
+        table = table.inner
+    return table if isinstance(table, _OfType) else None
 
-    def __init__(self, inner: Table, kind: str, options: LogOptions, are_successes: bool) -> None:
-        self.kind, self.options, self.are_successes = kind, options, are_successes
+
+def _filled(batch: CellBatch, rows: Flags) -> list[str]:
+    return [name for name, cells in batch.columns.items() if not is_missing(cells)[rows].all()]
+
+
+class _OfType(WrappedTable):
+    """The pulls, or with a type of `success` all other events, with the columns that they fill."""
+
+    def __init__(self, inner: Table, kind: str, options: LogOptions, success: str | None) -> None:
+        self.kind, self.options, self.success = kind, options, success
         super().__init__(inner)
 
     def extended_sample(self) -> CellBatch:
-        sample = self._own([name for name in self.inner.columns if name != self.kind], self._head)
-        filled = {name: c for name, c in sample.columns.items() if not is_missing(c).all()}
-        return replace(sample, columns=filled)
+        sample = self._own(self.inner.columns, self._head)
+        types = event_types(sample.columns[self.kind], self.options)
+        filled = _filled(sample, np.ones(len(sample.lines), bool))
+        # None of these is the reward.
+        self.of_other_types = {self.kind, *set(filled).difference(_filled(sample, types.success))}
+        kept = (name for name in filled if self.success or name != self.kind)
+        return replace(sample, columns={name: sample.columns[name] for name in kept})
 
     def _head(self) -> CellBatch:
         return self.inner.sample
@@ -66,9 +81,8 @@ class _OfType(WrappedTable):
 
     def _own(self, wanted: list[str], part: Part) -> CellBatch:
         batch = part()
-        types = event_types(batch.columns[self.kind], self.options)
-        rows: Flags = types.success if self.are_successes else types.decision
-        if not np.all(types.success | types.decision):
-            self.note("The log mixes event types. Rows of other types went uncounted.")
-        columns = {name: batch.columns[name].filter(rows) for name in wanted}
-        return CellBatch(columns, batch.lines[rows], [] if self.are_successes else batch.bad)
+        rows = event_types(batch.columns[self.kind], self.options).decision != bool(self.success)
+        texts, places = distinct(batch.columns[self.kind])
+        cells = batch.columns | {self.kind: tidied(texts).take(places)}
+        columns = {name: cells[name].filter(rows) for name in wanted}
+        return CellBatch(columns, batch.lines[rows], [] if self.success else batch.bad)

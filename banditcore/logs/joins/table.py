@@ -1,6 +1,7 @@
 """The decisions' tables with a column of rewards."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,7 +18,8 @@ from banditcore.logs.joins.describe import sentences
 from banditcore.logs.joins.events import EventReader, ids_of
 from banditcore.logs.joins.losses import OddRewards
 from banditcore.logs.joins.matching import match
-from banditcore.logs.joins.outcomes import joined_outcomes
+from banditcore.logs.joins.one_log import successes_in
+from banditcore.logs.joins.outcomes import joined_columns
 from banditcore.logs.limits import Allowance
 from banditcore.logs.options import LogOptions, Question
 from banditcore.logs.rows.buffer import LINE_BITS, RowBuffer
@@ -58,11 +60,8 @@ def joined(
     except InputError:
         with asking_first(assumptions.questions):
             raise
-    reward, others = (
-        sides.reader.value.name,
-        joined_outcomes(account, tables[0], assumptions.options),
-    )
-    added = {reward: account.rewards_of} | others
+    others, rest = joined_columns(account, tables[0], assumptions.options)
+    added = {sides.reader.value.name: account.rewards_of} | others
     join = Join(
         account.summary,
         reward_tables,
@@ -78,7 +77,7 @@ def joined(
     pieces = [
         (
             chunk[:1].to_pylist(),
-            {name: each[start:stop] for name, each in added.items()},
+            {name: each[start:stop] for name, each in (rest | added).items()},
             account.held[start:stop],
         )
         for chunk, start, stop in zip(chunks, bounds, bounds[1:], strict=False)
@@ -105,7 +104,11 @@ def _read_sides(
     used |= {
         columns.find_column(other, each.column) or "" for each in assumptions.options.guardrails
     }
+    events = successes_in(other)
+    used |= events.of_other_types if events else set()
     reward = assumptions.settle(partial(columns.choose_reward, other, used))
+    if events and not reward.kind_column:
+        reward = reward._replace(kind_column=events.kind, kind=events.success)
     if not (clock and own_clock and (own_clock.kind == "step") == in_steps):
         own_clock = None
     arm = columns.Reward("arm", columns.arm_column(one, assumptions.options))
@@ -140,7 +143,11 @@ def _implied(
 
 
 # Of one part: its first id, its rewards by column, and the rows held out.
-Piece = tuple[list[str], dict[str, Floats], Flags]
+Piece = tuple[list[str], dict[str, Floats | pa.Array], Flags]
+
+
+def _cells(values: Floats | pa.Array) -> pa.Array:
+    return values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
 
 
 class JoinedTable(WrappedTable):
@@ -154,9 +161,19 @@ class JoinedTable(WrappedTable):
     def extended_sample(self) -> CellBatch:
         sample, cells = self.inner.sample, {}
         for name in self.added:
-            first = np.concatenate([rewards[name] for _, rewards, _ in self.pieces[:8]])
-            cells[name] = pa.array(np.resize(first, len(sample.lines)), from_pandas=True)
+            first = pa.concat_arrays([_cells(each[name]) for _, each, _ in self.pieces[:8]])
+            cells[name] = first.take(np.resize(np.arange(len(first)), len(sample.lines)))
         return replace(sample, columns=sample.columns | cells)
+
+    def with_every_column(self) -> "JoinedTable":
+        """Also those of the rewards' log that must take no main role."""
+        every = list(dict.fromkeys(name for _, each, _ in self.pieces[:1] for name in each))
+        if len(every) <= len(self.added):
+            return self
+        table = copy(self)
+        table.added = every
+        table.sample = table.extended_sample()
+        return table
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:
         stored = {name: is_id for name, is_id in wanted.items() if name not in self.added}
@@ -173,7 +190,7 @@ class JoinedTable(WrappedTable):
         if not is_same or len(batch.lines) < len(held):
             raise InputError(f"{self.name} changed while it was being joined. Try again.")
         cells = {name: column[: len(held)] for name, column in batch.columns.items()}
-        cells |= {name: pa.array(values, from_pandas=True) for name, values in rewards.items()}
+        cells |= {name: _cells(rewards[name]) for name in self.added}
         if held.any():
             cells = {name: column.filter(~held) for name, column in cells.items()}
         return replace(batch, columns=cells, lines=batch.lines[: len(held)][~held])

@@ -16,6 +16,7 @@ from banditcore.logs.conditions import ANY
 from banditcore.logs.joins.table import Join, JoinedTable
 from banditcore.logs.others.cells import are_filled
 from banditcore.logs.others.choice import MAIN_ROLES
+from banditcore.logs.others.derived import Derived
 from banditcore.logs.others.plan import Unchecked
 from banditcore.logs.roles.layout import Layout
 from banditcore.logs.roles.wide import Unpivoted
@@ -62,17 +63,22 @@ def account(
         if found.keys() >= sample.keys():
             continue
         uses, seen = _uses(layout, history, roles, unused), layout.seen(table)
+        made = {}
+        if isinstance(seen, Derived):
+            made = {name: cells for name, cells in seen.sample.columns.items() if name in uses}
+        sample = sample | {name: made[name] for name in made if name not in sample}
         grid = seen.grid.cells if isinstance(seen, Unpivoted) else {}
         measures = {column: measure for measure, own in grid.items() for column in own}
         for name in sample.keys() - found.keys():
             use = uses.get(measures.get(name, name))
-            if name not in table.sample.columns:
+            if name not in table.sample.columns and name not in made:
                 use = Column(name, "ignored", _IGNORED)
             use = use or Column(name, "stacked", "Its rows are turned into columns.")
             found[name] = replace(use, name=name, samples=samples_of(sample[name]))
         found = {name: found[name] for name in (*sample, *found)}
     if isinstance(first := tables[0], JoinedTable):
-        own = {name for name in found if name not in first.added or name in first.inner.columns}
+        of_rewards = {first.added[0], *first.join.reward_tables[0].columns}
+        own = {name for name in found if name not in of_rewards or name in first.inner.columns}
         found = _with_rewards_log(found, first.join, own)
     return tuple(found.values())
 
@@ -81,7 +87,7 @@ def _with_rewards_log(found: dict[str, Column], join: Join, own: set[str]) -> di
     """`own` are the decisions' columns. Those that the join made give way to the file's."""
     table, columns = join.reward_tables[0], {name: found[name] for name in found if name in own}
     for name, cells in file_sample(table).columns.items():
-        why = "It is in the log of rewards, and is no outcome by name."
+        why = "It is in the log of rewards, and was not read."
         is_id = names.is_id(name) and are_filled(cells).all()
         column = Column(name, "unused", why, is_unchecked=not is_id)
         if name in join.uses:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from banditcore.arrays import Flags
-from banditcore.logs import limits
+from banditcore.logs import limits, names
 from banditcore.logs.cells.ids import fingerprints
 from banditcore.logs.cells.numbers import (
     DecimalMarks,
@@ -19,12 +19,14 @@ from banditcore.logs.cells.numbers import (
     is_text,
     is_value,
     read_numbers,
+    tidied,
 )
 from banditcore.logs.options import LogOptions
 from banditcore.logs.others.plan import Plan
 from banditcore.logs.tables.table import CellBatch, Table
 
 _MAX_LABELS = 40  # with more values, a column may hold ids, which are never shown
+_MAX_TYPES = 200
 _LONGEST_BLANK = 4  # as `null` is
 
 
@@ -60,12 +62,40 @@ def are_filled(cells: pa.Array) -> Flags:
     return filled
 
 
+def is_ignored(name: str, options: LogOptions) -> bool:
+    return names.plain(name) in map(names.plain, options.each("ignore"))
+
+
+def value_counts(table: Table, column: str) -> Counter[str]:
+    """Over the whole table, without padding or capitals."""
+    found = Counter[str]()
+    for batch in table.batches({column: None}):
+        texts, places = distinct(batch.columns[column])
+        for text, size in zip(tidied(texts).to_pylist(), np.bincount(places), strict=False):
+            found[text] += int(size)
+    return +found
+
+
+def type_columns(
+    kind: str, types: list[str], taken: list[str], options: LogOptions
+) -> dict[str, str]:
+    """The type of each column that is made of one: `refund`, or in full `event=refund`."""
+    in_use, found = set(map(names.plain, taken)), {}
+    given = {names.plain(each.column) for each in options.guardrails}
+    for value in filter(names.plain, types[:_MAX_TYPES]):
+        full = f"{kind}={value}"
+        name = full if names.plain(value) in in_use or names.plain(full) in given else value
+        if not (is_ignored(name, options) or is_ignored(full, options)):
+            found[name] = value
+    return found
+
+
 def with_holdout(arms: pa.Array, batch: CellBatch, plan: Plan) -> pa.Array:
     """Whatever a held-out visitor was shown, the bandit did not choose it."""
     if plan.holdout is None or plan.holdout[0] not in batch.columns:
         return arms
-    column, value = plan.holdout
-    return pc.if_else(is_value(batch.columns[column], value), value, as_text(arms))
+    column, value, arm = plan.holdout
+    return pc.if_else(is_value(batch.columns[column], value), arm, as_text(arms))
 
 
 def other_fields(batch: CellBatch, plan: Plan) -> dict[str, np.ndarray]:

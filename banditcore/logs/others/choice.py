@@ -12,14 +12,16 @@ import pyarrow.compute as pc
 from banditcore.errors import InputError
 from banditcore.history.metrics import Goal, Metric, Role
 from banditcore.logs import names
-from banditcore.logs.cells.numbers import LENIENT, as_text, is_missing
+from banditcore.logs.cells.numbers import LENIENT, as_text, is_missing, is_value
 from banditcore.logs.guardrails import Guardrail
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.others import naming
-from banditcore.logs.others.cells import are_filled, labels_of, marks_of
-from banditcore.logs.others.plan import Other, Plan, Unchecked, Use
+from banditcore.logs.others.cells import are_filled, is_ignored, labels_of, marks_of
+from banditcore.logs.others.derived import Derived, is_moment, with_derived
+from banditcore.logs.others.plan import Holdout, Other, Plan, Unchecked, Use
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
 from banditcore.logs.roles.counts import looks_summed
+from banditcore.logs.roles.filters import holdout_flag
 from banditcore.logs.roles.layout import Layout
 from banditcore.logs.roles.wide import Unpivoted
 from banditcore.logs.tables.table import SAMPLE_ROWS, Table
@@ -32,13 +34,13 @@ UNIQUE = "It differs on every row."
 
 _FREE_TEXT_LENGTH = 40
 _MAX_PAIRED = 12  # columns that are tried as the two sides of a ratio
-_LEAST_TIMESTAMP = 1e9
 _LEVELS = 4  # into which a number is cut, for a first look
 _DIRECTIONS: dict[Goal, str] = {"maximize": "more is better", "minimize": "less is better"}
 
 
 def with_plans(tables: list[Table], layouts: list[Layout], options: LogOptions) -> list[Layout]:
     """The first file that has a column decides what it is, for all of them."""
+    layouts = with_derived(tables, layouts, options)
     seen = [layout.seen(table) for table, layout in zip(tables, layouts, strict=True)]
     others, main = dict[str, Other](), None
     holdout = None
@@ -58,6 +60,18 @@ def with_plans(tables: list[Table], layouts: list[Layout], options: LogOptions) 
     return [replace(layout, plan=plan) for layout in layouts]
 
 
+def text_refusal(column: str, values: list[str]) -> InputError:
+    held = f" ({', '.join(values)})" if values else ""
+    return InputError(
+        Message(
+            f"“{column}” holds text{held}, so it cannot be a guardrail as a whole. Name the value "
+            "that is a harm, as in ",
+            Option("guardrail", [f"{column}=VALUE:lower"]),
+            ".",
+        )
+    )
+
+
 def _kind(other: Other) -> str:
     return other.use if other.use in MAX_FOUND else "spare"
 
@@ -71,7 +85,8 @@ class _Sorter:
         # The columns among which a spread, a denominator or the sides of a ratio are sought.
         self.nearby = [*columns.keys(*layout.taken), *columns.free[:MAX_EXAMINED]]
         self.remarks: dict[str, str] = {}
-        self.holdout: tuple[str, str] | None = None
+        self.holdout: Holdout | None = None
+        self.later = table.later if isinstance(table, Derived) else set()
         self.guardrails = {
             self._named("guardrail", each.column): each for each in options.guardrails
         }
@@ -85,6 +100,9 @@ class _Sorter:
             form = f" takes COLUMN:higher or COLUMN:lower, and then any margin, not “{name}”."
             raise InputError(Message(Option(option), form))
         column = self.columns.named(option, name)
+        for made in (naming.DAYS_TO + column, naming.DAYS_SINCE + column):
+            if made in self.columns.cells and (option == "covariate" or not self._filled(column)):
+                return made
         for role, taken in self.layout.taken.items():
             if column in taken and not (option == "guardrail" and column == self.main):
                 cause = f"“{column}” is the log's column for ", Option(role), ", so it cannot be "
@@ -161,8 +179,12 @@ class _Sorter:
         is_empty = bool(is_missing(cells).all())
         holds_numbers = is_empty or 2 * len(columns.finite(name)) > np.sum(~is_missing(cells))
         is_label = not holds_numbers or (names.is_id(name) and not names.is_position(name))
-        is_moment = columns.holds_dates(name) or self._holds_timestamps(name)
-        if name in self.guardrails and (is_label or is_moment) and (filled := self._filled(name)):
+        is_date = is_moment(columns, name)
+        words = columns.few_words(name) if name in self.guardrails and not holds_numbers else []
+        # Where a text is there only after a harm, as an error's message is, any value is one.
+        if len(words) > 1 and not (is_date or (naming.marks_a_harm(name) and self._filled(name))):
+            raise text_refusal(name, words)
+        if name in self.guardrails and (is_label or is_date) and (filled := self._filled(name)):
             return replace(filled, use="outcome", metric=self._metric(name), is_given=True)
         if name in self.guardrails or name in self.covariates:
             option = "guardrail" if name in self.guardrails else "covariate"
@@ -182,16 +204,16 @@ class _Sorter:
             return "It is the policy's own score or belief."
         if self._is_shared_by_arms(name):
             return "It is the same for all the arms of a row."
-        if is_moment:
+        if is_date:
             return self._filled(name) or "It holds further dates or times."
         if holds_numbers and naming.is_assignment(name) and columns.cardinality(name) > _MAX_PAIRED:
             return "It is the random number by which arms are dealt out."
-        if is_label and not self.holdout and (value := self._holdout_in(name)):
-            self.holdout = name, value
-            return f"Its rows with “{value}” count as one arm, whatever they were shown."
+        if not (self.holdout or name in self.later) and (found := self._holdout(name, is_label)):
+            self.holdout = found
+            return f"Its rows with “{found.value}” count as one arm, whatever they were shown."
         if is_label:
             return self._category(name)
-        if naming.is_earlier(name):
+        if name not in self.later and naming.is_earlier(name):
             return self._other(name, "covariate")
         if self._runs_on(name):
             return "It is a running total of the rows."
@@ -212,16 +234,21 @@ class _Sorter:
             name, use, marks_of(self.table, name, self.options, is_count), is_total=is_total
         )
 
-    def _holdout_in(self, name: str) -> str | None:
+    def _holdout(self, name: str, is_label: bool) -> Holdout | None:
         """Logged propensities are those of the arms as logged, so there the arms must stay."""
         columns, arm = self.columns, self.columns.keys("group", "arm")
         if self.layout.shape != "events" or self.layout.stream or "propensity" in columns:
             return None
         if self.options.arm and names.is_surely_an_arm(name):  # the user passed it over as the arm
             return None
-        value = naming.holdout_among(list(labels_of(columns.cells[name]).values()))
-        is_more = value and columns.cardinality(*arm, name) > columns.cardinality(*arm)
-        return value if is_more else None
+        if value := holdout_flag(columns, name):
+            return Holdout(name, value, "holdout")
+        labels = list(labels_of(columns.cells[name]).values()) if is_label else []
+        if not (value := naming.holdout_among(labels)):
+            return None
+        is_armless = is_missing(columns.cells[arm[-1]])[is_value(columns.cells[name], value)].all()
+        is_more = columns.cardinality(*arm, name) > columns.cardinality(*arm)
+        return Holdout(name, value, value) if is_more or is_armless else None
 
     def _filled(self, name: str) -> Other | None:
         """A date, an id or a text may be there only when something has happened."""
@@ -245,10 +272,6 @@ class _Sorter:
         if not isinstance(self.table, Unpivoted) or name in self.table.made:
             return False
         return len(np.unique(self.table.sample.lines)) < self.columns.rows
-
-    def _holds_timestamps(self, name: str) -> bool:
-        values = self.columns.finite(name)
-        return names.is_clock(name) and len(values) > 0 and values.min() >= _LEAST_TIMESTAMP
 
     def _runs_on(self, name: str) -> bool:
         """Among single pulls. In counts, only the whole log shows whether all columns run."""
@@ -282,7 +305,9 @@ class _Sorter:
     def _outcome(self, name: str) -> Other | str:
         other = replace(self._other(name, "outcome"), metric=self._metric(name))
         if self.layout.shape != "counts":
-            return other
+            gaps = f"{name}={naming.EMPTY}"
+            is_answered = gaps in self.guardrails or is_ignored(gaps, self.options)
+            return other if is_answered else replace(other, gaps=gaps)
         columns = self.columns
         spread = None if names.spread_in(name) else self._spread(name)
         count = self._count(name)

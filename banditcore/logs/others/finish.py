@@ -12,7 +12,7 @@ from banditcore.history.metrics import Metric
 from banditcore.history.rebuild import increments
 from banditcore.history.records import FILLED, Outcome
 from banditcore.logs.others import naming
-from banditcore.logs.others.choice import UNIQUE
+from banditcore.logs.others.choice import UNIQUE, text_refusal
 from banditcore.logs.others.plan import Other, Unchecked
 from banditcore.logs.roles.layout import Layout
 from banditcore.logs.roles.spreads import squares_from
@@ -66,7 +66,7 @@ def take_others(buffer: RowBuffer, layout: Layout, are_totals: bool) -> Others:
     """Moves them out of the buffer. Why one is of no use after all goes in `buffer.unused`."""
     finisher = _Finisher(buffer, layout, are_totals)
     if holdout := layout.plan.holdout:
-        buffer.notes.append("The rows on which “{}” is “{}” count as one arm.".format(*holdout))
+        buffer.notes.append("The rows on which “{}” is “{}” count as one arm.".format(*holdout[:2]))
     for other in layout.plan.others:
         try:
             finisher.add(other)
@@ -101,7 +101,7 @@ class _Finisher:
             )
         except _NoSpread:
             return self._add_number(other, values)
-        self._check_news(outcome)
+        self._check_news(outcome, other)
         return self.others.outcomes.append(outcome)
 
     def _if_text(self, other: Other) -> Other:
@@ -150,7 +150,7 @@ class _Finisher:
         codes, found = pd.factorize(hashes)
         if len(found) == 1:
             raise _Unused("It is the same on every row." if found[0] else "It is empty.")
-        filled = ~np.isin(hashes, [0, *(key for key, text in other.labels.items() if not text)])
+        filled = ~np.isin(hashes, other.blanks)
         # A few hashes of a long log are alike by chance, and a few rows are logged twice.
         if len(found) > 0.99 * np.count_nonzero(filled) and len(found) > 2:
             if filled.all() or self.layout.shape != "events":
@@ -190,11 +190,8 @@ class _Finisher:
             self.buffer.notes.append(f"Where “{other.column}” is empty, it counts as 0.")
 
     def _of_pulls(self, other: Other, values: Floats) -> Outcome:
-        if self.layout.stream == "successes":
-            # A value on a pull's row may be repeated on its result's, and must count once.
-            is_pull = self.buffer["pulls"] > 0
-            is_of_pulls = np.nan_to_num(values[is_pull]).any()
-            values = np.where(is_pull, values, 0) if is_of_pulls else np.nan_to_num(values)
+        if other.gaps and (is_empty := np.isnan(values)).any() and not is_empty.all():
+            self.others.spare[other.gaps] = is_empty.astype(np.float32)
         _check_varies(values)
         is_rate = bool(((values == 0) | (values == 1) | np.isnan(values)).all())
         return Outcome(_metric(other, not is_rate), values, self.all_pulls)
@@ -246,10 +243,12 @@ class _Finisher:
             raise _Unused(Unchecked(why))
         return series
 
-    def _check_news(self, outcome: Outcome) -> None:
+    def _check_news(self, outcome: Outcome, other: Other) -> None:
         sums, main = outcome.sums, self.buffer["successes"]
         if not np.nan_to_num(sums).any():
             raise _Unused("It is always 0.")
+        if other.is_filled and other.is_given and np.array_equal(sums, main != 0):
+            raise text_refusal(other.column, [])
         if outcome.metric.margin is not None:
             return
         pulls = self.buffer.fields.get("pulls", 1.0)

@@ -6,6 +6,9 @@ from banditcore.history.metrics import Combine, Goal
 from banditcore.logs import names
 
 _LAST = r"last (\d+ ?)?(d|day|week|month|quarter|year)s?"
+# In the names of derived columns: `latency_ms=empty`, `days to delivered_at`.
+EMPTY, DAYS_TO, DAYS_SINCE = "empty", "days to ", "days since "
+
 _EARLIER = re.compile(
     rf"^(historic(al)?|baseline|{_LAST}|(pre|prior|prev|previous) (test|period|exp|experiment)) ."
     r"|. (pre|prior|before|last (week|month|quarter|year))( (test|period|experiment))?$"
@@ -72,6 +75,7 @@ _OF_THE_TEST = re.compile(
 _OF_AN_EVENT = re.compile(
     r"( (at|on|date|time|timestamp|ts|id|ref|code|message|msg|text|reason))+$"
 )
+_HOLDOUT = r"(global )?h[oe]ld ?(out|back)"
 _GRADES = re.compile(r"\b(ratings?|score|accuracy|feedback|rewards?|payoffs?|correct)\b")
 _PER_ORDER = re.compile(r"\baov\b|\b(order|basket|transaction) (value|size)\b")
 
@@ -116,9 +120,13 @@ def is_assignment(column: str) -> bool:
     return bool(_ASSIGNMENT.search(_text(column)))
 
 
+def is_holdout_flag(column: str) -> bool:
+    return bool(re.fullmatch(rf"((is|in) )?{_HOLDOUT}( (flag|group|user))?", _text(column)))
+
+
 def holdout_among(values: list[str]) -> str | None:
     """The value that marks a bandit's holdout. Beside `train`, it is a model's instead."""
-    found = [each for each in values if re.fullmatch(r"(global )?h[oe]ld ?(out|back)", _text(each))]
+    found = [each for each in values if re.fullmatch(_HOLDOUT, _text(each))]
     is_of_a_model = any(re.match("train|val|dev|eval|cv", _text(each)) for each in values)
     return found[0] if len(found) == 1 and not is_of_a_model else None
 

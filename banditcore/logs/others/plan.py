@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from banditcore.history.metrics import Metric
 from banditcore.logs.cells.numbers import DecimalMarks
@@ -26,11 +26,17 @@ class Other:
     in_all_files: bool = True
     is_percent: bool = False
     is_filled: bool = False  # all that is read of a cell is whether it holds anything
+    gaps: str | None = None  # the spare column that says where this outcome is empty
     labels: dict[int, str] = field(default_factory=dict, compare=False)  # by hash; "" if blank
     # In a table of counts:
     is_total: bool = False  # over the row's pulls, as against their mean
     count: str | None = None  # the column of its own denominator
     spread: tuple[str, str] | None = None  # role and column
+
+    @property
+    def blanks(self) -> list[int]:
+        """The hashes of a category's empty cells."""
+        return [0, *(key for key, text in self.labels.items() if not text)]
 
     @property
     def columns(self) -> list[str]:
@@ -41,13 +47,21 @@ class Other:
         return f"{self.use}\0{self.column}\0{column or self.column}"
 
 
+class Holdout(NamedTuple):
+    """The rows on which the `column` has the `value` are one arm."""
+
+    column: str
+    value: str
+    arm: str
+
+
 @dataclass(frozen=True)
 class Plan:
     others: tuple[Other, ...] = ()
     unused: dict[str, str] = field(default_factory=dict)  # column -> why
     remarks: dict[str, str] = field(default_factory=dict)  # why a spare column is no outcome
     main: Metric | None = None  # the main metric, as it would be beside another
-    holdout: tuple[str, str] | None = None  # a column, and the value whose rows are one arm
+    holdout: Holdout | None = None
 
     @property
     def outcomes(self) -> list[Other]:

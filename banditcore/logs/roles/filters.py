@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from banditcore.arrays import Flags
 from banditcore.logs import names
-from banditcore.logs.cells.numbers import distinct
+from banditcore.logs.cells.numbers import as_text, distinct, is_missing
 from banditcore.logs.conditions import ANY, Condition, conditions_on
 from banditcore.logs.options import Answers, LogOptions, Question
+from banditcore.logs.others.naming import is_holdout_flag
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
 from banditcore.logs.roles.keys import tests_question
 from banditcore.logs.roles.meaning import in_both_directions
@@ -35,7 +36,24 @@ def possible_filters(columns: Columns) -> tuple[str, ...]:
     )
 
 
+def holdout_flag(columns: Columns, name: str) -> str | None:
+    """The value that is true in a column such as `is_holdout`, whose rows are then one arm."""
+    if not (is_holdout_flag(name) and columns.is_binary(name)):
+        return None
+    is_set, arm = columns.numbers(name) == 1, columns.keys("group", "arm")
+    if not is_set.any() or is_set.all():
+        return None
+    # Where those rows have an arm of their own already, the column only describes it.
+    is_armless = is_missing(columns.cells[arm[-1]])[is_set].all()
+    is_more = columns.cardinality(*arm, name) > columns.cardinality(*arm)
+    value: str = as_text(columns.cells[name])[is_set.argmax()].as_py()
+    return value if is_more or is_armless else None
+
+
 def _may_filter(columns: Columns, name: str) -> bool:
+    has_arms_as_logged = "propensity" in columns or "kind" in columns or "weight" in columns
+    if "reward" in columns and not has_arms_as_logged and holdout_flag(columns, name):
+        return False
     values = distinct(columns.cells[name])[0]
     if len(values) > _MAX_VALUES or names.words(name)[-1:] == ("at",) or columns.holds_dates(name):
         return _marks_when_filled(name) and 2 * columns.filled(name) < columns.rows

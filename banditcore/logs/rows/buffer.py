@@ -15,6 +15,7 @@ from banditcore.logs.cells.ids import ArmName
 from banditcore.logs.tables.table import NotALog
 
 LINE_BITS = 40  # a row's `line` holds its file's number above these bits
+OTHER_TYPE = "other type"  # the field that marks events which are neither a pull nor its result
 NO_SEGMENT = "(none)"
 
 

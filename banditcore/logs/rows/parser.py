@@ -39,7 +39,7 @@ from banditcore.logs.roles.filters import values_in
 from banditcore.logs.roles.meaning import lacks_spread
 from banditcore.logs.roles.scale import RewardCounts
 from banditcore.logs.roles.spreads import squares_from
-from banditcore.logs.rows.buffer import Unusable, unusable_rows
+from banditcore.logs.rows.buffer import OTHER_TYPE, Unusable, unusable_rows
 from banditcore.logs.rows.codes import Codes
 from banditcore.logs.rows.edges import edge_rows, summaries_at_edges
 from banditcore.logs.rows.survey import Survey
@@ -129,6 +129,7 @@ class RowReader:
         self._read_keys()
         for name in self.layout.filters:
             counted = self.kept & ~np.isnan(self.fields["successes"])
+            counted &= ~self.fields.get(OTHER_TYPE, np.False_)
             self.result.survey.filters[name] = values_in(self.batch.columns[name], counted)
         self.fields.update(other_fields(self.batch, self.layout.plan))
         if self.lost.any():
@@ -388,7 +389,10 @@ class RowReader:
             is_result = types.success | types.outcome
             other = ~(types.decision | is_result) & self.kept
             survey.other_events = int(other.sum())
-            self.kept &= ~other
+            if self.layout.plan.others:
+                self.fields[OTHER_TYPE] = other
+            else:
+                self.kept &= ~other
         rewards = self._rewards(is_result) if "reward" in self.roles else np.ones(len(self.kept))
         if stream == "successes":
             unstated = np.where(types.success, np.nan if self.layout.is_amount else 1, 0)
@@ -396,7 +400,7 @@ class RowReader:
             self.fields["pulls"] = types.decision.astype(float)
         elif stream == "outcomes":
             self.fields["pulls"] = is_result.astype(float)
-            self.fields["missing"] = np.where(types.decision, 1.0, -1.0)
+            self.fields["missing"] = np.where(types.decision, 1.0, -1.0 * is_result)
         # With an id, an empty row may be the decision of another: see `drop_rewarded_decisions`.
         if self.options.missing_as_zero and (stream or "event_id" not in self.roles):
             rewards = np.nan_to_num(rewards)
@@ -404,11 +408,15 @@ class RowReader:
         if "propensity" in self.roles and not stream:
             self.fields["propensity"] = self._optional("propensity")
         if "event_id" in self.roles:
-            self.fields["event_id"] = fingerprints(self._cells("event_id"))
+            ids = fingerprints(self._cells("event_id"))
+            self.fields["event_id"] = ids * ~other if stream else ids
 
     def _rewards(self, is_result: Flags) -> Floats:
         values, missing = self._numbers("reward")
-        self._skip_unreadable("reward", values, missing)
+        is_other = self.fields.get(OTHER_TYPE, False)
+        self._skip_unreadable(
+            "reward", np.where(is_other, 0, values) if np.any(is_other) else values, missing
+        )
         if self.options.threshold is not None:
             return np.where(missing, np.nan, values > self.options.threshold)
         used = self.kept & is_result & ~missing

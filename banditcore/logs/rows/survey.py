@@ -85,10 +85,10 @@ class Survey:
                 f"Each {pulls} counts as one pull."
             )
         if self.other_events:
-            notes.append(
-                f"The log mixes event types. {plural(self.other_events, 'row')} of other types "
-                "went uncounted, so that no pull counts twice."
-            )
+            fate = "went uncounted, so that no pull counts twice"
+            fate = "count as further columns, one for each type" if layout.stream else fate
+            rows = plural(self.other_events, "row")
+            notes.append(f"The log mixes event types. {rows} of other types {fate}.")
         return notes
 
     def _check_types(self, layout: Layout) -> None:

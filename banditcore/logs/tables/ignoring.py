@@ -6,6 +6,9 @@ from dataclasses import replace
 from banditcore.errors import Absent, InputError
 from banditcore.logs import names
 from banditcore.logs.options import COLUMN_OPTIONS, LogOptions
+from banditcore.logs.others import naming
+from banditcore.logs.others.cells import value_counts
+from banditcore.logs.tables.json_cells import json_fields
 from banditcore.logs.tables.table import CellBatch, Part, Table, Wanted, WrappedTable
 from banditcore.text.options import Message, Option
 
@@ -31,6 +34,17 @@ def _called(name: str, table: Table) -> list[str]:
     return [column for column in table.columns if names.plain(column) == names.plain(name)]
 
 
+def _derives(name: str, table: Table) -> bool:
+    """Whether a column of this name may be made from the table's, as `others/derived.py` does."""
+    sources = [name.removeprefix(each) for each in (naming.DAYS_TO, naming.DAYS_SINCE)]
+    if any(_called(each, table) for each in (*sources, name.partition("=")[0])):
+        return True
+    if names.plain(name) in map(names.plain, json_fields(table, table.columns)):
+        return True
+    kinds = (each for each in table.columns if names.tiers("kind", [each]))
+    return any(name.lower() in value_counts(table, each) for each in kinds)
+
+
 def ignoring(options: LogOptions, *logs: list[Table]) -> list[list[Table]]:
     """Each log's tables. A column need be in only one of them."""
     if not (ignored := options.each("ignore")):
@@ -42,7 +56,7 @@ def ignoring(options: LogOptions, *logs: list[Table]) -> list[list[Table]]:
         for role in (role for role, columns in named.items() if name in columns):
             both = Option(role), " and ", Option("ignore")
             raise InputError(Message(f"“{name}” is named for both ", *both, ". Choose one."))
-        if not any(_called(name, table) for table in tables) and not any(
+        if not any(_called(name, table) or _derives(name, table) for table in tables) and not any(
             table.find_late_columns() and _called(name, table) for table in tables
         ):
             listing = f". Its columns are: {', '.join(tables[0].columns[:25])}."

@@ -27,15 +27,21 @@ def with_json_fields(table: Table) -> Table:
     """Parsing is slow, so a table that names its arms and rewards is left as it is."""
     if names.tiers("arm", table.columns) and names.describes_an_arm(tuple(table.columns)):
         return table
+    fields = json_fields(table, table.columns)
+    return WithFields(table, fields) if fields else table
+
+
+def json_fields(table: Table, columns: list[str]) -> dict[str, tuple[str, str]]:
+    """The column and the key of each field that is no column yet."""
     fields = {
         f"{column}.{key}": (column, key)
-        for column, cells in table.sample.columns.items()
-        if is_text(cells) and any(_objects(distinct(cells[:_FIRST_ROWS])[0]))
+        for column, cells in ((each, table.sample.columns[each]) for each in columns)
+        if is_text(cells) and any(_objects(distinct(cells)[0][:_FIRST_ROWS]))
         for record in _objects(distinct(cells)[0])
         for key in record
         if key.isprintable() and f"{column}.{key}" not in table.sample.columns
     }
-    return _WithFields(table, dict(list(fields.items())[:_MAX_FIELDS])) if fields else table
+    return dict(list(fields.items())[:_MAX_FIELDS])
 
 
 def _objects(texts: pa.Array) -> list[Record]:
@@ -43,7 +49,7 @@ def _objects(texts: pa.Array) -> list[Record]:
     return [flattened(value) if isinstance(value, dict) else {} for value in values]
 
 
-class _WithFields(WrappedTable):
+class WithFields(WrappedTable):
     def __init__(self, inner: Table, fields: dict[str, tuple[str, str]]) -> None:
         self.fields = fields  # name -> column and key
         super().__init__(inner)

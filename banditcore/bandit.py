@@ -157,6 +157,8 @@ class Bandit(Checked):
         the ranking in doubt."""
         if any(finding.undermines_ranking for finding in self.findings):
             return None
+        if self.history.reading.stated.get("among_buyers"):  # buyers are no traffic
+            return None
         return gain_over_equal_split(self.leaderboard, self.traffic)
 
     @property

@@ -1,17 +1,26 @@
 """Does an arm harm a second metric? The decision allows for that; this reports it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
+from banditcore.arrays import Integers
 from banditcore.checks.builder import FindingBuilder
 from banditcore.checks.changes import Change
 from banditcore.checks.check import Check, Description, Fact, Known
 from banditcore.checks.context import CheckContext
-from banditcore.text.names import quoted
+from banditcore.decision.decide import Decision
+from banditcore.decision.doubt import Version, favourite
+from banditcore.decision.leaderboard import Leaderboard
+from banditcore.evidence.table import Evidence
+from banditcore.text.names import quoted, shortened
 from banditcore.text.numbers import percent
 from banditcore.text.options import Message, Option
+from banditcore.text.rewards import mean_text
+
+FALSE_ALARMS = 0.001  # the chance that some segment of a sound test seems harmed, at one look
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,11 +57,76 @@ class Harm(Fact):
         )
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HarmInSegment(Harm):
+    """A harm that the other segments hide. `segment` is a place among the group's."""
+
+    segment: int
+    speaks_only_in_doubt: bool = True
+
+    def versions(self, builder: FindingBuilder) -> Iterator[Version]:
+        evidence = builder.board.evidence
+        cells = list(evidence.cells)
+        cells[self.metric] = _within(evidence, self.segment).cells[self.metric]
+        name = shortened(evidence.segments[0, self.segment])
+        yield Version(replace(evidence, cells=tuple(cells)), f"If the harm in “{name}” counts")
+
+    def describe(self, builder: FindingBuilder) -> Description:
+        board, arm = builder.board, builder.arm - builder.everyone[0]
+        metric, name = board.evidence.metrics[self.metric], board.evidence.segments[0, self.segment]
+        means = board.evidence.cells[self.metric][0, self.segment].sum(0).mean
+        own, other = (mean_text(means[each], metric.is_amount) for each in (arm, board.reference))
+        return Description(
+            f"{builder.names(True)} is worse on {board.words.outcomes(metric)} in "
+            f"“{shortened(name)}”",
+            f"There it has {own} against {other} for {quoted(board.arms[board.reference])}, which "
+            "the other segments hide.",
+            Message(
+                "Mend it there, or ship to the other segments only. To judge all "
+                f"{board.words.pulls} together, say so with ",
+                Option("segment", ""),
+                ".",
+            ),
+        )
+
+
+def _within(evidence: Evidence, segment: int) -> Evidence:
+    is_own = np.arange(evidence.traffic.shape[1]) == segment
+    return evidence.map(lambda values: values * is_own[:, None, None])
+
+
+def _in_segments(board: Leaderboard, arms: Integers) -> Iterator[HarmInSegment]:
+    """The leading arm's worst segment on each guardrail that it passes overall."""
+    evidence, decision, own = board.evidence, board.boards.decision, [board.place]
+    arm, other = favourite(board.standing), board.reference
+    guards = [at for at, each in enumerate(evidence.metrics) if each.role == "guardrail"]
+    bar = -NormalDist().inv_cdf(FALSE_ALARMS / len(guards) / evidence.traffic.shape[1])
+    for metric in (each for each in guards if not decision.harms[0][each, board.place, arm]):
+        # Plain totals pick out the segments that are worth the real comparison.
+        totals = evidence.cells[metric][0].sum(1)[:, [arm, other]]
+        noise = totals.sum(1).variance * (1 / np.maximum(totals.pulls, 1e-9)).sum(axis=1)
+        z = evidence.metrics[metric].sign * np.diff(totals.mean)[:, 0] / np.sqrt(noise + 1e-300)
+        for segment in np.argsort(-z)[: np.count_nonzero(z > bar)].tolist():
+            there = Decision(_within(evidence, segment), np.array([other]), decision.clock[own])
+            if there.harms[0][metric, 0, arm]:
+                yield HarmInSegment(
+                    arms=arms[[arm]],
+                    kind="harm-in-segment",
+                    severity="warning",
+                    metric=metric,
+                    segment=segment,
+                )
+                break
+
+
 def diagnose(context: CheckContext, _: Known) -> Iterator[Harm]:
     for boards in dict.fromkeys(each.boards for each in context.boards):
         guards = np.array([each.role == "guardrail" for each in boards.evidence.metrics])
         if not guards.any():
             return
+        if boards.evidence.traffic.shape[1] > 1 and boards.evidence.traffic.shape[3] > 1:
+            for group in boards.evidence.groups.tolist():
+                yield from _in_segments(context.boards[group], context.arms_of(group))
         harmed = boards.decision.harms[0] & guards[:, None, None]
         for metric, place in np.argwhere(harmed.any(axis=2)).tolist():
             board = context.boards[group := boards.evidence.groups[place]]

@@ -66,7 +66,10 @@ class Designs:
             least = min(CONTROL_SHARE, 1 / served.shape[1]) / 3
             is_steady &= (control == NO_CONTROL) | (of_control >= least)
             uneven = np.where(is_steady, FIXED, "thompson")
-            found[boards] = np.where(stays_nearly_even(evidence), "even", uneven), served
+            # The arms' shares of the buyers say nothing of how the visitors were split.
+            is_unknown = bool(self._history.reading.stated.get("among_buyers"))
+            is_even = stays_nearly_even(evidence) | is_unknown
+            found[boards] = np.where(is_even, "even", uneven), served
         return found
 
 

@@ -35,7 +35,17 @@ _OUTCOMES = {
     "timeout": "",
 }
 _OUTCOME_OF = {name: noun for noun, rest in _OUTCOMES.items() for name in (noun, *rest.split())}
-_BANDIT_NAMES = ("", "reward", "success", "successe", "periodsuccesse", "payoff", "qvalue", "value")
+_BANDIT_NAMES = (
+    "",
+    "reward",
+    "success",
+    "successe",
+    "periodsuccesse",
+    "payoff",
+    "qvalue",
+    "value",
+    "anyrow",
+)
 _MASS_NOUNS = ("reward", "revenue", "profit", "spend", "cost", "gmv", "regret")
 # What one row is, in a log that only names its outcome.
 _PULL_BEHIND = {"click": "impression", "open": "send", "error": "request", "timeout": "request"}
@@ -99,6 +109,8 @@ def vocabulary(history: History, group: int = 0) -> Vocabulary:
             trial = (
                 trial if stay_on_one_arm(history, group) and metric.visitor_rule != "mean" else pull
             )
+    if history.reading.stated.get("among_buyers"):
+        pull = "order" if pull == "visit" else "buyer"
     is_test = pull != "pull" and not history.logs_beliefs
     named = _named(roles, "group", "experiment test bandit segment context")
     usual = "experiment" if is_test and "group" not in roles else "group"

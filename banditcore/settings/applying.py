@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from banditcore.errors import Absent
@@ -162,7 +163,9 @@ def _keeping(history: History, settings: Settings) -> History:
             kept[group].setdefault("tolerance", None)  # the log's is in another metric's units
     notes = history.reading.notes
     if absent := [group for group in settings.groups if group not in history.group_names]:
-        notes += (f"The log has no group {listed(absent)}, so its settings were not used.",)
+        similar = get_close_matches(absent[0], [each or "" for each in history.group_names], 1)
+        hint = "".join(f" Did you mean “{each}”?" for each in similar)
+        notes += (f"The log has no group {listed(absent)}, so its settings were not used.{hint}",)
     columns = {each.name for each in history.reading.columns}
     for own in settings.groups.values() if columns else ():
         ignored = LogOptions(ignore=own.get("ignore")).each("ignore")

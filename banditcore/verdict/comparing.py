@@ -13,6 +13,7 @@ from banditcore.decision.leaderboard import Leaderboard
 from banditcore.decision.stopping import MARGIN
 from banditcore.decision.traffic import RecentTraffic
 from banditcore.inference.posterior import TIE_TOL
+from banditcore.logs.vocabulary import is_added_up
 from banditcore.text.numbers import percent, plural
 from banditcore.text.options import Message, Option
 from banditcore.verdict import confounding
@@ -94,7 +95,12 @@ class Comparing:
         decision = f"Ship {name(board, self.challenger)}"
         if board.standing.lead_is_shown:
             cleared = [each for each in board.boards.evidence.metrics if each.role == "guardrail"]
-            names = " or ".join(map(board.words.outcomes, cleared))
+            # A mean can hide a longer tail.
+            names = " or ".join(
+                "the mean of " * (each.is_amount and not is_added_up(each))
+                + board.words.outcomes(each)
+                for each in cleared
+            )
             limit = " beyond what is allowed" if any(each.margin for each in cleared) else ""
             guarded = f" It shows no harm to {names}{limit}." if cleared else ""
             return Ruling("stop", decision, self._reason(), self._significant() + guarded)

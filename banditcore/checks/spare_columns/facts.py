@@ -19,6 +19,7 @@ from banditcore.decision.ranking import recounted
 from banditcore.evidence.table import Evidence
 from banditcore.evidence.totals import Totals
 from banditcore.history import History
+from banditcore.history.combining import pull_of_each
 from banditcore.history.metrics import Goal, Metric
 from banditcore.history.records import FILLED, Outcome, Records
 from banditcore.logs import names
@@ -201,16 +202,16 @@ class Unexplained(OfColumn):
         ):
             allow = "If it was settled before the arm was shown, allow for it with "
             advice += Message(allow, self.option(builder, option), ". ")
-        if is_number and (self.are_single or self._counts_events(values, records.pulls)):
+        if self.are_single and (label := self._harm_may_be(builder, values, levels)):
+            guard = self.option(builder, "guardrail", f"={label}:lower")
+            advice += Message(f"If “{shortened(label)}” is a harm, guard it with ", guard, ". ")
+        elif is_number and (self.are_single or self._counts_events(values, records.pulls)):
             advice += "If it is an outcome, " + _which_way(self, builder)
         elif is_number:
             advice += (
                 "To judge it as an outcome, add its standard deviation in a column "
                 f"“{shortened(self.column)}_sd”, or log single pulls. "
             )
-        elif self.are_single and (label := self._uneven_label(builder, values, levels)):
-            guard = self.option(builder, "guardrail", f"={label}:lower")
-            advice += Message(f"If “{shortened(label)}” is a harm, guard it with ", guard, ". ")
         else:
             advice += "If the arm changes it, see for yourself that the change does no harm. "
         advice += Message(
@@ -236,6 +237,18 @@ class Unexplained(OfColumn):
                 ".",
             ),
         )
+
+    def _harm_may_be(self, builder: FindingBuilder, values: Floats, levels: Levels) -> str | None:
+        """The value that is most uneven, if the leading arm has more of it: a word, or a blank."""
+        records = records_of(builder)
+        level = _most_uneven(builder, levels, records.pulls)
+        rows, is_own = levels.of_row == level, records.arm == favourite(builder.board.standing)
+        if not builder.history.has_single_pulls or rows[is_own].mean() <= rows.mean():
+            return None
+        if levels.rank is not None:
+            return naming.EMPTY if level == levels.count - 1 else None
+        label = self._uneven_label(builder, values, levels)
+        return naming.EMPTY if label == "" else label
 
     def _uneven_label(self, builder: FindingBuilder, values: Floats, levels: Levels) -> str | None:
         """A category's value that is most uneven: "" for a blank, and None if it is not known."""
@@ -275,7 +288,11 @@ class Unexplained(OfColumn):
 
 def _came_afterwards(records: Records, levels: Levels) -> bool:
     """Whether a column is alike wherever there is no reward, as an order's status is."""
-    unrewarded = levels.of_row[records.successes == 0]
+    earned = records.successes
+    if earned[records.pulls == 0].any():  # successes have rows of their own
+        owner = pull_of_each(records.arm, records.unit, records.pulls > 0)
+        earned = sum_by(owner, earned, len(owner))[owner]
+    unrewarded = levels.of_row[earned == 0]
     return len(unrewarded) > len(levels.of_row) / 10 and not np.ptp(unrewarded)
 
 
@@ -342,12 +359,19 @@ class Clustered(OfColumn):
         evidence = with_records(builder, log, unit=unit.astype(np.uint64), unit_names={})
         yield Version(evidence, f"With each {self.name} counted once")
 
+    def _few_repeat(self, builder: FindingBuilder) -> str:
+        sizes = pd.Series(records_of(builder).spare[self.column]).value_counts()
+        if sizes.median() > 1:
+            return ""
+        most = plural(int(sizes.max()), "row")
+        return f" Most values come once, but one is on {most}, as a blank's or a script's would be."
+
     def describe(self, builder: FindingBuilder) -> Description:
         return Description(
             f"The arms may have been assigned by {self.name}",
             f"{self.name} has {plural(self.values, 'value')}, and each stays on one arm. If they "
             "are what was randomised, the rows of one value are not independent, and the test is "
-            "smaller than it looks.",
+            f"smaller than it looks.{self._few_repeat(builder)}",
             Message(
                 "If so, count each once, at its mean, with ",
                 Option("unit", self.column),

@@ -45,7 +45,9 @@ def joined_columns(
         return {}, {}
     timely, is_other, columns = _in_time(account, options), account.sides.rewards.is_other_kind, {}
     for name, cells in _read(account, found + kinds).items():
-        values, missing = read_numbers(cells, marks_of(table, name, options), True)
+        # Elsewhere `won` and `lost` are no 1 and 0, but values of a category.
+        has_words = name in outcomes or names.plain(name) in given
+        values, missing = read_numbers(cells, marks_of(table, name, options), has_words)
         # One type of event speaks for a column: a refund's amount is no revenue.
         is_of_rewards = name != kind and (~is_other & ~missing & (values != 0)).any()
         rows = timely & ~is_other if is_of_rewards else timely
@@ -56,7 +58,8 @@ def joined_columns(
                 events = account.decision[rows & is_value(cells, value)]
                 columns[made] = pa.array(np.isin(np.arange(len(account.held)), events).astype("i1"))
         elif 2 * np.sum(np.isfinite(values)) >= np.sum(~missing):
-            columns[name] = pa.array(_combined(account, name, values, rows), from_pandas=True)
+            combined = _combined(account, name, values, rows, names.plain(name) in given)
+            columns[name] = pa.array(combined, from_pandas=True)
         else:
             columns[name] = cells.take(pa.array(_latest(account, rows, missing), from_pandas=True))
     if is_event_id(account.sides.key.of_rewards):
@@ -76,10 +79,10 @@ def _is_own_id(table: Table, name: str) -> bool:
     return names.is_id(name) and bool(are_filled(table.sample.columns[name]).all())
 
 
-def _combined(account: Account, name: str, values: Floats, rows: Flags) -> Floats:
-    known, is_outcome = rows & (np.abs(values) <= limits.LARGEST_NUMBER), naming.is_outcome(name)
+def _combined(account: Account, name: str, values: Floats, rows: Flags, is_given: bool) -> Floats:
+    known = rows & (np.abs(values) <= limits.LARGEST_NUMBER)
     is_rate = bool(np.isin(values[known], (0, 1)).all())
-    adds_up = naming.may_be_nothing(name) and (is_outcome or is_rate)
+    adds_up = naming.may_be_nothing(name) and (naming.is_outcome(name) or is_given)
     how = "max" if is_rate else "sum" if adds_up else "mean"
     combined = combine_rewards(values[known], account.decision[known], len(account.held), how)
     return np.nan_to_num(combined) if account.is_zero and adds_up else combined

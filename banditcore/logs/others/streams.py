@@ -22,7 +22,8 @@ def move_to_pulls(buffer: RowBuffer, layout: Layout) -> None:
         # One type of row speaks for a column: a pull's value may be repeated on its result's row,
         # and a refund's amount is no revenue.
         kinds = is_pull, ~is_pull & ~is_other, is_other
-        rows = next((each for each in kinds if (says & each).any()), is_pull)
+        tests = [says] if other.use == "category" or other.is_filled else [says, ~np.isnan(values)]
+        rows = next((own for test in tests for own in kinds if (test & own).any()), is_pull)
         if other.use == "outcome" and rows is is_pull:
             values = np.where(is_pull, values, 0)
         elif (
@@ -51,8 +52,8 @@ def _says_something(other: Other, values: np.ndarray) -> Flags:
 
 def _of_events(other: Other, values: Floats, rows: Flags, owner: Integers, has_ids: bool) -> Floats:
     """With no ids, the events of one pull may be of several visitors, so that each must count."""
+    is_flag = bool(np.isin(values, (0, 1)).all())  # on every row, as that of a type is
     rows = rows & ~np.isnan(values)
-    is_flag = bool(np.isin(values[rows], (0, 1)).all())
     adds_up = is_flag or (other.use == "outcome" and naming.may_be_nothing(other.column))
     how = "max" if is_flag and has_ids else "sum" if adds_up else "mean"
     found = combine_rewards(values[rows], owner[rows], len(owner), how)

@@ -232,7 +232,8 @@ def test_the_question_says_which_value_differs():
     status = np.where(undone(log), "returned", np.where(log.converted, "kept", ""))
     asked = question(judged(log.assign(parcel=status)))
     assert "It is “returned” for 6" in asked.message
-    assert answers(asked) == [("ignore", ["parcel"])]  # it is no segment: it follows the order
+    # It is no segment: it follows the order.
+    assert answers(asked) == [("guardrail", ["parcel=returned:lower"]), ("ignore", ["parcel"])]
     zeta = np.where(random(3).random(len(log)) < 0.1 * log.b, np.nan, random(4).random(len(log)))
     assert "It is empty for" in question(judged(log.assign(zeta=zeta))).message
 

@@ -161,7 +161,7 @@ def _held(comparing: Comparing, blocker: Finding, doubt: Ruling | None) -> Rulin
     step = next_step(blocker).capitalize()
     if doubt:
         headline = f"{blocker.title}. {doubt.headline}"
-    elif blocker.check == "guardrails":
+    elif blocker.kind == "harm":
         headline = comparing.trade()
     else:
         headline = f"{blocker.title}. That puts the result in doubt: {comparing.apparent()}."

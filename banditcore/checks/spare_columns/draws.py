@@ -50,7 +50,8 @@ class Draws:
             first = np.where(visitors.sticky[group], visitors.first_rows[visitors.of_row], rows)
             owner, rows = pd.factorize(first)
         elif context.history.has_single_pulls and records.successes[records.pulls == 0].any():
-            owner, rows = pd.factorize(pull_of_each(records.arm, records.unit, records.pulls > 0))
+            pull = pull_of_each(records.arm, records.unit, records.pulls > 0)
+            owner, rows = pd.factorize(pull.astype(np.int64))
         elif not records.pulls.all():
             rows = np.flatnonzero(records.pulls)
         weights = propensity_weights(context.history)

@@ -72,7 +72,7 @@ def joined_columns(
 
 def _is_outcome(table: Table, name: str) -> bool:
     is_named = naming.is_outcome(name) and not naming.is_earlier(name)
-    return is_named and (holds_numbers(table, name) or is_missing(table.sample.columns[name]).all())
+    return is_named and (holds_numbers(table, name) or all(is_missing(table.sample.columns[name])))
 
 
 def _is_own_id(table: Table, name: str) -> bool:
@@ -93,7 +93,7 @@ def _latest(account: Account, rows: Flags, missing: Flags) -> Integers:
     latest = np.full(len(account.held), -1)
     for own in map(np.flatnonzero, (rows, rows & ~missing)):
         latest[account.decision[own]] = own
-    return np.ma.masked_less(latest, 0)  # type: ignore[no-any-return]
+    return np.ma.masked_less(latest, 0)
 
 
 def _in_time(account: Account, options: LogOptions) -> Flags:

@@ -179,7 +179,7 @@ def _days_from_the_pull(columns: Columns, layout: Layout, options: LogOptions) -
         is_in_step = (np.diff(dates[np.lexsort([dates, pulls])]) >= np.timedelta64(0)).all()
         if is_in_step or columns.cardinality(*arm, name) == columns.cardinality(*arm):
             continue
-        is_past = np.sum(dates < pulls) > np.sum(dates > pulls)
+        is_past = bool(np.sum(dates < pulls) > np.sum(dates > pulls))
         made = f"{naming.DAYS_SINCE if is_past else naming.DAYS_TO}{name}"
         if not (is_ignored(made, options) or made in columns.cells):
             recipes[made] = Recipe((time, name), partial(_days, of_pulls, of_dates, is_past))

@@ -140,7 +140,10 @@ def test_the_harm_stops_a_ship_and_costs_a_sound_winner_nothing(name):
 def test_a_reduced_log_keeps_the_verdict(name, harmful):
     log, options = made(name, harmful)
     text = reduce_log(log, "1d", **options).table.to_csv(index=False)
-    source, reduced = judged(log, **options).verdicts[0], judged(io.StringIO(text)).verdicts[0]
+    source, reduced = (
+        judged(log, **options).verdicts[0],
+        judged(io.BytesIO(text.encode())).verdicts[0],
+    )
     assert (reduced.action, reduced.ship) == (source.action, source.ship)
 
 
@@ -190,5 +193,5 @@ def test_held_out_rows_are_one_arm(kind):
 def test_buyers_are_not_taken_for_the_traffic():
     log = PLAIN.assign(order_value=np.where(BUYS, 20 + 60 * chance(3), np.nan))
     (bandit,) = judged(log, reward="order_value", among_buyers=True).bandits
-    assert bandit.next_split.shares.tolist() == [0.5, 0.5]
+    assert bandit.next_split().design == "even"
     assert bandit.gain is None

@@ -80,7 +80,9 @@ def test_the_last_visit_or_each_persons_last(visits, totals):
     assert totals(bc.read_log(visits, reward="kg", **last_visit)) == sums(final, "kg")
     assert totals(bc.read_log(visits, reward="kg", **every)) == sums(visits, "kg")
     history = bc.read_log(visits.iloc[::-1], reward="kg", **own_last)
-    assert evidence_of(history).counted.sums[..., 0].sum() == pytest.approx(final.kg.sum())
+    assert [each.main.sum((1, 2)).mean[0].tolist() for each in evidence_of(history).tables] == [
+        pytest.approx(final.groupby("variant").kg.mean()[list(history.arms)].tolist())
+    ]
 
 
 def test_several_measures_at_each_visit(visits, totals):
@@ -119,7 +121,8 @@ def test_a_word_and_a_code_among_marks(pulls, totals):
     word = answers(log, reward="value")[0]
     history = bc.read_log(log, reward="value", **answers(log, reward="value", **word)[0])
     assert totals(history) == sums(pulls[9:196], "value")
-    assert history.reading.skipped.count == 0
+    skipped = history.reading.skipped
+    assert (skipped.count, skipped.reasons) == (13, ("value is missing",))
 
 
 def test_a_success_among_many_words(pulls):

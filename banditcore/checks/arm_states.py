@@ -14,7 +14,7 @@ from banditcore.history import History
 from banditcore.history.periods import RECENT_SHARE, Periods, at, in_time_order
 
 BY_CHANCE = 0.005  # of taking a thinly served arm for late, and again for unserved
-BY_CHANCE_A_GROUP = 0.05  # of doing so to any of a group's arms, by Bonferroni's bound
+BY_CHANCE_A_GROUP = 0.05  # the same for any arm of a group, by Bonferroni's bound
 
 Entered = tuple[State, Integers, Floats]  # arms, and the step at which each entered the state
 

@@ -57,7 +57,7 @@ class Fact(ABC):
         return ()
 
     def weighed(self, context: CheckContext) -> Self:
-        """Once the decision has been made again on each version."""
+        """This fact with its doubt, if the decision changes on one of its versions."""
         builder = FindingBuilder(context, self.arms)
         if self.voids or len(builder.everyone) < 2:
             return self

@@ -14,7 +14,7 @@ from banditcore.inference.best_arm import best_of
 from banditcore.inference.posterior import pooled_beliefs
 
 ACCURACY = 1e-4  # of P(best): far below any share that a check tells apart
-UNFAIR_SHARE = 0.1  # so much more of an arm's pulls in a dip than of its group's costs it a tenth
+UNFAIR_SHARE = 0.1  # extra share of an arm's pulls in a dip, which costs it a tenth
 
 
 class Contention:

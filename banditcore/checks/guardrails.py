@@ -25,7 +25,7 @@ FALSE_ALARMS = 0.001  # the chance that some segment of a sound test seems harme
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Harm(Fact):
-    """`metric` is a place among the log's."""
+    """An arm is worse on a guardrail. `metric` is its index in the log's metrics."""
 
     metric: int
 
@@ -59,7 +59,7 @@ class Harm(Fact):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HarmInSegment(Harm):
-    """A harm that the other segments hide. `segment` is a place among the group's."""
+    """A harm that the other segments hide. `segment` indexes the group's segments."""
 
     segment: int
     speaks_only_in_doubt: bool = True

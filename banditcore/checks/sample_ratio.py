@@ -32,7 +32,7 @@ class SampleRatio(Fact):
     planned: Floats
 
     def versions(self, builder: FindingBuilder) -> Iterator[Version]:
-        """The arm with the most, for its share, is taken to have lost nobody."""
+        """Restores lost visitors, taking the arm furthest above its share to have lost none."""
         standing = builder.board.standing
         if not standing.lead_is_shown and Answer.of(standing).arm in (None, builder.board.control):
             return  # there is no lead for them to explain

@@ -26,7 +26,7 @@ class Decision:
 
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
-        """One a metric."""
+        """One estimate for each metric."""
         return tuple(estimate(self.evidence, each) for each in range(len(self.evidence.metrics)))
 
     @property
@@ -48,7 +48,7 @@ class Decision:
 
     @cached_property
     def harms(self) -> tuple[Flags, Flags]:
-        """Shown, and not yet ruled out: (metrics, bandits, arms)."""
+        """Where harm is shown, and where it is not yet ruled out: (metrics, bandits, arms)."""
         posteriors = [each.posterior for each in self.estimates]
         return harms(self.evidence, posteriors, self.reference[:, None], self.clock)
 
@@ -78,7 +78,7 @@ def clock_of(evidence: Evidence, settings: Sequence[Settings]) -> Clock:
 
 
 def delay_in_periods(evidence: Evidence, settings: Sequence[Settings]) -> Floats:
-    """The longest declared, or NaN."""
+    """The longest delay that was declared, or NaN."""
     delay = np.array([np.nan if each.delay is None else each.delay for each in settings])
     edges = evidence.edges if np.isnan(evidence.seconds).all() else evidence.seconds
     return np.ceil(delay / np.maximum(np.median(np.diff(edges), axis=1), 1e-9) - 1e-6)

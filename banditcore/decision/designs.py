@@ -70,7 +70,7 @@ def _kept_for_the_control(standing: Standing, equal: Floats) -> Floats:
     is_control = np.arange(equal.shape[-1]) == standing.control[..., None]
     if not is_control.any():
         return np.zeros_like(equal)
-    # The boundary falls after the first week, so evidence that will do then is not added to.
+    # The boundary falls after the first week, so judge the evidence by that later boundary.
     if ((clock := standing.clock).days < WEEK).any():
         standing = standing.but(clock=replace(clock, days=np.maximum(clock.days, WEEK)))
     is_needed = is_control & ~standing.clear_winner[..., None]
@@ -78,7 +78,7 @@ def _kept_for_the_control(standing: Standing, equal: Floats) -> Floats:
 
 
 def _raised(shares: Floats, least: Floats, floor: Floats | float) -> Floats:
-    """Arms that are short take what they lack from what the others have to spare."""
+    """Lifts each arm to its least share, at the cost of the arms that are above theirs."""
     each = np.minimum(floor, 1 / shares.shape[-1])
     above = np.maximum(least - each, 0)
     room = np.maximum(1 - each * shares.shape[-1], 0)

@@ -57,8 +57,11 @@ def doubt(board: Leaderboard, versions: Iterable[Version]) -> Doubt | None:
 
 
 def _changes_the_arm(first: Standing, second: Standing, is_lenient: bool) -> bool:
-    """A ship must hold in both. Keeping the control, or waiting, changes nothing that is served.
-    So it yields only to a ship, to a shown lead that is no longer likely, or to a likely loss."""
+    """A ship is in doubt unless the second standing ships the same arm.
+
+    Keeping the control, or waiting, changes nothing that is served, so it takes more to doubt it:
+    the second standing ships an arm, makes a shown lead uncertain, or makes the leader unlikely.
+    """
     before, after = Answer.of(first), Answer.of(second)
     if before.arm not in (None, first.control) and not is_lenient:
         return after.arm != before.arm

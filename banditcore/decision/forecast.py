@@ -144,7 +144,7 @@ def forecast(
 
 
 def _plausible_means(board: Leaderboard, futures: int) -> Floats:
-    """Evenly spread over how far the best arm leads, on which the wait mostly depends."""
+    """Draws that cover the best arm's possible leads evenly, since the lead sets the wait."""
     draws = board.hierarchy.sample(futures * DRAWS_A_FUTURE, np.random.default_rng(0))
     top_two = np.partition(board.sign * draws, -2, axis=1)[:, -2:]
     by_lead = np.argsort(top_two[:, 1] - top_two[:, 0])
@@ -181,7 +181,7 @@ def _rewards(trials: Floats, means: Floats, sds: Floats, noise: Floats, is_rate:
 
 
 def _later(now: Standing, trials: Floats, days: Floats, stages_left: Floats) -> Clock:
-    """After a stage. `stages_left` more like it would reach the planned end, if there is one."""
+    """The clock after one stage. `stages_left` more would reach the planned end, if any."""
     clock, so_far, days = now.clock, np.maximum(now.posterior.totals.pulls, 1e-9), days[:, None]
     in_first_week = ((WEEK - clock.days) / np.maximum(days, 1e-9)).clip(0, 1)
     return replace(

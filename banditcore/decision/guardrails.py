@@ -52,7 +52,7 @@ def harms(
 
 
 def _is_past(found: Contrast, sign: int, margin: Floats | float, bound: int) -> Flags:
-    """Whether the least (0) or the most (1) that each arm may gain is a loss beyond the margin."""
+    """Whether each arm's worst (0) or best (1) bound is a loss beyond the margin."""
     lift = found.lift()[1:][::sign][bound]
     by_difference = found.gain(sign)[bound] < -margin * np.abs(found.reference.mean)
     return np.where(np.isnan(lift) | (margin == 0), by_difference, sign * lift < -margin)

@@ -75,7 +75,7 @@ def recounted(history: History, settings: Settings) -> Evidence:
 
 
 def has_fixed_split(history: History, table: Evidence, settings: Sequence[Settings]) -> Flags:
-    """Declared, or never far from even, or steady. One moment's totals show none of the last."""
+    """Whether the split is declared, nearly even, or steady over more than one moment."""
     is_steady = ~split_moves(table) & ((table.edges.shape[1] > 2) | (table.arms.shape[1] == 2))
     is_planned = np.array([each.planned_split is not None for each in settings])
     return is_planned | ((is_steady | stays_nearly_even(table)) & (not history.logs_beliefs))

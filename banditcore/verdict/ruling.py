@@ -65,7 +65,7 @@ class Verdict:
     size_lift: float | None = None
     pulls_needed: int | None = None
     days_needed: float | None = None
-    over_a_year: bool = False  # in place of those two
+    over_a_year: bool = False  # set instead of `pulls_needed` and `days_needed`
     challenger: str | None = None
     challenger_lift: float | None = None
     challenger_low: float | None = None

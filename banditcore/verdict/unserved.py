@@ -14,7 +14,7 @@ from banditcore.verdict import confounding
 
 # Below this share of both its P(best) and an equal split, no forecast's traffic is near an arm's.
 SHORTFALL = 0.1
-MIN_DUE_PULLS = 10  # where so many are due, chance alone leaves none once in 22,000
+MIN_DUE_PULLS = 10  # with so many pulls due, getting none has a chance of 1 in 22,000
 MAX_NAMED = MAX_LISTED + 1
 MAX_PRUNED = 12  # among more arms than these, all are taken to hold it up
 

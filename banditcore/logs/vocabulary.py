@@ -91,7 +91,8 @@ class Vocabulary:
         """Conversions per visitor, revenue per visitor, or latency_ms."""
         if is_added_up(metric):
             return f"{self.outcomes(metric)} per {self.trial}"
-        return _column(metric) if metric.is_amount else f"{_column(metric)} rate"
+        is_whole = metric.is_amount or "rate" in names.words(metric.name)
+        return _column(metric) if is_whole else f"{_column(metric)} rate"
 
 
 def vocabulary(history: History, group: int = 0) -> Vocabulary:

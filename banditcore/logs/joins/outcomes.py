@@ -56,7 +56,11 @@ def joined_columns(
             taken = decisions.columns + table.columns
             for made, value in type_columns(name, others.to_pylist(), taken, options).items():
                 events = account.decision[rows & is_value(cells, value)]
-                columns[made] = pa.array(np.isin(np.arange(len(account.held)), events).astype("i1"))
+                count = np.bincount(events, minlength=len(account.held)).astype(np.int32)
+                first = count.clip(max=1)
+                columns[made] = pa.array(
+                    count - first if made.startswith(naming.REPEATS) else first
+                )
         elif 2 * np.sum(np.isfinite(values)) >= np.sum(~missing):
             combined = _combined(account, name, values, rows, names.plain(name) in given)
             columns[name] = pa.array(combined, from_pandas=True)

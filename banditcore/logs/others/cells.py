@@ -22,6 +22,7 @@ from banditcore.logs.cells.numbers import (
     tidied,
 )
 from banditcore.logs.options import LogOptions
+from banditcore.logs.others import naming
 from banditcore.logs.others.plan import Plan
 from banditcore.logs.tables.table import CellBatch, Table
 
@@ -79,7 +80,11 @@ def value_counts(table: Table, column: str) -> Counter[str]:
 def type_columns(
     kind: str, types: list[str], taken: list[str], options: LogOptions
 ) -> dict[str, str]:
-    """The type of each column that is made of one: `refund`, or in full `event=refund`."""
+    """The type of each column that is made of one: `refund`, or in full `event=refund`.
+
+    Such a column says whether a visitor met the type at all. A harm gets a second one, which counts
+    their further events: `repeat refund`.
+    """
     in_use, found = set(map(names.plain, taken)), {}
     given = {names.plain(each.column) for each in options.guardrails}
     for value in filter(names.plain, types[:_MAX_TYPES]):
@@ -87,6 +92,8 @@ def type_columns(
         name = full if names.plain(value) in in_use or names.plain(full) in given else value
         if not (is_ignored(name, options) or is_ignored(full, options)):
             found[name] = value
+            if naming.marks_a_harm(value) and not is_ignored(naming.REPEATS + name, options):
+                found[naming.REPEATS + name] = value
     return found
 
 

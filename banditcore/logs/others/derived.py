@@ -1,7 +1,7 @@
 """Further columns that are made from a file's own, once the main roles are settled.
 
 Each is then an outcome or a spare column like any other: a type of event, one value of a category,
-the time from the pull to another date, a field of a JSON cell.
+the time from the pull to another date, the domain of an address, a field of a JSON cell.
 """
 
 from collections import Counter
@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.cells.numbers import LENIENT, is_missing, is_value
+from banditcore.logs.cells.numbers import LENIENT, as_text, is_missing, is_value
 from banditcore.logs.cells.times import clock_of, date_votes, read_times
 from banditcore.logs.joins.columns import find_column
 from banditcore.logs.joins.table import JoinedTable
@@ -33,6 +34,7 @@ from banditcore.text.options import Message, Option
 
 _FEW_VALUES = 16  # so many are compared as they stand
 _LEAST_TIMESTAMP = 1e9
+_EMAIL = r"^\s*[^@\s]+@(?P<domain>[^@\s]+\.[^@\s]+)\s*$"
 
 
 class Recipe(NamedTuple):
@@ -103,7 +105,7 @@ def _view(table: Table, layout: Layout, options: LogOptions, types: Counter[str]
     fields = {n: f for n, f in json_fields(joined, many).items() if not is_ignored(n, options)}
     wide = _widened(fields, table)
     of_types = _other_types(wide, layout, options, types) if layout.stream else {}
-    recipes = of_types | _days_from_the_pull(columns, layout, options)
+    recipes = of_types | _days_from_the_pull(columns, layout, options) | _domains(columns, options)
     for name, (column, value) in _named_values(wide, options).items():
         recipes.setdefault(name, Recipe((column,), partial(_holds, value)))
     if wide is table and not recipes:
@@ -151,6 +153,22 @@ def _refuse_absent_values(tables: list[Table], options: LogOptions) -> None:
         if not any(np.any(_holds(value, batch.columns[column])) for batch in batches):
             cause = f" names “{name}”, but “{column}” is never “{value}”."
             raise InputError(Message(Option("guardrail"), cause))
+
+
+def _domains(columns: Columns, options: LogOptions) -> dict[str, Recipe]:
+    """Every address is unique, but staff, testers and scripts share a domain."""
+    return {
+        made: Recipe((name,), _domain)
+        for name in columns.keys("unit") + columns.free[:MAX_EXAMINED]
+        if not columns.is_numeric(name)
+        and 2 * pc.count(_domain(columns.cells[name])).as_py() > columns.filled(name)
+        and not is_ignored(made := naming.DOMAIN + name, options)
+    }
+
+
+def _domain(cells: pa.Array) -> pa.Array:
+    found = pc.extract_regex(as_text(cells), _EMAIL)
+    return pc.utf8_lower(pc.struct_field(found, "domain"))
 
 
 def is_moment(columns: Columns, name: str) -> bool:

@@ -8,6 +8,7 @@ from banditcore.logs import names
 _LAST = r"last (\d+ ?)?(d|day|week|month|quarter|year)s?"
 # In the names of derived columns: `latency_ms=empty`, `days to delivered_at`.
 EMPTY, DAYS_TO, DAYS_SINCE = "empty", "days to ", "days since "
+REPEATS, DOMAIN = "repeat ", "domain of "
 
 _EARLIER = re.compile(
     rf"^(historic(al)?|baseline|{_LAST}|(pre|prior|prev|previous) (test|period|exp|experiment)) ."
@@ -184,7 +185,8 @@ def may_be_a_gain_below_zero(column: str) -> bool:
 
 
 def is_time(column: str) -> bool:
-    return names.is_duration(column) or bool({"delay", "wait", "ttfb"} & set(names.words(column)))
+    is_wait = bool({"delay", "wait", "ttfb"} & set(names.words(column)))
+    return is_wait or names.is_duration(column) or column.startswith((DAYS_TO, DAYS_SINCE))
 
 
 def combine_in(column: str) -> Combine | None:

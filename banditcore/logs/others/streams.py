@@ -54,6 +54,8 @@ def _of_events(other: Other, values: Floats, rows: Flags, owner: Integers, has_i
     """With no ids, the events of one pull may be of several visitors, so that each must count."""
     is_flag = bool(np.isin(values, (0, 1)).all())  # on every row, as that of a type is
     rows = rows & ~np.isnan(values)
+    if is_flag and other.column.startswith(naming.REPEATS):
+        return (np.bincount(owner[rows], values[rows], len(owner)) - 1).clip(0) * has_ids
     adds_up = is_flag or (other.use == "outcome" and naming.may_be_nothing(other.column))
     how = "max" if is_flag and has_ids else "sum" if adds_up else "mean"
     found = combine_rewards(values[rows], owner[rows], len(owner), how)

@@ -36,13 +36,17 @@ def _called(name: str, table: Table) -> list[str]:
 
 def _derives(name: str, table: Table) -> bool:
     """Whether a column of this name may be made from the table's, as `others/derived.py` does."""
-    sources = [name.removeprefix(each) for each in (naming.DAYS_TO, naming.DAYS_SINCE)]
+    sources = [
+        name.removeprefix(each) for each in (naming.DAYS_TO, naming.DAYS_SINCE, naming.DOMAIN)
+    ]
     if any(_called(each, table) for each in (*sources, name.partition("=")[0])):
         return True
     if names.plain(name) in map(names.plain, json_fields(table, table.columns)):
         return True
     kinds = (each for each in table.columns if names.tiers("kind", [each]))
-    return any(name.lower() in value_counts(table, each) for each in kinds)
+    return any(
+        name.lower().removeprefix(naming.REPEATS) in value_counts(table, each) for each in kinds
+    )
 
 
 def ignoring(options: LogOptions, *logs: list[Table]) -> list[list[Table]]:

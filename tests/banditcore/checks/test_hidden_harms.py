@@ -87,6 +87,20 @@ def crashes_on_android(harmful):
     )
 
 
+def error_loops(harmful):
+    """As many visitors meet an error in each arm, but in B it comes again and again."""
+    hit, again = happens(False), happens(False) & np.where(IS_B & harmful, True, chance(3) < 0.1)
+    repeats = [events(again, "payment_error", f"{minutes}min") for minutes in (7, 8, 9)]
+    return stream(events(BUYS, "purchase"), events(hit, "payment_error"), *repeats)
+
+
+def with_testers(harmful):
+    """Where it is `harmful`, B's whole lead comes from the team's own accounts."""
+    is_tester = harmful & IS_B & BUYS & (chance(1) > 0.1)
+    domain = np.where(is_tester, "qa.example.com", np.where(chance(3) < 0.5, "a.test", "b.test"))
+    return PLAIN.assign(email=PLAIN.user_id + "@" + domain)
+
+
 # Each gives a log, perhaps with options, and has the name under which its harm is told.
 WORLDS = {
     "type": (with_type, "app_crash"),
@@ -111,6 +125,9 @@ WORLDS = {
         "days to delivered_at",
     ),
     "json": (lambda h: PLAIN.assign(properties=cells(h)), "properties.payment_error"),
+    "repeats": (error_loops, "repeat payment_error"),
+    "joined repeats": (lambda h: joined(error_loops(h)), "repeat payment_error"),
+    "domain": (with_testers, "domain of email"),
     "segment": (crashes_on_android, "crashed"),
 }
 
@@ -171,6 +188,12 @@ def test_a_guardrail_on_text_names_one_value():
         judged(log, guardrail="zeta=disptued:lower")
     assert judged(log, guardrail="zeta=disputed:lower").verdicts[0].ship == "control"
     assert judged(log, guardrail="zeta=disputed:lower:900%", ignore="zeta").verdicts[0].ship == "B"
+
+
+def test_a_visitor_with_no_delivery_has_no_delivery_time():
+    history = bc.read_log(made("later date", False)[0], guardrail="days to delivered_at:lower")
+    (outcome,) = history.records.outcomes
+    assert np.nanmean(outcome.sums) == pytest.approx(3.5, abs=0.1)
 
 
 def test_a_date_that_only_follows_the_clock_or_the_arm_is_not_compared():

@@ -136,11 +136,16 @@ class _Trials:
         outcomes = {
             label: _outcome(ending) + scope
             for label, ending in endings.items()
-            # The plain totals do not show what each person's rewards come to.
-            if isinstance(ending, History) and "combine" not in question.answers[label]
+            if isinstance(ending, History) and _shows(ending, question.answers[label])
         }
         is_telling = len(set(outcomes.values())) > 1 or len(answers) == 1
         return Question(question.question, answers, outcomes if is_telling else {})
+
+
+def _shows(ending: History, answer: Settings) -> bool:
+    """A trial neither combines a person's rewards nor joins events that lack an arm."""
+    is_unjoined = "success_event" in answer and not ending.successes.any()
+    return not (is_unjoined or "combine" in answer)
 
 
 def _is_absurd(ending: History | InputError | None) -> bool:

@@ -40,6 +40,10 @@ def history_of_events(buffer: RowBuffer, layout: Layout, options: LogOptions) ->
     elif not layout.stream:
         buffer.report("duplicate", _repeated_instants(buffer) | echoes(buffer))
     move_to_pulls(buffer, layout)
+    if not len(buffer):
+        raise InputError(
+            Message("No usable event is a pull. Name its type with ", Option("pull_event"), ".")
+        )
     if options.among_buyers:
         _keep_buyers(buffer, layout)
     _leave_out_missing_rewards(buffer, layout)

@@ -56,6 +56,7 @@ class _Entry(NamedTuple):
     inherited: Record
     fields: Record
     holder: Record  # the object in the file, which gives the line number
+    is_row: bool = False  # its own fields say all that is known of its arm
 
 
 def nested_records(root: Any) -> list[tuple[Record, Record]]:
@@ -158,7 +159,9 @@ def _record(
         places = [level for level in varying_levels if level > arm_level and level not in keys]
         keys |= {level: f"objective {int(entry.path[level]) + 1}" for level in places}
         key_levels += places
-    elif _field("arm", record) and (own_level not in keys or _name_of(record) == keys[own_level]):
+    elif entry.is_row or (
+        _field("arm", record) and (own_level not in keys or _name_of(record) == keys[own_level])
+    ):
         arm_level = own_level
     else:
         # Under its own key; or one moment of many, under its arm's key; or a place in a list.
@@ -219,6 +222,7 @@ def _walk(node: Any, path: tuple[str | int, ...], above: Record, strict: bool) -
         return
     if not isinstance(node, dict):
         return
+    holder, node = node, _with_values_unwrapped(node)
     own = scalars(node)
     is_entry = names.describes_an_arm(tuple(own)) if strict else bool(own) and own == node
     inner = []
@@ -228,14 +232,34 @@ def _walk(node: Any, path: tuple[str | int, ...], above: Record, strict: bool) -
         if strict and (rows := _transposed(node)):
             yield from (_Entry((*path, key), passed, row, node) for key, row in rows.items())
             return
+        if not strict and is_item and _labels(own) and (samples := _zipped(node)):
+            yield from (_Entry((*path, at), passed, row, holder, True) for at, row in samples)
+            return
         children = [(key, child) for key, child in node.items() if key.lower() not in _SETTINGS]
         inner = _walk_all(children, path, passed, strict)
     # One object inside an entry is a detail of it.
     is_detail = len(inner) == 1 and inner[0].path[:-1] == path
     if (is_detail and inner[0].path[-1] in _DETAILS) or (is_entry and (is_detail or not inner)):
-        yield _Entry(path, above, node, node)
+        yield _Entry(path, above, node, holder, node is not holder and bool(_labels(own)))
     else:
         yield from inner
+
+
+def _with_values_unwrapped(node: Record) -> Record:
+    """In a labelled item with a count of its own, `"clicks": {"value": 3}` is one more figure."""
+    wrapped = {k: v["value"] for k, v in node.items() if type(v) is dict and list(v) == ["value"]}
+    kinds = set(map(type, node.values())) if wrapped else set()
+    return node | wrapped if {int, str} <= kinds else node
+
+
+def _zipped(node: Record) -> list[tuple[int, Record]]:
+    """A labelled item's equally long lists of numbers are columns, such as each run's time."""
+    lists = {key: cells for key, cells in node.items() if isinstance(cells, list)}
+    if len(set(map(len, lists.values()))) != 1 or dict in map(type, node.values()):
+        return []
+    rows = [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    are_numbers = all(type(cell) in (int, float, bool) for row in rows for cell in row.values())
+    return list(enumerate(rows)) if are_numbers and len(rows) > len(_PAIR) else []
 
 
 def _entries_of_numbers(

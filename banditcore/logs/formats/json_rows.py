@@ -141,10 +141,19 @@ def _holds_arms(value: Record) -> bool:
     records = [record for record, _ in nested_records(value)]
     if not records or not names.describes_an_arm(tuple(records[0])):
         return False
+    # Keys above single rewards, as in `{"result": {"grade": 1}}`, name fields rather than arms.
+    if not (names.sums_up_an_arm(tuple(records[0])) or _holds_a_list(value)):
+        return False
     flat = list(flattened(value))
     return len(records) > 1 or not (
         names.candidates("arm", flat) and names.describes_an_arm(tuple(flat))
     )
+
+
+def _holds_a_list(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_a_list, value.values()))
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
 def _numbered(data: bytes, lines: Integers | int) -> list[tuple[int, bytes]]:

@@ -100,7 +100,7 @@ def split_by_kind(
             for columns, table in kinds.items()
         }
     if not any(has_arm(table, options) or has_measure(table, options) for table in tables):
-        rank = {columns: _has_labels(table) for columns, table in kinds.items()}
+        rank = {columns: has_labels(table) for columns, table in kinds.items()}
     first, second = sorted(kinds, key=rank.__getitem__, reverse=True)
     decisions, rewards = kinds[first], kinds[second]
     if rank[first] == rank[second]:
@@ -117,7 +117,7 @@ def split_by_kind(
     return of_decisions, [table for table in tables if table not in of_decisions]
 
 
-def _has_labels(table: Table) -> bool:
+def has_labels(table: Table) -> bool:
     """Whether some column holds a few words, as one of arms does."""
     return any(_kinds(table, name) and not holds_numbers(table, name) for name in table.columns)
 
@@ -163,7 +163,7 @@ def has_own_id(rewards: Table, key: str) -> bool:
 
 
 def key_choices(decisions: Table, rewards: Table) -> list[Key]:
-    """Pairs of id columns, likeliest first."""
+    """Pairs of id columns, likeliest first: by their names, or else by the values they share."""
 
     def ids(table: Table) -> list[str]:
         labels = {
@@ -183,9 +183,32 @@ def key_choices(decisions: Table, rewards: Table) -> list[Key]:
     foreign = [key for key in pairs if key.of_decisions.lower() == "id" and key not in shared]
     foreign = [key for key in foreign if not find_column(decisions, key.of_rewards)]
     return sorted(
-        shared + foreign,
+        shared + foreign or _keys_by_value(decisions, rewards),
         key=lambda key: (not is_event_id(key.of_rewards), key.of_rewards.lower() == "id"),
     )
+
+
+def _keys_by_value(decisions: Table, rewards: Table) -> list[Key]:
+    """Whole numbers overlap by chance, so their columns must also share a name."""
+
+    def labels(table: Table) -> dict[str, set[str]]:
+        cells = table.sample.columns
+        return {
+            name: set(distinct(cells[name])[0].to_pylist()) - {"", None}
+            for name in table.columns[:25]
+            if _never_repeats(table, name)
+            and (_ID.search(name) or not names.is_known(name) or names.tiers("unit", [name]))
+            and not clock_of(cells[name], False)
+        }
+
+    of_rewards, found = labels(rewards), []
+    for one, values in labels(decisions).items():
+        is_text = not holds_numbers(decisions, one)
+        for other, others in of_rewards.items():
+            is_alike = names.plain(one) == names.plain(other) and all(map(str.isdigit, values))
+            if (is_text or is_alike) and len(values & others) > min(len(values), len(others)) / 4:
+                found.append(Key(one, other))
+    return found
 
 
 def choose_key(decisions: Table, rewards: Table, options: LogOptions) -> Key:
@@ -208,7 +231,9 @@ def choose_key(decisions: Table, rewards: Table, options: LogOptions) -> Key:
     if len(sure) == 1:
         return sure[0]
     if len(choices) == 1 and choices[0].option.lower() != "id" and "=" not in choices[0].option:
-        return choices[0]
+        name = choices[0].of_decisions
+        if is_event_id(name) or _ID.search(name) or not holds_numbers(decisions, name):
+            return choices[0]
     others = [Key(name, name) for name in decisions.columns if find_column(rewards, name)]
     choices = choices or [key for key in others if not names.is_known(key.of_decisions)]
     # Row numbers would match by chance, while addresses or codes do not.
@@ -252,6 +277,7 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
     free = [name for name in rewards.columns if name not in used and not _ID.search(name)]
     known = [name for name in free if names.candidates("reward", [name])]
     numeric = [name for name in dict.fromkeys(known + free) if holds_numbers(rewards, name)]
+    numeric.sort(key=lambda name: name not in known and not names.is_higher_better(name))
     if plainly := [name for name in numeric if names.plain(name) == "reward"]:
         known = numeric = plainly
     kinds = [
@@ -275,6 +301,8 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
     answers |= {name: {"reward": name} for name in choices} | _directed(numeric, options)
     answers |= {f"each row with {kind} is a success": {"reward": kind} for kind in kinds}
     answers["every row is a success"] = {"reward": EVERY_ROW}
+    if not options.goal:
+        answers["every row is a harm"] = {"reward": EVERY_ROW, "goal": "minimize"}
     raise Question(f"What is the reward in {rewards.name}?", answers)
 
 

@@ -67,7 +67,7 @@ def take_others(buffer: RowBuffer, layout: Layout, are_totals: bool) -> Others:
     finisher = _Finisher(buffer, layout, are_totals)
     if holdout := layout.plan.holdout:
         buffer.notes.append("The rows on which “{}” is “{}” count as one arm.".format(*holdout[:2]))
-    for other in layout.plan.others if len(buffer) else ():
+    for other in layout.plan.others:
         try:
             finisher.add(other)
         except _Unused as why:

@@ -44,13 +44,19 @@ def _check_words(columns: Columns, reward: str) -> None:
     """Words that we do not know are no bad rows, unless they are rare or stand among numbers."""
     unread = np.isnan(columns.numbers(reward)) & ~is_missing(columns.cells[reward])
     words = columns.few_words(reward)
+    # An answer restates the direction that its wording assumes, so that the two cannot clash.
+    goal = {"goal": columns.options.goal} if columns.options.goal else {}
+    counted = "the harm to count" if columns.options.goal == "minimize" else "a success"
+    question = f"Which value of “{reward}” is {counted}?"
     answers: Answers
     if names.is_status(reward) and not (words or columns.is_binary(reward)):
         codes = np.unique(columns.finite(reward))
-        answers = {f"{code:g}": {"success_value": f"{code:g}"} for code in codes[:_MAX_STATUSES]}
+        answers = {
+            f"{code:g}": {"success_value": f"{code:g}"} | goal for code in codes[:_MAX_STATUSES]
+        }
         if len(codes) and columns.options.amounts is None and columns.options.threshold is None:
             answers["none: they are amounts"] = {"amounts": True}
-            raise Question(f"Which value of “{reward}” is a success?", answers)
+            raise Question(question, answers)
     strays = values_in(columns.cells[reward], unread)
     if not (words or len(columns.finite(reward)) or columns.is_mark(reward)) and strays:
         words = list(strays)
@@ -59,7 +65,7 @@ def _check_words(columns: Columns, reward: str) -> None:
                 f"“{reward}” holds “{words[0][:40]}”, which is no plain number. Write every "
                 "reward in one unit, and name the unit in the heading alone."
             )
-    answers = {word: {"success_value": word} for word in words}
+    answers = {word: {"success_value": word} | goal for word in words}
     if columns.is_mark(reward):
         filled: Answers = {"any, and an empty cell is a failure": {"success_value": ANY}}
         answers = filled | (answers if len(words) > 1 else {})
@@ -68,7 +74,7 @@ def _check_words(columns: Columns, reward: str) -> None:
     is_stray = is_stray or (read and matches(columns.cells[reward], r"^[\s\d.,+-]+$").any())
     if answers and not is_stray:
         several = " The option can be repeated for several." * (len(words) > 2)
-        raise Question(f"Which value of “{reward}” is a success?{several}", answers)
+        raise Question(question + several, answers)
     notes = [word for word, rows in strays.items() if rows > 2 and not re.search(r"\d", word)]
     # Among rewards of 0 and 1, a word is a fault of the log. Among marks or times, it is a remark.
     if read > 2 and 0 < len(notes) <= _MAX_REMARKS and columns.options.missing_code is None:

@@ -62,8 +62,7 @@ def find_stack(table: Table, options: LogOptions) -> Stack | None:
         are_measures = names.sums_up_an_arm(kinds) and not are_labels
         if not are_measures and measure not in columns.candidates("kind"):
             continue
-        values = [name for name in columns.cells if _holds_values(columns, name, measure)]
-        keys = [name for name in columns.cells if name not in (measure, *values)]
+        values, keys = _values_and_keys(columns, measure)
         is_summary = 1.5 * columns.cardinality(*keys) <= columns.rows
         is_summary &= columns.cardinality(measure, *keys) > 0.9 * columns.rows
         if not are_measures:
@@ -85,8 +84,7 @@ def _possible_stacks(columns: Columns) -> Iterator[Stack]:
         kinds = columns.cardinality(measure)
         if columns.is_numeric(measure) or columns.holds_dates(measure) or kinds < 2:
             continue
-        values = [name for name in columns.cells if _holds_values(columns, name, measure)]
-        keys = [name for name in columns.cells if name not in (measure, *values)]
+        values, keys = _values_and_keys(columns, measure)
         is_full = 1.5 * columns.cardinality(*keys) <= columns.cardinality(measure, *keys)
         has_arms = len(values) > 1 and not names.tiers("arm", keys)
         has_arms &= not any(names.tiers(role, values) for role in names.MEASURES)
@@ -139,6 +137,27 @@ def _counts_events(columns: Columns, name: str, is_summary: bool) -> bool:
     return is_named and columns.is_count(name) and bool((columns.finite(name) > 1).any())
 
 
+def _values_and_keys(columns: Columns, measure: str) -> tuple[list[str], list[str]]:
+    """A last column that only compares two others, as `Change` does, is neither."""
+    values = [name for name in columns.cells if _holds_values(columns, name, measure)]
+    keys = [name for name in columns.cells if name not in (measure, *values)]
+    while len(values) > 2 and _compares(columns, values[-1], values[:-1][:_MAX_STEPS]):
+        values.pop()
+    return values, keys
+
+
+def _compares(columns: Columns, name: str, others: list[str]) -> bool:
+    """Whether it is the difference or the relative change between two of them, as rounded."""
+    own = columns.numbers(name)
+    known = np.isfinite(own)
+    with np.errstate(all="ignore"):
+        return any(
+            np.allclose(own[known], each[known], rtol=0.02, atol=0.005)
+            for old, new in permutations(map(columns.numbers, others), 2)
+            for each in (new - old, new / old - 1)
+        )
+
+
 def _holds_values(columns: Columns, name: str, measure: str) -> bool:
     """A key, such as a day's number, has the same values for each measure."""
     if not columns.is_numeric(name) or names.is_id(name) or names.is_clock(name):
@@ -168,6 +187,10 @@ class Pivoted(WrappedTable):
 
     def extended_sample(self) -> CellBatch:
         self.whole = self._pivoted()
+        stack = self.stack
+        for name in self.inner.columns:
+            if name not in (stack.measure, *stack.values, *stack.keys):
+                self.note(f"“{name}” was not read as an arm or a count.")
         return self.whole.head(SAMPLE_ROWS)
 
     def parts(self, wanted: Wanted, growing: bool) -> Iterator[Part]:

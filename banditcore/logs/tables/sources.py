@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 
 from banditcore.errors import InputError
+from banditcore.logs import names
 from banditcore.logs.cells.ids import natural
 from banditcore.logs.formats import open_file
 from banditcore.logs.formats.columnar import ArrowTable, FrameTable
 from banditcore.logs.joins.columns import (
     has_arm,
+    has_labels,
     has_measure,
     has_only_costs,
     key_choices,
@@ -232,11 +234,17 @@ class _Opener:
                 return [named]
             raise InputError(f"{file} has no {option} “{named}”. It has {_listed(list(tables))}.")
         titles = self._likeliest(filled)
-        if len(titles) == 1 or named == _EVERY_TITLE or self.options.file_arms:
+        # A sheet of notes shares no heading with the sheets that are arms.
+        uses = Counter(names.plain(name) for title in titles for name in filled[title].columns)
+        alike = [t for t in titles if any(uses[names.plain(n)] > 1 for n in filled[t].columns)]
+        if self.options.file_arms:
+            return alike if len(alike) > 1 else titles
+        if len(titles) == 1 or named == _EVERY_TITLE:
             return titles
         if split_by_kind([filled[title] for title in titles], self.options):
             return titles
-        answers: Answers = {title: {option: title} for title in titles}
+        longest_first = sorted(titles, key=lambda title: -len(filled[title].sample.lines))
+        answers: Answers = {title: {option: title} for title in longest_first}
         if not any(has_arm(filled[title], self.options) for title in titles):
             each_an_arm: Answers = {f"each {option} is an arm": {"file_arms": True}}
             is_likelier = all(has_measure(filled[title], self.options) for title in titles)
@@ -265,9 +273,9 @@ class _Opener:
             return arms or wide or list(tables)
         pairs = [
             [one, other]
-            for one in arms
+            for one in arms or [title for title in wide if has_labels(tables[title])]
             for other in wide
-            if other not in arms and key_choices(tables[one], tables[other])
+            if other not in (one, *arms) and key_choices(tables[one], tables[other])
         ]
         pairs = [pair for pair in pairs if pair[1] in measures] or pairs
         # A table of the arms' names is far shorter than that of the decisions.

@@ -1,5 +1,7 @@
 """The true answer is among those offered, and leads to the right totals."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -149,3 +151,77 @@ def test_the_only_shared_column_of_addresses_joins(pulls, totals):
 def test_prometheus_text_is_named(read):
     with pytest.raises(bc.InputError, match="Prometheus"):
         read('# TYPE views counter\nviews{variant="a"} 20\nviews{variant="b"} 21\n')
+
+
+def test_keys_above_single_rewards_are_fields(read, totals):
+    rows = [
+        {"config": {"prompt": f"p{row % 2}"}, "result": {"grade": 1 * (row < 9), "tokens": row}}
+        for row in range(40)
+    ]
+    history = read("\n".join(map(json.dumps, rows)), reward="result.grade")
+    assert totals(history) == {"p0": (20, 5), "p1": (20, 4)}
+
+
+def test_buckets_with_wrapped_values(read, totals):
+    buckets = [
+        {"key": "a", "doc_count": 700, "clicks": {"value": 35.0}},
+        {"key": "b", "doc_count": 710, "clicks": {"value": 46.0}},
+    ]
+    history = read(json.dumps({"aggregations": {"buckets": buckets}}), pulls="doc_count")
+    assert totals(history) == {"a": (700, 35), "b": (710, 46)}
+
+
+def test_lists_in_a_labelled_item_are_columns(read, totals):
+    results = [
+        {"command": "fast", "times": [1.5, 2.0, 2.5], "exit_codes": [0, 0, 0]},
+        {"command": "slow", "times": [3.5, 4.0, 4.5, 5.0], "exit_codes": [0, 0, 0, 0]},
+    ]
+    history = read(json.dumps({"results": results}), arm="command", reward="times", goal="minimize")
+    assert totals(history) == {"fast": (3, 6), "slow": (4, 17)}
+
+
+@pytest.mark.parametrize("keys", [("Email", "Email"), ("SUBJ", "SUBJ"), ("user_id", "customer_id")])
+def test_files_that_share_values_are_joined(pulls, totals, keys):
+    labels = [f"p{row}x" for row in pulls.index]
+    sent = pulls[["variant"]].assign(**{keys[0]: labels})
+    orders = pd.DataFrame({keys[1]: labels[:21], "revenue": 2.5})
+    on = answers([sent, orders])[0] if keys[0] != keys[1] else {}
+    history = bc.read_log([sent, orders], missing_as_zero=True, **on)
+    assert totals(history) == {"A": (100, 27.5), "B": (100, 25)}
+
+
+def test_a_sheet_of_notes_is_no_arm(tmp_path, totals):
+    with pd.ExcelWriter(path := tmp_path / "test.xlsx") as book:
+        pd.DataFrame({"Owner": ["Goal"], "Growth": ["More"]}).to_excel(book, sheet_name="Notes")
+        for arm, clicks in (("Old", [4, 5]), ("New", [6, 8])):
+            own = pd.DataFrame(
+                {"date": ["2026-03-02", "2026-03-03"], "views": [120, 60], "clicks": clicks}
+            )
+            own.to_excel(book, sheet_name=arm, index=False)
+    assert totals(bc.read_log(path, file_arms=True)) == {"Old": (180, 9), "New": (180, 14)}
+
+
+@pytest.mark.parametrize("change", [("-0.5%", "27.1%"), ("-43", "109")])
+def test_a_column_of_changes_is_no_arm(read, totals, change):
+    log = "Metric,Old,New,Change\nVisitors,8120,8077,{}\nOrders,402,511,{}\n".format(*change)
+    assert totals(read(log)) == {"Old": (8120, 402), "New": (8077, 511)}
+
+
+@pytest.mark.parametrize("goal", ["maximize", "minimize"])
+def test_the_value_to_count_restates_its_direction(pulls, goal):
+    log = pulls.assign(status_code=np.where(pulls.value > 1, 200, 500))
+    question = asked(log, reward="status_code", goal=goal)
+    assert ("harm" in question.question) == (goal == "minimize")
+    assert question.answers["200"] == {"success_value": "200", "goal": goal}
+
+
+def test_an_answer_that_leaves_no_pull_is_no_crash(totals):
+    rows = []
+    for user in range(60):
+        rows.append(("Experiment Viewed", f"u{user}", "AB"[user % 2], None))
+        rows.append(("Page Viewed", f"u{user}", None, "/cart"))
+        rows += [("Order Completed", f"u{user}", None, None)] * (user < 9)
+    log = pd.DataFrame(rows, columns=["event", "userId", "variation", "path"])
+    events = {"pull_event": "Experiment Viewed", "success_event": "Order Completed"}
+    assert events in answers(log)
+    assert totals(bc.read_log(log, **events)) == {"A": (30, 5), "B": (30, 4)}

@@ -197,7 +197,8 @@ class Bandit(Checked):
         board = self.leaderboard
         check_tolerance(tolerance, board.is_amount)
         verdict = judge(board, self.checkup, tolerance, self.traffic if detailed else None)
-        verdict = replace(verdict, scope=scope_sentence(self.log, self.group))
+        has_ended = bool(self.leaderboard.standing.clock.has_ended)
+        verdict = replace(verdict, scope=scope_sentence(self.log, self.group, has_ended))
         if not detailed:
             return verdict
         if by_risk := is_decided_by_risk(board):

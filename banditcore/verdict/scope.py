@@ -1,4 +1,4 @@
-"""What a verdict leaves out or caps because its user said so, or because it could not be read."""
+"""What a verdict leaves out, caps or ends because its user said so, or because it could not be read."""
 
 from banditcore.history import History
 from banditcore.history.exclusion import in_group
@@ -8,7 +8,7 @@ from banditcore.text.names import listed
 from banditcore.text.options import Message, Option
 
 
-def scope_sentence(log: History, group: str | None) -> str:
+def scope_sentence(log: History, group: str | None, has_ended: bool) -> str:
     """Such as "This leaves out 16 and 29 Dec." Empty where everything counts."""
     reading, parts = log.reading, []
     for cut in (each for each in reading.cuts if each.groups is None or group in each.groups):
@@ -23,6 +23,7 @@ def scope_sentence(log: History, group: str | None) -> str:
     ]
     parts += [listed(arms)] if arms else []
     said = [f"This leaves out {', and '.join(parts)}."] if parts else []
+    said += ["The test is taken to have reached its planned end."] if has_ended else []
     if cap := log.metric.cap:
         said.append(
             f"The largest {100 - cap.value:g}% of amounts are capped."

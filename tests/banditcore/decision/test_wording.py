@@ -111,6 +111,12 @@ def test_a_guardrail_that_is_not_yet_cleared_is_named(discount, ends, title):
     assert verdict.headline.endswith("but it may be over 22% worse on revenue per visitor.")
 
 
+def test_a_final_verdict_says_that_it_rests_on_a_planned_end():
+    history = bc.read_log(daily(control=(400, 10_000), B=(404, 10_000)))
+    assert "planned end" in bc.analyze(history, ends="end").verdicts[0].scope
+    assert not bc.analyze(history).verdicts[0].scope
+
+
 def test_what_a_planned_end_rules_out_holds_for_every_challenger():
     table = daily(control=(400, 10_000), B=(404, 10_000), C=(40, 1_000))
     running, ended = bandit(table), bandit(table, ends="2026-12-28")

@@ -1,4 +1,4 @@
-"""What a verdict leaves out, caps or ends because its user said so, or because it could not be read."""
+"""What a verdict rests on that its user declared, and what could not be read."""
 
 from banditcore.history import History
 from banditcore.history.exclusion import in_group

@@ -90,7 +90,7 @@ def split_by_kind(
         return None
     # Decisions name an arm and no reward.
     rank = {
-        columns: has_arm(table, options) - has_measure(table, options)
+        columns: _has_few_arms(table, options) - has_measure(table, options)
         for columns, table in kinds.items()
     }
     if len(set(rank.values())) == 1:  # a reward's `target_id` may be its decision's id
@@ -99,7 +99,7 @@ def split_by_kind(
             - 2 * _never_repeats(table, arm_column(table, options))
             for columns, table in kinds.items()
         }
-    if not any(has_arm(table, options) or has_measure(table, options) for table in tables):
+    if not any(_has_few_arms(table, options) or has_measure(table, options) for table in tables):
         rank = {columns: has_labels(table) for columns, table in kinds.items()}
     first, second = sorted(kinds, key=rank.__getitem__, reverse=True)
     decisions, rewards = kinds[first], kinds[second]
@@ -115,6 +115,14 @@ def split_by_kind(
         return split_by_kind(tables, options)  # a part whose rewards merely start late
     of_decisions = [table for table in tables if _kind(table) == first]
     return of_decisions, [table for table in tables if table not in of_decisions]
+
+
+def _has_few_arms(table: Table, options: LogOptions) -> bool:
+    """A column such as `Name`, which could name anything, must repeat as arms do."""
+    arm = arm_column(table, options)
+    return bool(
+        arm and (options.arm or names.is_surely_an_arm(arm) or not _never_repeats(table, arm))
+    )
 
 
 def has_labels(table: Table) -> bool:

@@ -84,6 +84,11 @@ class Columns:
         shown = [name[:40] for name in self.cells]
         if not shown:
             return "".join(f"Line {line}: {why}." for line, why in self.table.sample.bad[:1])
+        if len(shown) == 1 and " " in shown[0] and self.table.format == "CSV":
+            return (
+                f"Its only column is “{shown[0]}”. Spaces do not separate columns: save it with "
+                "commas, semicolons or tabs."
+            )
         return f"Its columns are: {', '.join(shown[:25])}{', …' if len(shown) > 25 else ''}."
 
     @property

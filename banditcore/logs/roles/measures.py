@@ -42,8 +42,23 @@ def choose_measures(columns: Columns) -> Kind:
         if not is_weighted:
             _check_single_pulls(columns, rewards[0])
         rivals = rewards + unnamed_rivals(columns, "reward", rewards[0])
+        rivals += [name for name in _results_in_words(columns, rewards[0]) if name not in rivals]
         columns.choose_among("reward", rivals, "holds the reward")
     return "events"
+
+
+def _results_in_words(columns: Columns, likeliest: str) -> list[str]:
+    """A `result` of approved or declined may be the reward, though we do not know its words."""
+    if "reward" in columns or names.tier_of("reward", likeliest) == 0:
+        return []
+    named = [name for tier in columns.tiers("reward") for name in tier]
+    named += [name for name in columns.unknown if _RESULT.fullmatch(names.subject(name))]
+    return [
+        name
+        for name in named
+        if len(columns.few_words(name)) > 1
+        and not (columns.is_numeric(name) or names.is_status(name))
+    ]
 
 
 def _role_in_counts(columns: Columns) -> str | None:

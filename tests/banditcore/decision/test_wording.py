@@ -112,7 +112,7 @@ def test_a_guardrail_that_is_not_yet_cleared_is_named(discount, ends, title):
 
 
 def test_a_final_verdict_says_that_it_rests_on_a_planned_end():
-    history = bc.read_log(daily(control=(400, 10_000), B=(404, 10_000)))
+    history = bc.read_log(daily(control=(400, 10_000), B=(404, 10_000)), cumulative=False)
     assert "planned end" in bc.analyze(history, ends="end").verdicts[0].scope
     assert not bc.analyze(history).verdicts[0].scope
 

@@ -225,3 +225,23 @@ def test_an_answer_that_leaves_no_pull_is_no_crash(totals):
     events = {"pull_event": "Experiment Viewed", "success_event": "Order Completed"}
     assert events in answers(log)
     assert totals(bc.read_log(log, **events)) == {"A": (30, 5), "B": (30, 4)}
+
+
+def test_a_result_in_unknown_words_rivals_an_amount(pulls):
+    result = np.where(pulls.value > 1, "approved", "declined")
+    log = pulls.assign(amount=pulls.value * 9.5, result=result).drop(columns="value")
+    assert {answer["reward"] for answer in answers(log)} == {"amount", "result"}
+
+
+def test_an_orders_name_is_no_arm(pulls, totals):
+    emails = [f"p{row}@example.com" for row in pulls.index]
+    people = pd.DataFrame({"Email": emails, "Group": pulls.variant.map({"A": "old", "B": "new"})})
+    orders = pd.DataFrame(
+        {"Name": [f"#{n}" for n in range(21)], "Email": emails[:21], "Total": 2.5}
+    )
+    assert "Total" in [answer.get("reward") for answer in answers([people, orders])]
+
+
+def test_spaces_between_columns_are_named_as_the_cause(read):
+    with pytest.raises(bc.InputError, match="Spaces do not separate columns"):
+        read("id group gain\n1 a 3.5\n2 b 4.1\n3 a 2.2\n")

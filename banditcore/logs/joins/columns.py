@@ -285,7 +285,7 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
     free = [name for name in rewards.columns if name not in used and not _ID.search(name)]
     known = [name for name in free if names.candidates("reward", [name])]
     numeric = [name for name in dict.fromkeys(known + free) if holds_numbers(rewards, name)]
-    numeric.sort(key=lambda name: name not in known and not names.is_higher_better(name))
+    numeric.sort(key=names.is_id)
     if plainly := [name for name in numeric if names.plain(name) == "reward"]:
         known = numeric = plainly
     kinds = [

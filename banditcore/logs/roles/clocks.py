@@ -52,7 +52,9 @@ def choose_clock(columns: Columns) -> tuple[str | None, Question | None]:
         clock = LOCAL_DAYS
     for column, _ in unreadable:  # a stage such as "pre" or "warm-up" may say which rows count
         words = columns.few_words(column)
-        is_stage = names.marks_rows(column) or not re.search(r"\d", "".join(words))
+        is_stage = names.marks_rows(column) or (
+            len(words) > 1 and not re.search(r"\d", "".join(words))
+        )
         if words and is_stage and not is_given:
             columns.set_aside.remove(column)
     unreadable = [each for each in unreadable if each[0] in columns.set_aside]

@@ -267,6 +267,8 @@ def looks_summed(columns: Columns, measure: str, pulls: str) -> bool:
     spread = spread_of(columns, measure)
     if not spread or spread.role == "squares":
         return spread is not None
+    if names.plain(measure) == "m":  # as papers head a mean
+        return False
     variance = columns.numbers(spread.column) ** (2 if spread.role == "sd" else 1)
     is_large = columns.numbers(measure) ** 2 > variance * columns.counts(pulls)
     return bool(2 * is_large.sum() > columns.rows)

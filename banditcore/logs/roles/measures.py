@@ -53,12 +53,13 @@ def _results_in_words(columns: Columns, likeliest: str) -> list[str]:
         return []
     named = [name for tier in columns.tiers("reward") for name in tier]
     named += [name for name in columns.unknown if _RESULT.fullmatch(names.subject(name))]
-    return [
-        name
-        for name in named
-        if len(columns.few_words(name)) > 1
-        and not (columns.is_numeric(name) or names.is_status(name))
-    ]
+    # Where every row has an amount, each is an attempt, and its status says how that ended.
+    if not (names.is_money(likeliest) and (columns.numbers(likeliest) != 0).all()):
+        named = [name for name in named if not names.is_status(name)]
+    else:
+        named += [name for name in columns.free if names.words(name)[-1:] == ("status",)]
+    worded = (name for name in named if len(columns.few_words(name)) > 1)
+    return list(dict.fromkeys(name for name in worded if not columns.is_numeric(name)))
 
 
 def _role_in_counts(columns: Columns) -> str | None:

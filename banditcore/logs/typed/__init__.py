@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from banditcore.errors import InputError
 from banditcore.logs.tables.table import SAMPLE_ROWS, CellBatch, Part, Table, Wanted, WrappedTable
-from banditcore.logs.typed.figures import expand_abbreviations, split_fractions
+from banditcore.logs.typed.figures import drop_percentages, expand_abbreviations, split_fractions
 from banditcore.logs.typed.footers import drop_footer
 from banditcore.logs.typed.headings import fill_down, unfold_outline, unstack
 from banditcore.logs.typed.sheet import Sheet
@@ -30,6 +30,7 @@ def plain_rows(table: Table, drops_footer: bool) -> Table:
     if drops_footer:
         drop_footer(sheet)
     split_fractions(sheet)
+    drop_percentages(sheet)
     expand_abbreviations(sheet)
     fill_down(sheet)
     unfold_outline(sheet)

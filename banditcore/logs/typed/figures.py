@@ -1,4 +1,4 @@
-"""Counts as a report shows them: 210/5012, and 12.5K."""
+"""Counts as a report shows them: 210/5012, 71 (3.8), and 12.5K."""
 
 import re
 
@@ -8,6 +8,7 @@ from banditcore.logs.typed.sheet import Sheet
 _COUNT = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"
 _FRACTION = re.compile(rf"{_COUNT} ?(?:/|of|out of) ?{_COUNT}(?: ?\([\d., ]+%?\))?")
 _ABBREVIATED = re.compile(r"(\d{1,3})(?:[.,](\d{1,2}))? ?([kKM])")
+_WITH_PERCENT = re.compile(rf"{_COUNT} ?\([\d.,]+\)")
 _POWERS = {"k": 3, "K": 3, "M": 6}
 _USUAL_RATE = 0.05
 
@@ -33,6 +34,16 @@ def split_fractions(sheet: Sheet) -> None:
         sheet.add(counted, [str(part) for part, _ in pairs])
         sheet.add(among, [str(whole) for _, whole in pairs])
         return
+
+
+def drop_percentages(sheet: Sheet) -> None:
+    """Under a heading such as `Readmitted, n (%)`, a count's percentage needs no sign."""
+    for name, cells in list(sheet.cells.items()):
+        found = [_WITH_PERCENT.fullmatch(cell) for cell in cells]
+        if "(%)" in name and all(found):
+            del sheet.cells[name]
+            title = re.sub(r"(?i)[\s,]*(\b(n|no\.?) ?)?\(%\)", "", name) or "count"
+            sheet.add(title, [each[1].replace(",", "") for each in found if each])
 
 
 def expand_abbreviations(sheet: Sheet) -> None:

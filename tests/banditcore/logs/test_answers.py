@@ -227,10 +227,17 @@ def test_an_answer_that_leaves_no_pull_is_no_crash(totals):
     assert totals(bc.read_log(log, **events)) == {"A": (30, 5), "B": (30, 4)}
 
 
-def test_a_result_in_unknown_words_rivals_an_amount(pulls):
+def test_counts_with_percentages_under_their_heading(read, totals):
+    log = 'Arm,N,"Readmitted, n (%)"\nusual,1886,71 (3.8)\nnew,1900,57 (3.0)\n'
+    history = read(log, successes="Readmitted", goal="minimize")
+    assert totals(history) == {"usual": (1886, 71), "new": (1900, 57)}
+
+
+@pytest.mark.parametrize("name", ["result", "status", "auth_status"])
+def test_a_result_in_unknown_words_rivals_an_amount(pulls, name):
     result = np.where(pulls.value > 1, "approved", "declined")
-    log = pulls.assign(amount=pulls.value * 9.5, result=result).drop(columns="value")
-    assert {answer["reward"] for answer in answers(log)} == {"amount", "result"}
+    log = pulls.assign(amount=pulls.value * 9.5, **{name: result}).drop(columns="value")
+    assert {answer["reward"] for answer in answers(log)} == {"amount", name}
 
 
 def test_an_orders_name_is_no_arm(pulls, totals):

@@ -189,7 +189,10 @@ def test_values_of_several_metrics_are_never_mixed_unasked(totals):
 
 def test_a_list_of_users_is_not_taken_for_successes(named, totals):
     decisions, ids = UNTIMED.rename(columns={"decision_id": "user_id"}), "user_id,city\n1,Oslo\n"
-    assert answers(decisions, named(ids, "users.csv")) == [{"reward": "any row"}]
+    assert answers(decisions, named(ids, "users.csv")) == [
+        {"reward": "any row"},
+        {"reward": "any row", "goal": "minimize"},
+    ]
     assert totals(bc.read_log([decisions, named(ids, "orders.csv")]))["b"] == (10, 1)
 
 

@@ -105,7 +105,9 @@ def test_an_open_tab_carries_on_after_a_restart(fresh_server, new_tab, first_cha
     with fresh_server() as tab.server:
         connected.wait_for()
         if first_change == "slider":  # at once, while the server is still drawing the page
-            assert tab.nudge("Mean of A").query["means"] == "0.21,0.61"
+            # The run that follows the reconnection can end before the slider's own begins.
+            tab.nudge("Mean of A").page.wait_for_function("location.search.includes('0.21')")
+            assert tab.settle().query["means"] == "0.21,0.61"
             assert tab.nudge("Mean of B").query["means"] == "0.21,0.62"
         else:
             assert "0.61" in tab.settle().go("Home").go("Simulate").query["means"]

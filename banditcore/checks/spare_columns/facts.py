@@ -141,7 +141,7 @@ class Unexplained(OfColumn):
         records = records_of(builder)
         values = records.spare[self.column]
         levels = Levels.of(values)
-        option = None if _came_afterwards(records, levels) else self._may_be(levels)
+        option = None if _came_afterwards(records, levels) else self._may_be(builder, levels)
         if option == "covariate":
             evidence = with_records(builder, covariates={**records.covariates, self.column: values})
             yield Version(evidence, f"Allowing for {self.name}")
@@ -155,9 +155,12 @@ class Unexplained(OfColumn):
         for place in range(-len(added), 0):
             yield from _as_guardrail(evidence, place, self.name, self.goal)
 
-    def _may_be(self, levels: Levels) -> str | None:
+    def _may_be(self, builder: FindingBuilder, levels: Levels) -> str | None:
         """The option that would allow for it, if it was known before the pull."""
-        if self.goal or self.is_spread_assumed:
+        # To guard one of its values is to say that the column is an outcome.
+        metrics = builder.board.evidence.metrics
+        is_guarded = any(each.name.startswith(f"{self.column}=") for each in metrics)
+        if self.goal or self.is_spread_assumed or is_guarded:
             return None
         if levels.rank is None or levels.is_exact:
             return "segment"
@@ -197,7 +200,7 @@ class Unexplained(OfColumn):
             message = f"{self.name} differs clearly between the arms. Its spread is not logged."
         message += self._what_differs(builder, values, levels)
         is_filled, advice = records.labels.get(self.column) == FILLED, Message()
-        if (option := self._may_be(levels)) and not (
+        if (option := self._may_be(builder, levels)) and not (
             is_filled or _came_afterwards(records, levels)
         ):
             allow = "If it was settled before the arm was shown, allow for it with "

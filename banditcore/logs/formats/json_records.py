@@ -159,6 +159,8 @@ def _record(
         places = [level for level in varying_levels if level > arm_level and level not in keys]
         keys |= {level: f"objective {int(entry.path[level]) + 1}" for level in places}
         key_levels += places
+    elif _field("arm", record) and own_level in keys and own_level - 1 in varying_levels[-1:]:
+        arm_level = own_level - 1  # the last key, such as `_source`, is the same in every item
     elif entry.is_row or (
         _field("arm", record) and (own_level not in keys or _name_of(record) == keys[own_level])
     ):

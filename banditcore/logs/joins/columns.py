@@ -285,7 +285,7 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
     free = [name for name in rewards.columns if name not in used and not _ID.search(name)]
     known = [name for name in free if names.candidates("reward", [name])]
     numeric = [name for name in dict.fromkeys(known + free) if holds_numbers(rewards, name)]
-    numeric.sort(key=names.is_id)
+    numeric.sort(key=lambda name: names.is_id(name) or _is_serial(rewards, name))
     if plainly := [name for name in numeric if names.plain(name) == "reward"]:
         known = numeric = plainly
     kinds = [
@@ -310,8 +310,18 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
     answers |= {f"each row with {kind} is a success": {"reward": kind} for kind in kinds}
     answers["every row is a success"] = {"reward": EVERY_ROW}
     if not options.goal:
-        answers["every row is a harm"] = {"reward": EVERY_ROW, "goal": "minimize"}
+        harm: Answers = {"every row is a harm": {"reward": EVERY_ROW, "goal": "minimize"}}
+        is_likelier = not (numeric or kinds) and any(map(names.may_be_harm, rewards.columns))
+        answers = harm | answers if is_likelier else answers | harm
     raise Question(f"What is the reward in {rewards.name}?", answers)
+
+
+def _is_serial(table: Table, column: str) -> bool:
+    """Whether it numbers the rows, as an invoice's number does."""
+    values = np.sort(read_numbers(table.sample.columns[column], LENIENT).values)
+    return len(values) > _MAX_KINDS and bool(
+        np.median(np.diff(values)) == 1 == np.diff(values).min()
+    )
 
 
 def _directed(outcomes: list[str], options: LogOptions) -> Answers:

@@ -302,7 +302,10 @@ def _only_reward(columns: Columns) -> str:
 def _no_measure(columns: Columns) -> InputError:
     measures, types = unnamed_measures(columns), unnamed_types(columns)
     has_events = any(names.tier_of("kind", name) == 0 for name in columns.candidates("kind"))
-    if answers := types | measures if has_events else measures | types:
+    has_numbers = any(
+        "reward" not in each or columns.is_numeric(each["reward"]) for each in measures.values()
+    )
+    if answers := measures | types if has_numbers and not has_events else types | measures:
         question = f"No column of {columns.name} has a usual name for rewards. "
         question += "If they were logged, what holds them?"
         return Question(question, answers)

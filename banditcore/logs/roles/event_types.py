@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from banditcore.arrays import Flags
 from banditcore.errors import InputError
 from banditcore.logs import names
-from banditcore.logs.cells.numbers import distinct, flags, tidied
+from banditcore.logs.cells.numbers import distinct, flags, is_value, tidied
 from banditcore.logs.options import Answers, LogOptions
 from banditcore.logs.roles.columns import Columns
 
@@ -56,6 +56,8 @@ def event_types(column: pa.Array, options: LogOptions) -> EventTypes:
 def choose_stream(columns: Columns) -> Stream | None:
     options = columns.options
     is_given = bool(options.pull_event or options.success_event)
+    if is_given and (found := _columns_of_types(columns)):
+        columns["kind"] = found[0]
     if not columns.take("kind"):
         if is_given:
             raise InputError(f"{columns.name} has no column of event types. {columns.listing}")
@@ -73,9 +75,25 @@ def choose_stream(columns: Columns) -> Stream | None:
     return None
 
 
+def _columns_of_types(columns: Columns) -> list[str]:
+    """By name, or else those whose few words change from one row of a visitor to the next."""
+    options, visitors = columns.options, columns.candidates("unit")
+    visitors = (visitors or list(filter(names.is_id, columns.free)))[:1]
+
+    def holds_types(name: str) -> bool:
+        if given := options.pull_event or options.success_event:
+            return bool(is_value(columns.cells[name], given).any())
+        return bool(visitors) and columns.cardinality(*visitors, name) > columns.cardinality(
+            *visitors
+        )
+
+    worded = (name for name in columns.unknown if len(columns.few_words(name)) > 1)
+    return columns.candidates("kind") or list(filter(holds_types, worded))
+
+
 def unnamed_types(columns: Columns) -> Answers:
     """Each pair of a commoner type and a rarer one, as the pull and its success."""
-    for column in columns.candidates("kind")[:1]:
+    for column in _columns_of_types(columns)[:1]:
         texts, places = distinct(columns.cells[column])
         counts = np.bincount(places, minlength=len(texts))
         common = [(texts[at].as_py(), counts[at]) for at in np.argsort(-counts)[:_MAX_TYPES]]

@@ -9,7 +9,12 @@ import pyarrow as pa
 
 from banditcore.errors import InputError
 from banditcore.logs.tables.table import SAMPLE_ROWS, CellBatch, Part, Table, Wanted, WrappedTable
-from banditcore.logs.typed.figures import drop_percentages, expand_abbreviations, split_fractions
+from banditcore.logs.typed.figures import (
+    drop_percentages,
+    expand_abbreviations,
+    lift_sizes,
+    split_fractions,
+)
 from banditcore.logs.typed.footers import drop_footer
 from banditcore.logs.typed.headings import fill_down, unfold_outline, unstack
 from banditcore.logs.typed.sheet import Sheet
@@ -23,12 +28,13 @@ def plain_rows(table: Table, drops_footer: bool) -> Table:
     rows = len(table.sample.lines) + len(table.sample.bad)
     if table.format not in _FORMATS or len(table.columns) > _MAX_COLUMNS:
         return table
-    if not (len(table.sample.lines) > 1 and rows < SAMPLE_ROWS and table.is_sampled_whole):
+    if not (len(table.sample.lines) and rows < SAMPLE_ROWS and table.is_sampled_whole):
         return table
     sheet = Sheet(table)
     unstack(sheet)
     if drops_footer:
         drop_footer(sheet)
+    lift_sizes(sheet)
     split_fractions(sheet)
     drop_percentages(sheet)
     expand_abbreviations(sheet)

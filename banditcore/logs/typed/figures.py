@@ -9,6 +9,7 @@ _COUNT = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"
 _FRACTION = re.compile(rf"{_COUNT} ?(?:/|of|out of) ?{_COUNT}(?: ?\([\d., ]+%?\))?")
 _ABBREVIATED = re.compile(r"(\d{1,3})(?:[.,](\d{1,2}))? ?([kKM])")
 _WITH_PERCENT = re.compile(rf"{_COUNT} ?\([\d.,]+\)")
+_SIZED = re.compile(rf"(?i)(.+?)[\s,(]+n ?= ?{_COUNT}\)?")
 _POWERS = {"k": 3, "K": 3, "M": 6}
 _USUAL_RATE = 0.05
 
@@ -34,6 +35,36 @@ def split_fractions(sheet: Sheet) -> None:
         sheet.add(counted, [str(part) for part, _ in pairs])
         sheet.add(among, [str(whole) for _, whole in pairs])
         return
+
+
+def lift_sizes(sheet: Sheet) -> None:
+    """A paper heads each arm with its size, as `Placebo (n=205)`, and gives each outcome a row."""
+    label, *arms = sheet.cells
+    headings = [found for name in arms if (found := _SIZED.fullmatch(name))]
+    if len(headings) < 2:
+        return
+    sizes = {found: int(found[2].replace(",", "")) for found in headings}
+    counts = {
+        found: [_count_of(cell, size) for cell in sheet.cells[found[0]]]
+        for found, size in sizes.items()
+    }
+    is_counted = [all(row) for row in zip(*counts.values(), strict=True)]
+    if not any(is_counted):
+        return
+    outcomes, sheet.cells = sheet.cells[label], {}
+    sheet.add(names.TITLE_COLUMN, outcomes)
+    for found, size in sizes.items():
+        sheet.add(f"n ({found[1]})", [str(size)] * len(sheet))
+        sheet.add(f"cases ({found[1]})", counts[found])
+    others = [line for line, kept in zip(sheet.lines, is_counted, strict=True) if not kept]
+    sheet.drop(others, "it holds no count with its percentage")
+
+
+def _count_of(cell: str, size: int) -> str:
+    """Of `31 (14.8)`, if that is the percentage of `size`. A mean with its spread seldom fits."""
+    found = re.fullmatch(rf"{_COUNT} ?\((\d+(?:\.\d+)?) ?%?\)", cell)
+    count = found[1].replace(",", "") if found else ""
+    return count if found and size and abs(100 * int(count) / size - float(found[2])) <= 0.5 else ""
 
 
 def drop_percentages(sheet: Sheet) -> None:

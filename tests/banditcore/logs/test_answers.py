@@ -252,3 +252,28 @@ def test_an_orders_name_is_no_arm(pulls, totals):
 def test_spaces_between_columns_are_named_as_the_cause(read):
     with pytest.raises(bc.InputError, match="Spaces do not separate columns"):
         read("id group gain\n1 a 3.5\n2 b 4.1\n3 a 2.2\n")
+
+
+def test_a_key_around_every_items_fields_is_no_arm(read, totals):
+    hits = [{"_source": {"variant": "ab"[n % 2], "converted": 1 * (n < 9)}} for n in range(40)]
+    assert totals(read(json.dumps({"hits": {"hits": hits}}))) == {"a": (20, 5), "b": (20, 4)}
+
+
+def test_types_of_event_under_any_heading(totals):
+    rows = [(f"u{n}", "AB"[n % 2], "Received Email") for n in range(60)]
+    rows += [(f"u{n}", "AB"[n % 2], "Clicked Email") for n in range(9)]
+    log = pd.DataFrame(rows, columns=["Profile ID", "Variation", "Metric"])
+    assert totals(bc.read_log(log, **answers(log)[0])) == {"A": (30, 5), "B": (30, 4)}
+
+
+@pytest.mark.parametrize("more", ["", "Age,61 (9.4),62 (8.8)\n"])
+def test_a_papers_table_with_sizes_in_its_headings(read, totals, more):
+    log = f"Outcome,New (n=210),Usual care (n=205)\nReadmitted,31 (14.8),48 (23.4)\n{more}"
+    history = read(log, successes="cases", goal="minimize")
+    assert sorted(totals(history).values()) == [(205, 48), (210, 31)]
+
+
+def test_an_invoices_number_is_offered_last(pulls):
+    labels = [f"p{row}" for row in pulls.index]
+    orders = pd.DataFrame({"Invoice": range(500, 521), "user_id": labels[:21], "Net": 2.5})
+    assert answers(pulls[["variant"]].assign(user_id=labels), join=orders)[0]["reward"] == "Net"

@@ -190,7 +190,7 @@ class _UnexplainedInParts(Unexplained):
             else:
                 yield version
 
-    def _may_be(self, levels: Levels) -> str | None:
+    def _may_be(self, builder: FindingBuilder, levels: Levels) -> str | None:
         return super()._may_be(self.levels)
 
     def _as_outcomes(

@@ -12,7 +12,7 @@ MAX_VARIANTS = 6  # more numbered arms than these are a catalogue, and not the v
 # Likeliest first: beside a control, a holdout is a third arm.
 _NAMES = (
     {"control", "ctrl"},
-    {"baseline"},
+    {"baseline", "placebo"},
     {"original", "champion", "incumbent", "current", "existing", "default"},
     {"holdout"},
 )

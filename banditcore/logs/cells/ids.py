@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from banditcore.arrays import Floats, Integers
 from banditcore.errors import InputError
 from banditcore.logs import limits
-from banditcore.logs.cells.numbers import MISSING, distinct
+from banditcore.logs.cells.numbers import MISSING, as_text, distinct, is_text
 from banditcore.logs.options import Question
 from banditcore.text.names import listed
 from banditcore.text.options import Message, Option
@@ -211,6 +211,21 @@ def loose(text: str) -> str:
 def _looser(text: str) -> str:
     """Also without the gaps after its words: `Variant  A` is like `variant_a`."""
     return re.sub(r"(?<=[^\W\d_])([\s_]+|-(?=[^\W\d_]))", "", loose(text))
+
+
+def ids_of(cells: pa.Array) -> pa.Array:
+    """As text, so that 7, "7" and "7.0" are one id whichever format holds them. Empty is null."""
+    if pa.types.is_floating(cells.type):
+        cells = cells.cast(pa.int64(), safe=False)
+    is_plain = is_text(cells) or pa.types.is_integer(cells.type)
+    texts = pc.utf8_trim_whitespace(cells.cast(pa.string()) if is_plain else as_text(cells))
+    if pc.any(pc.ends_with(texts, ".0")).as_py():
+        texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
+    # An email address is the same in any letter case, which other ids need not be.
+    if pc.any(is_address := pc.match_substring(texts, "@")).as_py():
+        texts = pc.if_else(is_address, pc.utf8_lower(texts), texts)
+    is_empty = pc.equal(texts, "")
+    return pc.if_else(is_empty, None, texts) if pc.any(is_empty).as_py() else texts
 
 
 def fingerprints(column: pa.Array) -> Integers:

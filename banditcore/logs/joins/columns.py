@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from banditcore.errors import InputError
 from banditcore.logs import names
+from banditcore.logs.cells.ids import ids_of
 from banditcore.logs.cells.numbers import LENIENT, as_text, distinct, read_numbers
 from banditcore.logs.cells.times import clock_of
 from banditcore.logs.options import Answers, LogOptions, Question
@@ -202,7 +203,7 @@ def _keys_by_value(decisions: Table, rewards: Table) -> list[Key]:
     def labels(table: Table) -> dict[str, set[str]]:
         cells = table.sample.columns
         return {
-            name: set(distinct(cells[name])[0].to_pylist()) - {"", None}
+            name: set(ids_of(distinct(cells[name])[0]).to_pylist()) - {None}
             for name in table.columns[:25]
             if _never_repeats(table, name)
             and (_ID.search(name) or not names.is_known(name) or names.tiers("unit", [name]))

@@ -14,13 +14,12 @@ from banditcore.arrays import Flags, Floats, Integers
 from banditcore.compiled import CORES, in_parallel
 from banditcore.errors import InputError
 from banditcore.logs import limits
-from banditcore.logs.cells.ids import fingerprints
+from banditcore.logs.cells.ids import fingerprints, ids_of
 from banditcore.logs.cells.numbers import (
     DecimalMarks,
     as_text,
     decimal_votes,
     flags,
-    is_text,
     read_numbers,
 )
 from banditcore.logs.cells.times import date_votes, read_steps, read_times
@@ -182,15 +181,3 @@ def _own(table: Table, name: str) -> str:
     if not (column := find_column(table, name)):
         raise InputError(f"{table.name} lacks the column “{name}”, which the other parts have.")
     return column
-
-
-def ids_of(cells: pa.Array) -> pa.Array:
-    """As text, so that 7, "7" and "7.0" are one id whichever format holds them. Empty is null."""
-    if pa.types.is_floating(cells.type):
-        cells = cells.cast(pa.int64(), safe=False)
-    is_plain = is_text(cells) or pa.types.is_integer(cells.type)
-    texts = pc.utf8_trim_whitespace(cells.cast(pa.string()) if is_plain else as_text(cells))
-    if pc.any(pc.ends_with(texts, ".0")).as_py():
-        texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
-    is_empty = pc.equal(texts, "")
-    return pc.if_else(is_empty, None, texts) if pc.any(is_empty).as_py() else texts

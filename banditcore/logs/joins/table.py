@@ -11,11 +11,12 @@ import pyarrow as pa
 from banditcore.arrays import Flags, Floats, Integers
 from banditcore.errors import InputError
 from banditcore.history.provenance import JoinSummary
+from banditcore.logs.cells.ids import ids_of
 from banditcore.logs.joins import columns
 from banditcore.logs.joins.account import Account, Sides
 from banditcore.logs.joins.asking import Assumptions, asking_first
 from banditcore.logs.joins.describe import sentences
-from banditcore.logs.joins.events import EventReader, ids_of
+from banditcore.logs.joins.events import EventReader
 from banditcore.logs.joins.losses import OddRewards
 from banditcore.logs.joins.matching import match
 from banditcore.logs.joins.one_log import successes_in

@@ -56,16 +56,17 @@ def choose_counts(columns: Columns) -> None:
     if role != "failures" and (spread := spread_of(columns, column)):
         columns[spread.role] = spread.column
     elif role == "rate" and len(columns.finite(column)):
-        errors = [
-            name
-            for name in columns.unknown
-            if names.standard_error_of(name) in ("", names.subject(column))
-        ]
+        errors = _standard_errors(columns, column)
         is_amount = names.has_unit(column) or not (
             names.is_rate(column) or columns.is_share(column)
         )
         if len(errors) == 1 and is_amount:
             columns["sd"] = errors[0]
+
+
+def _standard_errors(columns: Columns, mean: str) -> list[str]:
+    subjects = ("", names.subject(mean))
+    return [name for name in columns.unknown if names.standard_error_of(name) in subjects]
 
 
 def _check_blanks(columns: Columns, successes: str) -> None:
@@ -154,6 +155,10 @@ def _outcomes(columns: Columns) -> list[Outcome]:
     ]
     if counted:
         means = [mean for mean in means if _is_another_outcome(columns, mean.column)]
+    elif means and not any(_can_be_ranked(columns, mean.column) for mean in means):
+        counted = [
+            Outcome("successes", name) for name in columns.offered() if columns.is_count(name)
+        ]
     amounts = [
         Outcome(role, name)
         for name in columns.free
@@ -163,6 +168,13 @@ def _outcomes(columns: Columns) -> list[Outcome]:
     ]
     rest = columns.viable("reward") or [name for name in columns.free if names.is_amount(name)]
     return counted + means + amounts or [Outcome("successes", name) for name in rest]
+
+
+def _can_be_ranked(columns: Columns, mean: str) -> bool:
+    """A mean of amounts says nothing without their spread."""
+    if spread_of(columns, mean) or _standard_errors(columns, mean):
+        return True
+    return not len(columns.finite(mean)) or names.is_rate(mean) or columns.is_share(mean)
 
 
 def _readings(columns: Columns, amount: str) -> tuple[str, ...]:
@@ -296,13 +308,13 @@ def _only_outcome(columns: Columns) -> Outcome:
 
 def _outcome_question(columns: Columns) -> InputError:
     pulls = columns["pulls"]
-    has_error = "" in map(names.standard_error_of, columns.unknown)
     counted, means = list[Outcome](), list[Outcome]()
     for name in filterfalse(names.spread_in, columns.offered()):
         values = columns.finite(name)
         is_share = columns.is_share(name)
         if names.standard_error_of(name) is not None:
             continue
+        has_error = bool(_standard_errors(columns, name))
         if spread_of(columns, name) or ((is_share or has_error) and not columns.is_count(name)):
             is_total = looks_summed(columns, name, pulls)
             means += [Outcome("successes", name)] * is_total + [Outcome("rate", name)]

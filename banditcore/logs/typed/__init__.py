@@ -14,6 +14,7 @@ from banditcore.logs.typed.figures import (
     expand_abbreviations,
     lift_sizes,
     split_fractions,
+    split_spreads,
 )
 from banditcore.logs.typed.footers import drop_footer
 from banditcore.logs.typed.headings import fill_down, unfold_outline, unstack
@@ -37,6 +38,7 @@ def plain_rows(table: Table, drops_footer: bool) -> Table:
     lift_sizes(sheet)
     split_fractions(sheet)
     drop_percentages(sheet)
+    split_spreads(sheet)
     expand_abbreviations(sheet)
     fill_down(sheet)
     unfold_outline(sheet)

@@ -1,4 +1,4 @@
-"""Counts as a report shows them: 210/5012, 71 (3.8), and 12.5K."""
+"""Figures as a report shows them: 210/5012, 71 (3.8), 7.4 ± 2.1, and 12.5K."""
 
 import re
 
@@ -9,6 +9,11 @@ _COUNT = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"
 _FRACTION = re.compile(rf"{_COUNT} ?(?:/|of|out of) ?{_COUNT}(?: ?\([\d., ]+%?\))?")
 _ABBREVIATED = re.compile(r"(\d{1,3})(?:[.,](\d{1,2}))? ?([kKM])")
 _WITH_PERCENT = re.compile(rf"{_COUNT} ?\([\d.,]+\)")
+_PLUS_MINUS = r"\s*(?:±|\+/?-)\s*"
+_WITH_SPREAD = re.compile(rf"([-\u2212]?[\d.,]+)(?:{_PLUS_MINUS}|\s*\()([\d.,]+)\)?")
+_KIND_OF_SPREAD = re.compile(
+    rf"(?i)[\s,(]*(?:\b(?:mean|avg|M)\b)?(?:{_PLUS_MINUS}|\s*\()(?:(sd|std)|sem?)\b\)*"
+)
 _SIZED = re.compile(rf"(?i)(.+?)[\s,(]+n ?= ?{_COUNT}\)?")
 _POWERS = {"k": 3, "K": 3, "M": 6}
 _USUAL_RATE = 0.05
@@ -75,6 +80,27 @@ def drop_percentages(sheet: Sheet) -> None:
             del sheet.cells[name]
             title = re.sub(r"(?i)[\s,]*(\b(n|no\.?) ?)?\(%\)", "", name) or "count"
             sheet.add(title, [each[1].replace(",", "") for each in found if each])
+
+
+def split_spreads(sheet: Sheet) -> None:
+    """`7.4 ± 2.1` becomes a mean and its spread, of the kind that the heading names."""
+    for name, cells in list(sheet.cells.items()):
+        pairs = [found for found in map(_WITH_SPREAD.fullmatch, cells) if found]
+        kind = _KIND_OF_SPREAD.search(name)
+        if len(pairs) < len(cells) or not (kind or re.search(_PLUS_MINUS, cells[0])):
+            continue
+        title = _KIND_OF_SPREAD.sub("", name).strip()
+        mean = title if "mean" in names.words(title) else f"mean {title}".strip()
+        spread = f"{title} {'se' if kind and not kind[1] else 'sd'}".strip()
+        del sheet.cells[name]
+        sheet.add(mean, [found[1] for found in pairs])
+        sheet.add(spread, [found[2] for found in pairs])
+        if not kind:
+            sheet.refusals[spread] = (
+                f"“{name}” of {sheet.table.name} holds figures such as {cells[0]}. The second "
+                "number could be a standard deviation or a standard error. End the heading with "
+                "“± SD” or “± SE” to say which."
+            )
 
 
 def expand_abbreviations(sheet: Sheet) -> None:

@@ -277,3 +277,42 @@ def test_an_invoices_number_is_offered_last(pulls):
     labels = [f"p{row}" for row in pulls.index]
     orders = pd.DataFrame({"Invoice": range(500, 521), "user_id": labels[:21], "Net": 2.5})
     assert answers(pulls[["variant"]].assign(user_id=labels), join=orders)[0]["reward"] == "Net"
+
+
+def test_a_count_is_offered_beside_a_mean_that_has_no_spread():
+    columns = {"sessions": [2000, 2100], "crashes": [21, 13], "avg_ms": [104.2, 110.4]}
+    assert answers(pd.DataFrame({"variant": ["A", "B"], **columns}))[0]["successes"] == "crashes"
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("Pain (mean ± SD)", ("7.4 ± 2.0", "6.1 ± 3.0")),
+        ("Pain mean (SD)", ("7.4 (2.0)", "6.1 (3.0)")),
+        ("Pain +/- SEM", ("7.4+/-0.2", "6.1+/-0.3")),
+    ],
+)
+def test_a_mean_with_its_spread_in_one_cell(read, heading, cells):
+    log = f"Group,n,{heading}\nPlacebo,100,{cells[0]}\nDrug,100,{cells[1]}\n"
+    apart = "Group,n,mean,sd\nPlacebo,100,7.4,2\nDrug,100,6.1,3\n"
+    found, expected = (
+        bc.analyze(read(text, rate=mean, goal="minimize")).to_dict()
+        for text, mean in ((log, "mean Pain"), (apart, "mean"))
+    )
+    assert found["verdicts"][0]["control"] == "Placebo"
+    assert found["arms"][0] == pytest.approx(expected["arms"][0])
+
+
+def test_a_spread_of_no_stated_kind_is_not_guessed(read):
+    log = "Group,n,Pain\nPlacebo,100,7.4 ± 2.0\nDrug,100,6.1 ± 3.0\n"
+    with pytest.raises(bc.InputError, match="standard deviation or a standard error"):
+        read(log, rate="mean Pain", goal="minimize")
+
+
+@pytest.mark.parametrize(("spelling", "bought"), [("p{}@example.com", 20), ("p{}", 10)])
+def test_only_email_addresses_match_in_any_letter_case(totals, spelling, bought):
+    people = [spelling.format(n) for n in range(100)]
+    sent = pd.DataFrame({"Email": people, "variant": ["A", "B"] * 50})
+    orders = pd.DataFrame({"Email": people[:20] + [each.upper() for each in people[20:40]]})
+    history = bc.read_log(sent, join=orders, on="Email", reward="any row")
+    assert totals(history) == {"A": (50, bought), "B": (50, bought)}

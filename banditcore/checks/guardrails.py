@@ -41,7 +41,8 @@ class Harm(Fact):
         share = abs(change.difference[0] / change.means[1]) if change.means[1] else 0
         share = abs(change.lift[0]) if change.has_lift else share
         margin = Option("guardrail", [f"{better}:{np.ceil(150 * share):.0f}%"])
-        allow = "If the harm is a price worth paying, allow it with ", margin, ". "
+        advice = "If the harm is a price worth paying, allow it, and half as much again for chance"
+        allow = f"{advice}, with ", margin, ". "
         return Description(
             f"{builder.names(True)} {builder.one_or_many('is', 'are')} worse on "
             f"{board.words.outcomes(metric)}",

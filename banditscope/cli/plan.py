@@ -13,7 +13,7 @@ from banditcore.simulation.setting import written
 from banditcore.text.options import as_flag, spell_all
 from banditscope.cli import outputs
 from banditscope.cli.analysis_options import number_in
-from banditscope.cli.terminal import progress_bar, show
+from banditscope.cli.terminal import progress_bar, show, tell
 from banditscope.escaping import printable, terminal_table
 
 _OTHERS = ("rates", "sd", "goal", "control", "tolerance", "planned_end", "designs")
@@ -101,6 +101,7 @@ def run(args: argparse.Namespace) -> int:
     if output:
         with outputs.writing(output) as file:
             file.write(result.settings(starts).to_toml().encode())
+        tell(f"Wrote {output}")
     if args.json:
         show(json.dumps(spell_all(result.to_dict(), as_flag), indent=2, allow_nan=False))
         return 0

@@ -37,7 +37,8 @@ moved the belief, over how far the same pulls would have moved a steady arm's. C
 up to about 3×.
 
 - The frame begins where the arms start to differ. **Whole paths** goes back to the prior.
-- The chart against **evidence** spreads close arms apart. Its bars are 95% credible intervals.
+- The chart against **evidence** spreads close arms apart. Its bars are 95% credible intervals,
+  which are good for one look. The Overview's are wider, so that you can look every day.
 - **Circles** all have one radius. Where they are thin, a small move across them is a large change.
 - **Path length** grows with the number of updates, so it depends on how often you log. Distance
   from the start and information gained do not.

@@ -149,6 +149,7 @@ def _record(
         record["date"] = keys.pop(dated_levels[0])
     key_levels = [level for level in varying_levels if level in keys]
     own_level = len(entry.path) - 1
+    is_wrapped = own_level in keys and own_level - 1 in varying_levels[-1:]
     if found := _writers_arm(entry.path, record):
         arms_key, arm_level = found
         record[arms_key] = entry.path[arm_level]
@@ -159,7 +160,9 @@ def _record(
         places = [level for level in varying_levels if level > arm_level and level not in keys]
         keys |= {level: f"objective {int(entry.path[level]) + 1}" for level in places}
         key_levels += places
-    elif _field("arm", record) and own_level in keys and own_level - 1 in varying_levels[-1:]:
+    elif is_wrapped and (
+        _field("arm", record) or (own_level - 1 not in keys and _has_labels(record))
+    ):
         arm_level = own_level - 1  # the last key, such as `_source`, is the same in every item
     elif entry.is_row or (
         _field("arm", record) and (own_level not in keys or _name_of(record) == keys[own_level])

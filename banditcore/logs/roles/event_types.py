@@ -11,7 +11,7 @@ from banditcore.arrays import Flags
 from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import distinct, flags, is_value, tidied
-from banditcore.logs.options import Answers, LogOptions
+from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles.columns import Columns
 
 # Either every result is logged, or only successes.
@@ -71,6 +71,9 @@ def choose_stream(columns: Columns) -> Stream | None:
             return "successes" if options.missing_as_zero else "outcomes"
         if types.success.any() or is_given:
             return "outcomes" if (rewards[types.success] == 0).any() else "successes"
+        if np.isnan(rewards[types.decision]).all() and np.isfinite(rewards).any():
+            question = f"Only some events of {columns.name} have a reward. Which ones count?"
+            raise Question(question, unnamed_types(columns))
     columns.pop("kind")
     return None
 

@@ -10,7 +10,7 @@ from banditcore.logs.cells.numbers import distinct
 from banditcore.logs.options import Question, column_question
 from banditcore.logs.roles.columns import MAX_EXAMINED, Columns
 from banditcore.logs.roles.event_types import event_types
-from banditcore.logs.tables.table import NotALog
+from banditcore.logs.tables.table import SAMPLE_ROWS, NotALog
 
 MAX_SEGMENTS = 100  # of those found unasked; with more, each is too thin to compare within
 _MOST = 0.8
@@ -24,6 +24,8 @@ _ASSIGNED = re.compile(
     "group|condition|cond|bucket|cell|assign.*|treat|treated|trt|ab|abtest|split|ranker|strategy"
 )
 _MAX_ASSIGNED = 12
+_MANY_TESTS = 20
+_FEW_PULLS = 10  # an arm, from which no test could be decided
 _CALENDAR = re.compile(
     r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|week|wk|[wq]\d|20\d\d|quarter)"
 )
@@ -203,9 +205,26 @@ def choose_group(columns: Columns) -> None:
             columns["group"] = tests[0]
         return
     # A context that differs on most pulls describes the visitor, not a separate bandit.
-    is_features = columns.cardinality(columns["group"]) > max(20, columns.rows / 4)
+    is_features = columns.cardinality(columns["group"]) > max(_MANY_TESTS, columns.rows / 4)
     if is_features and _holds_pulls(columns) and names.plain(columns["group"]) == "context":
         columns.set_aside.add(columns.pop("group"))
+    elif _names_items(columns, name := columns["group"]):
+        raise Question(
+            f"Each “{name}” has only a few rows for each arm. Is each a separate test?",
+            {"one test: they are its items": {"group": ""}, "separate tests": {"group": name}},
+        )
+
+
+def _names_items(columns: Columns, group: str) -> bool:
+    """As `test_id` does in an evaluation, where every arm answers each question once or twice."""
+    tallies = [name for name in columns.candidates("successes") if not columns.is_binary(name)]
+    if tallies or not _holds_pulls(columns):
+        return False
+    values = columns.cardinality(group)
+    # The first rows of a long log hold only a few of each test's, unless it is sorted by test.
+    is_sorted = np.count_nonzero(np.diff(columns.codes([group]))) < values
+    is_thin = columns.rows < _FEW_PULLS * columns.cardinality(group, columns["arm"])
+    return values > _MANY_TESTS and is_thin and bool(columns.rows < SAMPLE_ROWS or is_sorted)
 
 
 def ask_about_tests(columns: Columns) -> None:

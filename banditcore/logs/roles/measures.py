@@ -143,10 +143,11 @@ def _holds_counts(columns: Columns) -> bool:
         if not spread_of(columns, name) or is_single or is_visitor
     }
     keys = columns.keys("time", "step", "group", "segment", "arm")
-    if is_flag and columns.cardinality(*keys) < columns.cardinality(*keys, reward) == columns.rows:
-        answers = {
-            "a count of the pulls with that reward": {"weight": count, "reward": reward}
-        } | answers
+    is_label = is_flag or columns.few_words(reward)
+    if is_label and columns.cardinality(*keys) < columns.cardinality(*keys, reward) == columns.rows:
+        answers = {"a count of the pulls with that reward": {"weight": count, "reward": reward}} | {
+            label: answer | {"pulls": ""} for label, answer in answers.items()
+        }
     else:
         mean = {"a count, with its mean reward": {"pulls": count, "rate": reward}}
         total = {

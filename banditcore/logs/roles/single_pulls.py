@@ -202,7 +202,7 @@ def id_that_carries_the_arm(columns: Columns) -> str | None:
 
 def _frequencies(columns: Columns, reward: str) -> list[str]:
     """A table of frequencies has each combination once, and so each key with several rewards."""
-    counts = columns.offered() + ([] if columns.options.reward else columns.viable("pulls"))
+    counts = columns.offered() + columns.viable("pulls")
     counts = [name for name in counts if columns.is_numeric(name) and columns.is_count(name)]
     counts = [name for name in counts if columns.finite(name).max() > 1]
     if not counts or (values := columns.cardinality(reward)) < 2:

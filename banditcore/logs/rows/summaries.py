@@ -22,6 +22,7 @@ from banditcore.logs.tables.table import TOTALS_REASON
 
 _ANY = "*"  # as `totals_row`: whichever rows sum the others
 _NO_NAME = rf"^({re.escape(NO_SEGMENT)})?$"
+_DASHES = r"^[-\u2013\u2014]+$"
 _MIN_SURE_PULLS = 100
 _MIN_SPREAD = 5  # of pulls a row, for a rounded mean to stand out from its parts
 _MAX_WALKED = 10_000  # rows; longer tables are written by programs, which label their totals
@@ -86,6 +87,7 @@ def skip_summaries(buffer: RowBuffer, layout: Layout, options: LogOptions) -> No
         found |= _summing_names(counts, key, ~found, options)
     if not (others or layout.has_clock) and len(set(counts.series[~found])) == np.sum(~found):
         found |= _summaries_in_runs(counts, ~found, [group.codes], options, False)
+    found |= counts.says_sum & arm.says(_DASHES)  # such as a whole account's, below one campaign
     found |= _labelled_ends(counts, ~found, options)
     if options.totals_row is None:
         _ask_about_wider_segment(counts, ~found, layout)

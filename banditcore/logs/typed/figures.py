@@ -3,6 +3,7 @@
 import re
 
 from banditcore.logs import names
+from banditcore.logs.tables.table import NOTE_REASON
 from banditcore.logs.typed.sheet import Sheet
 
 _COUNT = r"(\d{1,3}(?:,\d{3}){1,4}|\d{1,15})"
@@ -49,20 +50,32 @@ def lift_sizes(sheet: Sheet) -> None:
     if len(headings) < 2:
         return
     sizes = {found: int(found[2].replace(",", "")) for found in headings}
-    counts = {
-        found: [_count_of(cell, size) for cell in sheet.cells[found[0]]]
-        for found, size in sizes.items()
-    }
-    is_counted = [all(row) for row in zip(*counts.values(), strict=True)]
-    if not any(is_counted):
-        return
-    outcomes, sheet.cells = sheet.cells[label], {}
-    sheet.add(names.TITLE_COLUMN, outcomes)
+    notes = [line for at, line in enumerate(sheet.lines) if not any(sheet.row(at)[1:])]
+    sheet.drop(notes[: len(sheet) - 1], NOTE_REASON)
+    outcomes = sheet.cells[label]
+    counts, means = dict[str, list[str]](), dict[str, list[str]]()
     for found, size in sizes.items():
-        sheet.add(f"n ({found[1]})", [str(size)] * len(sheet))
-        sheet.add(f"cases ({found[1]})", counts[found])
-    others = [line for line, kept in zip(sheet.lines, is_counted, strict=True) if not kept]
-    sheet.drop(others, "it holds no count with its percentage")
+        arm, cells = found[1], sheet.cells[found[0]]
+        counts[f"cases ({arm})"] = [_count_of(cell, size) for cell in cells]
+        pairs = list(map(_mean_and_sd, outcomes, cells))
+        means[f"mean ({arm})"], means[f"sd ({arm})"] = map(list, zip(*pairs, strict=True))
+    for figures, kind in ((counts, "count with its percentage"), (means, "mean with its SD")):
+        is_read = [all(row) for row in zip(*figures.values(), strict=True)]
+        if any(is_read):
+            sheet.cells = {}
+            sheet.add(names.TITLE_COLUMN, outcomes)
+            for found, size in sizes.items():
+                sheet.add(f"n ({found[1]})", [str(size)] * len(sheet))
+            for name, cells in figures.items():
+                sheet.add(name, cells)
+            others = [line for line, kept in zip(sheet.lines, is_read, strict=True) if not kept]
+            sheet.drop(others, f"it holds no {kind}")
+            return
+
+
+def _mean_and_sd(outcome: str, cell: str) -> tuple[str, str]:
+    kind, found = _KIND_OF_SPREAD.search(outcome), _WITH_SPREAD.fullmatch(cell)
+    return (found[1], found[2]) if found and kind and kind[1] else ("", "")
 
 
 def _count_of(cell: str, size: int) -> str:

@@ -316,3 +316,57 @@ def test_only_email_addresses_match_in_any_letter_case(totals, spelling, bought)
     orders = pd.DataFrame({"Email": people[:20] + [each.upper() for each in people[20:40]]})
     history = bc.read_log(sent, join=orders, on="Email", reward="any row")
     assert totals(history) == {"A": (50, bought), "B": (50, bought)}
+
+
+def test_a_papers_table_of_means(read):
+    log = (
+        "Outcome,Early (n=142),Standard (n=139),P value\n"
+        '"Stay, days, mean (SD)",6.1 (2.4),7.5 (2.9),<0.001\n'
+        "SD is the standard deviation.,,,\n"
+    )
+    analysis = bc.analyze(read(log, goal="minimize"))
+    arms = analysis.arms.set_index("arm")
+    assert arms["pulls"].to_dict() == {"Early": 142, "Standard": 139}
+    assert arms["mean"].to_dict() == pytest.approx({"Early": 6.1, "Standard": 7.5})
+    assert analysis.verdicts[0].ship == "Early"
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_the_questions_of_an_evaluation_are_no_separate_tests(totals, repeats):
+    rows = [(f"q{n}", arm, int(n % 4 < k)) for n in range(40) for arm, k in (("A", 1), ("B", 2))]
+    log = pd.DataFrame(rows * repeats, columns=["test_id", "variant", "success"])
+    history = bc.read_log(log, **answers(log)[0])
+    assert totals(history) == {"A": (40 * repeats, 10 * repeats), "B": (40 * repeats, 20 * repeats)}
+
+
+@pytest.mark.parametrize("options", [{}, {"reward": "outcome"}])
+def test_a_table_of_frequencies_whose_results_are_words(totals, options):
+    rows = [("A", "fine", 480), ("A", "slow", 20), ("B", "fine", 490), ("B", "slow", 9)]
+    log = pd.DataFrame(rows, columns=["variant", "outcome", "count"])
+    options = options | {"success_value": "fine"}
+    history = bc.read_log(log, **options | answers(log, **options)[0])
+    assert totals(history) == {"A": (500, 480), "B": (499, 490)}
+
+
+def test_items_that_each_wrap_their_fields_under_one_key(read, totals):
+    hits = [
+        {"_index": "pay", "_source": {"gateway": "xy"[n % 2], "success": int(n < 6)}}
+        for n in range(40)
+    ]
+    history = read(json.dumps({"took": 3, "hits": {"hits": hits}}), arm="gateway")
+    assert totals(history) == {"x": (20, 3), "y": (20, 3)}
+
+
+def test_a_total_with_dashes_for_an_arm_need_not_match(read, totals):
+    log = (
+        "Status,Headline,Impressions,Clicks\nOn,A,2400,120\nOn,B,2300,150\n"
+        "Total: Ads, --,4700,270\nTotal: Account, --,13000,600\n"
+    )
+    assert totals(read(log)) == {"A": (2400, 120), "B": (2300, 150)}
+
+
+def test_the_events_that_carry_rewards_are_offered_as_successes(totals):
+    seen = [("Experiment Viewed", f"u{n}", "AB"[n % 2], None) for n in range(60)]
+    paid = [("Order Completed", f"u{n}", None, 10.0) for n in range(9)]
+    log = pd.DataFrame(seen + paid, columns=["event", "user_id", "variant", "revenue"])
+    assert totals(bc.read_log(log, **answers(log)[0])) == {"A": (30, 50), "B": (30, 40)}

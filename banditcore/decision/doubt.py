@@ -69,6 +69,8 @@ def _changes_the_arm(first: Standing, second: Standing, is_lenient: bool) -> boo
         return True
     if None not in (before.arm, after.arm):
         return False
+    if is_lenient and before.arm is None and not first.lead_is_shown:
+        return False  # two measures may well lean different ways while neither shows a lead
     chance = second.p_best[before.leader]
     if first.lead_is_shown and not is_lenient:
         return bool(chance < LIKELY)

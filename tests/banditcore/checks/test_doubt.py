@@ -7,6 +7,7 @@ import pytest
 import banditcore as bc
 from banditcore.text.options import Option
 from benchmarks import calibration_faults as faults
+from benchmarks.calibration_evidence import returning_visitors
 from benchmarks.calibration_faults import FAULTS, SPLITS, counts
 
 DAY = np.arange(28)
@@ -286,6 +287,15 @@ def test_visitors_in_both_arms_are_found_and_the_user_says_how_they_count():
     dropped = analysed(table, crossed="drop")
     assert dropped.arms.set_index("arm").rate.to_dict() == pytest.approx(stayed.to_dict(), rel=0.01)
     assert not dropped.faults
+
+
+def test_two_ways_to_count_a_visitor_hold_nothing_while_neither_shows_a_lead():
+    log = returning_visitors(10_012)
+    verdicts = [analysed(log, combine=rule).verdicts[0] for rule in (None, "mean")]
+    assert [(each.action, each.leader) for each in verdicts] == [
+        ("continue", "B"),
+        ("continue", "A"),
+    ]
 
 
 def test_clicks_that_rank_the_arms_differently_by_visitor_and_by_view_are_asked_about():

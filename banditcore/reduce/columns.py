@@ -191,7 +191,7 @@ class _UnexplainedInParts(Unexplained):
                 yield version
 
     def _may_be(self, builder: FindingBuilder, levels: Levels) -> str | None:
-        return super()._may_be(self.levels)
+        return super()._may_be(builder, self.levels)
 
     def _as_outcomes(
         self, builder: FindingBuilder, values: Floats, levels: Levels

@@ -69,7 +69,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         "rewards wins",
         "clicks conversions success converted clicked purchases orders signups link_clicks opens"
         " transactions key_events",
-        "errors bounces unsubscribes refunds",
+        "errors bounces unsubscribes refunds with_outcome",
     ),
     "failures": ("failures losses", "failure fails misses"),
     "rate": (
@@ -114,7 +114,7 @@ _SPREAD_WORDS = {
 _STATISTICS = _SUMS.union(_MEANS, *_SPREAD_WORDS.values(), {"standard", "deviation", "dev"})
 _LOWER_IS_BETTER = re.compile(
     r"\b(costs?|spend|latenc(y|ies)|loss(es)?|errors?|bounc\w+|regret|churn\w*|unsubscrib\w+"
-    r"|refund\w*|fail\w*|crash\w*|timeouts?|complaints?|delay|cpa|cpc|r?mse|mae|ttfb|wait\w*"
+    r"|refund\w*|declined|declines|fail\w*|crash\w*|timeouts?|complaints?|delay|cpa|cpc|r?mse|mae|ttfb|wait\w*"
     r"|duration|elapsed|(response|load|run|processing) ?time)\b"
 )
 _HIGHER_IS_BETTER = re.compile(
@@ -122,14 +122,18 @@ _HIGHER_IS_BETTER = re.compile(
     r"|opens?|opened|orders?|transactions?|installs?|installed|subscri\w+|retained|retention"
     r"|likes?|liked|revenue|profit|sales|gmv|earnings|ctr|cvr|arpu|aov|accuracy|correct|solved"
     r"|leads|bookings?|booked|activat(ed|ions?)|registrations?|replies|replied|downloads?"
-    r"|key events|q values?)\b|^(amount|values|feedback)$"
+    r"|add(ed)? to \w+|key events|q values?)\b|^(amount|values|feedback)$"
 )
 # These turn a good word round, as in `time_to_purchase` and `cancelled_orders`.
 _REVERSALS = re.compile(
-    r"\b(not|non|no|without|to|until|before|per (click|conver|order|install)\w*|cancel\w*"
-    r"|return\w*|lost|miss\w+|abandon\w*|fraud\w*|invalid|rage|dead|late|tickets?|bugs?)\b"
+    r"\b(not|non|no|without|(?<!add )(?<!added )to|until|before|cancel\w*|return\w*|lost|miss\w+"
+    r"|per (click|conver|order|install)\w*|abandon\w*|fraud\w*|invalid|rage|dead|late|tickets?"
+    r"|bugs?)\b"
 )
-_HARMS = re.compile(r"\b(died|deaths?|dead|mortality|relapse\w*|defects?|spam|adverse|drop\w*)\b")
+_HARMS = re.compile(
+    r"\b(died|deaths?|dead|mortality|relapse\w*|defects?|spam|adverse|drop\w*|infections?|pain"
+    r"|complications?|readmi\w+)\b"
+)
 _TIME_UNITS = re.compile(r"[\W_](s|ms|us|secs?|(milli)?seconds|mins?|minutes|hrs|hours)\W*$")
 _MONEY_UNITS = re.compile(r"[$€£¥]|[\W_](usd|eur|gbp|cents|dollars)\W*$")
 # Rows that an analyst may leave out, by the name of a flag or by the value of a status.
@@ -416,6 +420,12 @@ def is_rate(column: str) -> bool:
 
 def is_lower_better(column: str) -> bool:
     return bool(_LOWER_IS_BETTER.search(" ".join(words(column))))
+
+
+def lists_metrics(column: str) -> bool:
+    """Whether each of its values may name what a row measures."""
+    marks = {"metric", "measure", "kpi", "outcome", "goal"}
+    return column == TITLE_COLUMN or not marks.isdisjoint(words(column))
 
 
 def is_higher_better(column: str) -> bool:

@@ -6,6 +6,7 @@ from banditcore.errors import InputError
 from banditcore.history import Goal
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import distinct, is_text, matches
+from banditcore.logs.conditions import conditions_on, rows_that_meet
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles.columns import Columns
 from banditcore.logs.roles.layout import Layout
@@ -15,6 +16,7 @@ from banditcore.text.options import Message, Option
 
 _OUTCOME_ROLES = ("reward", "successes", "rate")
 _HIGH_RATE = 0.3
+_MAX_METRICS = 8
 _DIRECTIONS = {"maximize": "more is better", "minimize": "less is better"}
 
 
@@ -122,10 +124,45 @@ def goal_of(columns: Columns, layout: Layout) -> Goal:
             if names.is_wait(column, columns.cells):
                 return "minimize"
             is_said = role == "mu" or role in columns.given or _says_more_is_better(columns, column)
-            if names.is_lower_better(column) or not is_said:
+            is_open = names.is_lower_better(column) or not is_said
+            if layout.shape != "states" and _metrics_are_gains(columns, layout, is_open):
+                return "maximize"
+            if is_open:
                 answers: Answers = {_DIRECTIONS[goal]: {"goal": goal} for goal in _goals(column)}
                 raise Question(f"Is less “{column}” better, or more?", answers)
     return "maximize"
+
+
+def _metrics_are_gains(columns: Columns, layout: Layout, is_open: bool) -> bool:
+    """Where each row names its metric, those names give the direction, and may disagree."""
+    conditions = conditions_on(columns.cells, columns.options.each("where"))
+    rows = rows_that_meet(conditions, columns.cells, columns.rows)
+    keys = columns.keys("group", "segment") + [each.column for each in conditions]
+    keys += columns.free if layout.shape == "counts" else []
+    for column in filter(names.lists_metrics, keys):
+        metrics = list(filter(None, distinct(columns.cells[column].filter(rows))[0].to_pylist()))
+        if not metrics or columns.is_numeric(column):
+            continue
+        if all(map(names.is_higher_better, metrics)):
+            return is_open
+        if not (is_open or any(_goals(metric)[0] == "minimize" for metric in metrics)):
+            continue
+        if len(metrics) == 1:
+            answers: Answers = {_DIRECTIONS[goal]: {"goal": goal} for goal in _goals(metrics[0])}
+            raise Question(f"Is less “{metrics[0]}” better, or more?", answers)
+        others = [str(each) for each in conditions if each.column != column]
+        answers = {
+            f"{metric} alone, and {_DIRECTIONS[goal]}": {
+                "where": [*others, f"{column}={metric}"],
+                "goal": goal,
+            }
+            for metric in metrics[:_MAX_METRICS]
+            for goal in (["maximize"] if names.is_higher_better(metric) else _goals(metric))
+        }
+        answers |= {f"{text} for all": {"goal": goal} for goal, text in _DIRECTIONS.items()}
+        question = f"The metrics in “{column}” may not all be better in the same direction."
+        raise Question(f"{question} Which should be judged?", answers)
+    return False
 
 
 def _says_more_is_better(columns: Columns, column: str) -> bool:

@@ -56,7 +56,7 @@ def lift_sizes(sheet: Sheet) -> None:
     counts, means = dict[str, list[str]](), dict[str, list[str]]()
     for found, size in sizes.items():
         arm, cells = found[1], sheet.cells[found[0]]
-        counts[f"cases ({arm})"] = [_count_of(cell, size) for cell in cells]
+        counts[f"with outcome ({arm})"] = [_count_of(cell, size) for cell in cells]
         pairs = list(map(_mean_and_sd, outcomes, cells))
         means[f"mean ({arm})"], means[f"sd ({arm})"] = map(list, zip(*pairs, strict=True))
     for figures, kind in ((counts, "count with its percentage"), (means, "mean with its SD")):

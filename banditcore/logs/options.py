@@ -169,7 +169,7 @@ class LogOptions:
         if twice := [column for column in named if named.count(column) > 1]:
             raise InputError(Message(f"“{twice[0]}” is named twice for ", Option("guardrail"), "."))
         for option in fields(self):
-            if option.metadata["kind"] == "column":
+            if option.metadata["kind"] == "column" or option.name in ("sheet", "table"):
                 self._check_single(option.name)
             choices = option.metadata.get("choices")
             if choices and getattr(self, option.name) not in (None, *choices):
@@ -179,7 +179,8 @@ class LogOptions:
         if not isinstance(getattr(self, name), list | tuple):
             return
         if len(columns := self.each(name)) > 1:
-            cause = Message(Option(name), f" takes one column, and was given {listed(columns)}.")
+            one = "column" if name in COLUMN_OPTIONS else "name, or * for all"
+            cause = Message(Option(name), f" takes one {one}, and was given {listed(columns)}.")
             if name in ("reward", "successes", "rate"):
                 cause += Message(" Name the others with ", Option("guardrail"), ".")
             raise InputError(cause)

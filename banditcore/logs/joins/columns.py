@@ -12,6 +12,7 @@ from banditcore.logs.cells.ids import ids_of
 from banditcore.logs.cells.numbers import LENIENT, as_text, distinct, read_numbers
 from banditcore.logs.cells.times import clock_of
 from banditcore.logs.options import Answers, LogOptions, Question
+from banditcore.logs.roles.keys import has_arm_labels
 from banditcore.logs.roles.meaning import in_both_directions
 from banditcore.logs.tables.table import Table
 
@@ -101,7 +102,10 @@ def split_by_kind(
             for columns, table in kinds.items()
         }
     if not any(_has_few_arms(table, options) or has_measure(table, options) for table in tables):
-        rank = {columns: has_labels(table) for columns, table in kinds.items()}
+        rank = {
+            columns: has_labels(table) + any(map(has_arm_labels, table.sample.columns.values()))
+            for columns, table in kinds.items()
+        }
     first, second = sorted(kinds, key=rank.__getitem__, reverse=True)
     decisions, rewards = kinds[first], kinds[second]
     if rank[first] == rank[second]:

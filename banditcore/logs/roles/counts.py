@@ -194,7 +194,10 @@ def unnamed_rivals(columns: Columns, role: str, likeliest: str) -> list[str]:
         plain := [name for name in offered if names.plain(name) in _RESPONSES]
     ):
         return plain
-    if role == "reward" and names.is_generic(likeliest) and not columns.is_binary(likeliest):
+    # Where every row has an amount, each is an attempt, and a flag may say how that ended.
+    is_attempt = names.plain(likeliest) == "amount" and columns.numbers(likeliest).all()
+    is_vague = names.is_generic(likeliest) or is_attempt
+    if role == "reward" and is_vague and not columns.is_binary(likeliest):
         return list(filter(columns.is_binary, offered))
     if not names.is_side_effect(role, likeliest):
         later = offered if names.is_click(likeliest) or names.is_generic(likeliest) else []

@@ -91,5 +91,6 @@ def _check_alike(tables: list[Table], layouts: list[Layout]) -> None:
         if summary(layout) != summary(layouts[0]):
             raise InputError(
                 f"These files are not parts of one log: {tables[0].name} holds "
-                f"{summary(layouts[0])}, and {table.name} holds {summary(layout)}."
+                f"{summary(layouts[0])}, and {table.name} holds {summary(layout)}. "
+                "Give only the files of one kind."
             )

@@ -138,7 +138,7 @@ def _counts_events(columns: Columns, name: str, is_summary: bool) -> bool:
 
 
 def _values_and_keys(columns: Columns, measure: str) -> tuple[list[str], list[str]]:
-    """A last column that only compares two others, as `Change` does, is neither."""
+    """A last column that only compares or sums the others, as `Change` does, is neither."""
     values = [name for name in columns.cells if _holds_values(columns, name, measure)]
     keys = [name for name in columns.cells if name not in (measure, *values)]
     while len(values) > 2 and _compares(columns, values[-1], values[:-1][:_MAX_STEPS]):
@@ -147,7 +147,9 @@ def _values_and_keys(columns: Columns, measure: str) -> tuple[list[str], list[st
 
 
 def _compares(columns: Columns, name: str, others: list[str]) -> bool:
-    """Whether it is the difference or the relative change between two of them, as rounded."""
+    """Whether it is their total, or the difference or relative change between two, as rounded."""
+    if re.search(names.SUM_LABEL, name):
+        return True
     own = columns.numbers(name)
     known = np.isfinite(own)
     with np.errstate(all="ignore"):

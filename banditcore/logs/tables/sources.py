@@ -234,12 +234,13 @@ class _Opener:
                 return [named]
             raise InputError(f"{file} has no {option} “{named}”. It has {_listed(list(tables))}.")
         titles = self._likeliest(filled)
-        # A sheet of notes shares no heading with the sheets that are arms.
+        # A sheet of notes shares no heading with the sheets that are arms or parts.
         uses = Counter(names.plain(name) for title in titles for name in filled[title].columns)
         alike = [t for t in titles if any(uses[names.plain(n)] > 1 for n in filled[t].columns)]
-        if self.options.file_arms:
-            return alike if len(alike) > 1 else titles
-        if len(titles) == 1 or named == _EVERY_TITLE:
+        parts = alike if len(alike) > 1 else titles
+        if self.options.file_arms or named == _EVERY_TITLE:
+            return parts
+        if len(titles) == 1:
             return titles
         if split_by_kind([filled[title] for title in titles], self.options):
             return titles
@@ -249,8 +250,9 @@ class _Opener:
             each_an_arm: Answers = {f"each {option} is an arm": {"file_arms": True}}
             is_likelier = all(has_measure(filled[title], self.options) for title in titles)
             answers = each_an_arm | answers if is_likelier else answers | each_an_arm
-        if len({tuple(filled[title].columns) for title in titles}) == 1:
-            answers["all of them, as parts of one log"] = {option: _EVERY_TITLE}
+        if len({tuple(filled[title].columns) for title in parts}) == 1:
+            which = "all of them" if parts == titles else _listed(parts)
+            answers[f"{which}, as parts of one log"] = {option: _EVERY_TITLE}
         raise Question(f"Which {option} of {file} holds the log?", answers)
 
     def _likeliest(self, tables: dict[str, Table]) -> list[str]:

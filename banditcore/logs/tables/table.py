@@ -226,6 +226,9 @@ def find_header(rows: Sequence[Sequence[Any]]) -> int:
         first = max(range(len(rows)), key=lambda at: (not has_number[at], len(filled[at]), -at))
         for at in range(first + 1, len(rows)):
             known[at] *= not (has_number[at] and len(filled[at]) <= len(filled[first]))
+        # Narrower lines above it, such as a pivot table's filters, are no header of the figures.
+        if has_number[first + 1 :] and all(has_number[first + 1 :]) and not any(has_number[:first]):
+            wide = [place for place in wide if place >= first] or wide
     if max(known) > 1:
         # A data row can hold known words too, so the first wide row with two of them wins.
         return next(

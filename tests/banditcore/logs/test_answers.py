@@ -269,7 +269,7 @@ def test_types_of_event_under_any_heading(totals):
 @pytest.mark.parametrize("more", ["", "Age,61 (9.4),62 (8.8)\n"])
 def test_a_papers_table_with_sizes_in_its_headings(read, totals, more):
     log = f"Outcome,New (n=210),Usual care (n=205)\nReadmitted,31 (14.8),48 (23.4)\n{more}"
-    history = read(log, successes="cases", goal="minimize")
+    history = read(log, goal="minimize")
     assert sorted(totals(history).values()) == [(205, 48), (210, 31)]
 
 
@@ -370,3 +370,63 @@ def test_the_events_that_carry_rewards_are_offered_as_successes(totals):
     paid = [("Order Completed", f"u{n}", None, 10.0) for n in range(9)]
     log = pd.DataFrame(seen + paid, columns=["event", "user_id", "variant", "revenue"])
     assert totals(bc.read_log(log, **answers(log)[0])) == {"A": (30, 50), "B": (30, 40)}
+
+
+def by_metric(*metrics):
+    rows = [(each, arm, 9000, count) for each in metrics for arm, count in (("A", 900), ("B", 700))]
+    return pd.DataFrame(rows, columns=["Metric Name", "Variation", "Visitors", "Conversions"])
+
+
+def test_rows_of_a_harm_are_not_maximised_unasked():
+    log = by_metric("Purchase", "Cart abandonment")
+    ships = [bc.analyze(bc.read_log(log, **each)).verdicts[0].ship for each in answers(log)[:2]]
+    assert ships == ["A", "B"]
+    assert answers(log, where="Metric Name=Cart abandonment")[0] == {"goal": "minimize"}
+
+
+def test_rows_of_gains_get_no_question_of_direction():
+    history = bc.read_log(by_metric("Purchase", "Add to cart"), group="Metric Name")
+    assert history.goal == "maximize"
+
+
+def test_a_flag_beside_each_attempts_amount_is_offered():
+    rows = [("AB"[n % 2], 10.5 + n, int(n % 5 == 0)) for n in range(60)]
+    assert {"reward": "declined"} in answers(
+        pd.DataFrame(rows, columns=["variant", "amount", "declined"])
+    )
+
+
+def test_a_column_of_totals_beside_the_arms_columns(read, totals):
+    log = ",Letter,Postcard,Total\nMailed,1500,1400,2900\nResponses,46,35,81\n"
+    history = read(log, pulls="Mailed", successes="Responses")
+    assert totals(history) == {"Letter": (1500, 46), "Postcard": (1400, 35)}
+
+
+def test_a_pivot_tables_filter_is_no_header(read, totals):
+    log = "Campaign,(All),\n,,\nRow Labels,Sum of Sent,Sum of Redeemed\nX,900,54\nY,910,45\n"
+    history = read(log, arm="Row Labels", successes="Sum of Redeemed")
+    assert totals(history) == {"X": (900, 54), "Y": (910, 45)}
+
+
+def test_the_file_with_a_control_in_it_holds_the_decisions(tmp_path, totals):
+    ids = {"study_id": range(100, 160)}
+    files = [tmp_path / "endline.csv", tmp_path / "plan.csv"]
+    seen = {"visitor": ["JO", "MA", "PW"] * 20, "vaccinated": ["yes"] * 20 + ["no"] * 40}
+    pd.DataFrame(ids | seen).to_csv(files[0], index=False)
+    pd.DataFrame(ids | {"allocation": ["Control", "Text"] * 30}).to_csv(files[1], index=False)
+    history = bc.read_log(files, **answers(files)[0])
+    assert totals(history) == {"Control": (30, 10), "Text": (30, 10)}
+
+
+def test_sheets_that_are_parts_of_one_log_beside_a_codebook(tmp_path, totals):
+    path = tmp_path / "sites.xlsx"
+    with pd.ExcelWriter(path) as book:
+        for site, ill in (("York", 4), ("Hull", 6)):
+            rows = {"Arm": ["A", "B"] * 10, "Infected": ["Y"] * ill + ["N"] * (20 - ill)}
+            pd.DataFrame(rows).to_excel(book, sheet_name=site, index=False)
+        codes = {"Variable": ["Arm", "Infected"], "Meaning": ["Preparation", "By day 30"]}
+        pd.DataFrame(codes).to_excel(book, sheet_name="Codebook", index=False)
+    assert {"sheet": "*"} in answers(path)
+    assert totals(bc.read_log(path, sheet="*", reward="Infected")) == {"A": (20, 5), "B": (20, 5)}
+    with pytest.raises(bc.InputError, match="takes one name"):
+        bc.read_log(path, sheet=["York", "Hull"])

@@ -112,6 +112,11 @@ _SPREAD_WORDS = {
     "squares": {"squares", "squared", "sq", "sumsq"},
 }
 _STATISTICS = _SUMS.union(_MEANS, *_SPREAD_WORDS.values(), {"standard", "deviation", "dev"})
+# Words that leave a name's direction as it is.
+_NEUTRAL = re.compile(
+    r"is|has|did|was|per|a|at|the|up|through|thru|link|direct|first|new|net|gross|order|days|within"
+    r"|value|amount|flag|\w?\d+\w?"
+)
 _LOWER_IS_BETTER = re.compile(
     r"\b(costs?|spend|latenc(y|ies)|loss(es)?|errors?|bounc\w+|regret|churn\w*|unsubscrib\w+"
     r"|refund\w*|declined|declines|fail\w*|crash\w*|timeouts?|complaints?|delay|cpa|cpc|r?mse|mae|ttfb|wait\w*"
@@ -128,7 +133,7 @@ _HIGHER_IS_BETTER = re.compile(
 _REVERSALS = re.compile(
     r"\b(not|non|no|without|(?<!add )(?<!added )to|until|before|cancel\w*|return\w*|lost|miss\w+"
     r"|per (click|conver|order|install)\w*|abandon\w*|fraud\w*|invalid|rage|dead|late|tickets?"
-    r"|bugs?)\b"
+    r"|bugs?|stop|opt(ed)? ?outs?|negative)\b"
 )
 _HARMS = re.compile(
     r"\b(died|deaths?|dead|mortality|relapse\w*|defects?|spam|adverse|drop\w*|infections?|pain"
@@ -174,6 +179,11 @@ SUM_LABEL = rf"(?i)^[ (*_-]*({_SUM_WORDS})[ )*_:.-]*$"
 SUMMARY_LABEL = rf"(?i)^[ (*_-]*({_SUM_WORDS}|{_MEAN_WORDS})[ )*_:.-]*$"
 SUMMARY_WORD = rf"(?i)(^|[ (*_-])({_SUM_WORDS}|{_MEAN_WORDS})($|[ )*_:.-])"
 MEAN_WORD = rf"(?i)(^|[ (*_-])({_MEAN_WORDS})($|[ )*_:.-])"
+# The heading or label of a figure that only compares the arms.
+COMPARISON = re.compile(
+    r"(?i)(%|abs\w*|rel\w*|stat\w*|\W)*((up)?lift|diff(erence)?|improvement|p.?value|significance"
+    r"|winner)\W*(\(.*\)|pp|vs\b.*)?"
+)
 _CLOCK_WORDS = {"date", "day", "days", "time", "timestamp", "period", "week", "month", "hour"}
 _ID_WORDS = {"id", "uuid", "index", "idx", "rank", "position", "year", "seed", "unnamed"}
 
@@ -433,6 +443,15 @@ def is_higher_better(column: str) -> bool:
     text = " ".join(words(column.rpartition(".")[2] or column))
     is_reversed = is_lower_better(column) or _REVERSALS.search(text) or is_duration(column)
     return bool(_HIGHER_IS_BETTER.search(text)) and not is_reversed
+
+
+def is_surely_a_gain(column: str) -> bool:
+    """Any word that we do not know may turn a good one round, as in `STOP replies`."""
+    rest = _HIGHER_IS_BETTER.sub("", " ".join(words(column.rpartition(".")[2] or column)))
+    return is_higher_better(column) and all(
+        word in _STATISTICS or _NEUTRAL.fullmatch(word) or is_known(word) or is_known(f"{word}s")
+        for word in rest.split()
+    )
 
 
 def may_be_harm(column: str) -> bool:

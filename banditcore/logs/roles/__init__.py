@@ -294,7 +294,7 @@ def _only_reward(columns: Columns) -> str:
     error = _no_measure(columns)
     answers = list(error.answers.values()) if isinstance(error, Question) else []
     name: str = answers[0].get("reward", "") if len(answers) == 1 else ""
-    if name and columns.is_binary(name) and names.is_higher_better(name):
+    if name and columns.is_binary(name) and names.is_surely_a_gain(name):
         return name
     raise error
 

@@ -77,7 +77,7 @@ def _check_blanks(columns: Columns, successes: str) -> None:
         return
     if is_blank.any() and np.nansum(pulls[is_known]) > 0:
         rate = counted[is_known].sum() / np.nansum(pulls[is_known])
-        if rate * np.median(pulls[is_blank]) < _FEW:
+        if min(rate * np.median(pulls[is_blank]), counted[is_known].min()) < _FEW:
             raise Question(
                 f"“{successes}” is never 0, and is empty on some rows. What did those pulls earn?",
                 {
@@ -304,7 +304,7 @@ def _only_outcome(columns: Columns) -> Outcome:
     error = _outcome_question(columns)
     answers = list(error.answers.values()) if isinstance(error, Question) else []
     name: str = answers[0].get("successes", "") if len(answers) == 1 else ""
-    if name and names.is_higher_better(name):
+    if name and names.is_surely_a_gain(name):
         return Outcome("successes", name)
     raise error
 

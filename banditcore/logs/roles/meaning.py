@@ -143,7 +143,7 @@ def _metrics_are_gains(columns: Columns, layout: Layout, is_open: bool) -> bool:
         metrics = list(filter(None, distinct(columns.cells[column].filter(rows))[0].to_pylist()))
         if not metrics or columns.is_numeric(column):
             continue
-        if all(map(names.is_higher_better, metrics)):
+        if all(map(names.is_surely_a_gain, metrics)):
             return is_open
         if not (is_open or any(_goals(metric)[0] == "minimize" for metric in metrics)):
             continue
@@ -157,7 +157,7 @@ def _metrics_are_gains(columns: Columns, layout: Layout, is_open: bool) -> bool:
                 "goal": goal,
             }
             for metric in metrics[:_MAX_METRICS]
-            for goal in (["maximize"] if names.is_higher_better(metric) else _goals(metric))
+            for goal in (["maximize"] if names.is_surely_a_gain(metric) else _goals(metric))
         }
         answers |= {f"{text} for all": {"goal": goal} for goal, text in _DIRECTIONS.items()}
         question = f"The metrics in “{column}” may not all be better in the same direction."
@@ -171,7 +171,7 @@ def _says_more_is_better(columns: Columns, column: str) -> bool:
     if not names.subject(column) and any("metric" in names.words(name) for name in columns.cells):
         return True
     has_words = matches(columns.cells[column], "(?i)succe|w[io]n|click|conver|pass|thumbs").any()
-    return names.is_higher_better(column) or bool(has_words) or "failures" in columns
+    return names.is_surely_a_gain(column) or bool(has_words) or "failures" in columns
 
 
 def _goals(column: str) -> list[str]:
@@ -195,7 +195,7 @@ def in_both_directions(question: Question, options: LogOptions) -> Question:
             or "failures" in answer
             or (
                 "arm_columns" not in answer
-                and (names.is_higher_better(column) or names.is_lower_better(column))
+                and (names.is_surely_a_gain(column) or names.is_lower_better(column))
             )
         ):
             answers[label] = answer

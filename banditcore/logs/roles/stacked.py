@@ -148,7 +148,7 @@ def _values_and_keys(columns: Columns, measure: str) -> tuple[list[str], list[st
 
 def _compares(columns: Columns, name: str, others: list[str]) -> bool:
     """Whether it is their total, or the difference or relative change between two, as rounded."""
-    if re.search(names.SUM_LABEL, name):
+    if re.search(names.SUM_LABEL, name) or names.COMPARISON.fullmatch(name):
         return True
     own = columns.numbers(name)
     known = np.isfinite(own)

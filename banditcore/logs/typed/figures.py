@@ -16,6 +16,7 @@ _KIND_OF_SPREAD = re.compile(
     rf"(?i)[\s,(]*(?:\b(?:mean|avg|M)\b)?(?:{_PLUS_MINUS}|\s*\()(?:(sd|std)|sem?)\b\)*"
 )
 _SIZED = re.compile(rf"(?i)(.+?)[\s,(]+n ?= ?{_COUNT}\)?")
+_MARKS = {"score", "grade", "mark", "marks", "points", "rating"}
 _POWERS = {"k": 3, "K": 3, "M": 6}
 _USUAL_RATE = 0.05
 
@@ -31,6 +32,9 @@ def split_fractions(sheet: Sheet) -> None:
             [int(part.replace(",", "")) for part in found.groups()]
             for found in filter(None, map(_FRACTION.fullmatch, cells))
         ]
+        if len({whole for _, whole in pairs}) == 1 and _MARKS.intersection(names.words(name)):
+            sheet.write(name, [re.split("[ /]", cell)[0] for cell in cells])  # 4 out of 10 is 4
+            continue
         is_date = all(part <= 12 and (whole <= 31 or 1990 < whole < 2100) for part, whole in pairs)
         if len(pairs) < len(cells) or is_date or any(part > whole for part, whole in pairs):
             continue

@@ -17,10 +17,6 @@ _STATISTIC = re.compile(
     r"|ci|cv|iqr|mean|median|average|avg)\b"
 )
 _FILLER = re.compile(r"(?i)\b(day|week|daily|weekly|standard|dev|err|error)\b|[\W\d]")
-_COMPARISON = re.compile(
-    r"(?i)(%|abs\w*|rel\w*|stat\w*|\W)*((up)?lift|diff(erence)?|improvement|p.?value|significance"
-    r"|winner)\W*(\(.*\)|pp|vs\b.*)?"
-)
 _PROSE = re.compile(r"[^\W\d]{2}.*[ :].*\w|\(\d+ rows?\)")
 
 
@@ -73,7 +69,7 @@ class _Body:
             (text,) = labels.values()
             if (":" in text and _PROSE.search(text)) or is_set_off or len(text.split()) > 4:
                 return NOTE_REASON
-        if any(map(_COMPARISON.fullmatch, labels.values())):
+        if any(map(names.COMPARISON.fullmatch, labels.values())):
             return TOTALS_REASON
         words = [name for name, text in labels.items() if not re.search(r"\d(?!\d*%)", text)]
         # A word stands where every row above has a number, a date or a numbered id.

@@ -137,8 +137,12 @@ class LogOptions:
     )
 
     encoding: str | None = _option("text", "the text's encoding, if not UTF-8", metavar="NAME")
-    sheet: str | None = _option("text", "the worksheet that holds the log", metavar="NAME")
-    table: str | None = _option("text", "the SQLite table that holds the log", metavar="NAME")
+    sheet: str | Sequence[str] | None = _option(
+        "texts", "a worksheet that holds the log", metavar="NAME"
+    )
+    table: str | Sequence[str] | None = _option(
+        "texts", "an SQLite table that holds the log", metavar="NAME"
+    )
     join: object = _option("file", "a second log, which holds the rewards", metavar="FILE")
     on: str | None = _option("text", "the id that joins a reward to its pull", metavar="COLUMN")
     window: str | None = _option(
@@ -169,7 +173,7 @@ class LogOptions:
         if twice := [column for column in named if named.count(column) > 1]:
             raise InputError(Message(f"“{twice[0]}” is named twice for ", Option("guardrail"), "."))
         for option in fields(self):
-            if option.metadata["kind"] == "column" or option.name in ("sheet", "table"):
+            if option.metadata["kind"] == "column":
                 self._check_single(option.name)
             choices = option.metadata.get("choices")
             if choices and getattr(self, option.name) not in (None, *choices):
@@ -179,8 +183,7 @@ class LogOptions:
         if not isinstance(getattr(self, name), list | tuple):
             return
         if len(columns := self.each(name)) > 1:
-            one = "column" if name in COLUMN_OPTIONS else "name, or * for all"
-            cause = Message(Option(name), f" takes one {one}, and was given {listed(columns)}.")
+            cause = Message(Option(name), f" takes one column, and was given {listed(columns)}.")
             if name in ("reward", "successes", "rate"):
                 cause += Message(" Name the others with ", Option("guardrail"), ".")
             raise InputError(cause)

@@ -1,6 +1,7 @@
 """Recognises a file's format from its content, never from its name."""
 
 import re
+from collections.abc import Collection
 
 from banditcore.errors import InputError
 from banditcore.logs.formats.columnar import ParquetTable
@@ -41,11 +42,11 @@ _NO_TABLES = {
 }
 
 
-def open_file(file: LogFile, sheet: str | None) -> tuple[dict[str, Table], str]:
+def open_file(file: LogFile, sheets: Collection[str]) -> tuple[dict[str, Table], str]:
     """The file's tables by title, and the option that picks one where there can be several."""
     magic = file.magic()
     if magic.startswith(ZIP):
-        return sheets_of(file.seekable(), sheet), "sheet"
+        return sheets_of(file.seekable(), sheets), "sheet"
     if magic.startswith(b"SQLite format 3"):
         return tables_of(file.seekable()), "table"
     if magic.startswith(b"PAR1"):

@@ -40,14 +40,14 @@ _FORMULA_CELL = re.compile(
 _UNCALCULATED = "\ue000"  # with its address, this stands for a formula that has no stored value
 
 
-def sheets_of(file: LogFile, named: str | None) -> dict[str, Table]:
+def sheets_of(file: LogFile, named: Collection[str]) -> dict[str, Table]:
     """Each sheet that is not empty. A hidden one counts only when it is named."""
     try:
         book = CalamineWorkbook.from_filelike(_prepared(file))
         titles = [
             sheet.name
             for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible or sheet.name == named
+            if sheet.visible == SheetVisibleEnum.Visible or sheet.name in named
         ]
         sheets = (book.get_sheet_by_name(title, load_merged_cells=True) for title in titles)
         tables = {sheet.name: SheetTable(sheet, file.name) for sheet in sheets if sheet.height}

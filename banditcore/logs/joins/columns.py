@@ -90,36 +90,41 @@ def split_by_kind(
     kinds = {_kind(table): table for table in tables}
     if len(kinds) != 2:
         return None
-    # Decisions name an arm and no reward.
-    rank = {
-        columns: _has_few_arms(table, options) - has_measure(table, options)
-        for columns, table in kinds.items()
-    }
-    if len(set(rank.values())) == 1:  # a reward's `target_id` may be its decision's id
-        rank = {
-            columns: has_only_costs(table, options)
-            - 2 * _never_repeats(table, arm_column(table, options))
-            for columns, table in kinds.items()
-        }
-    if not any(_has_few_arms(table, options) or has_measure(table, options) for table in tables):
-        rank = {
-            columns: has_labels(table) + any(map(has_arm_labels, table.sample.columns.values()))
-            for columns, table in kinds.items()
-        }
-    first, second = sorted(kinds, key=rank.__getitem__, reverse=True)
-    decisions, rewards = kinds[first], kinds[second]
-    if rank[first] == rank[second]:
+    ranked = _decisions_first(list(kinds.values()), options)
+    if ranked is None:
         return None
+    decisions, rewards = ranked
     # Decisions may have a measure of their own, such as a cost, beside rewards that name no arm.
-    is_pair = has_only_costs(decisions, options) or _looks_like_rewards(rewards, options)
+    is_pair = has_only_costs(decisions, options) or looks_like_rewards(rewards, options)
     if has_measure(decisions, options) and (has_arm(rewards, options) or not is_pair):
         return None
     if not (options.on or key_choices(decisions, rewards)):
         return None
     if has_arm(rewards, options) and decisions.find_late_columns():
         return split_by_kind(tables, options)  # a part whose rewards merely start late
-    of_decisions = [table for table in tables if _kind(table) == first]
+    of_decisions = [table for table in tables if _kind(table) == _kind(decisions)]
     return of_decisions, [table for table in tables if table not in of_decisions]
+
+
+def _decisions_first(pair: list[Table], options: LogOptions) -> list[Table] | None:
+    """By the first sign that tells the two apart."""
+    has_arms = any(_has_few_arms(table, options) for table in pair)
+    is_bare = not (has_arms or any(has_measure(table, options) for table in pair))
+
+    def signs(table: Table) -> tuple[int, ...]:
+        arm = arm_column(table, options)
+        return (
+            bool(options.arm and arm),
+            not (has_arms or _OF_THE_REWARD.search(table.name)),
+            # Decisions name an arm and no reward.
+            _has_few_arms(table, options) - has_measure(table, options),
+            is_bare and has_labels(table) + any(map(has_arm_labels, table.sample.columns.values())),
+            # A reward's `target_id` may be its decision's id.
+            has_only_costs(table, options) - 2 * _never_repeats(table, arm),
+        )
+
+    first, second = map(signs, pair)
+    return None if first == second else pair if first > second else pair[::-1]
 
 
 def _has_few_arms(table: Table, options: LogOptions) -> bool:
@@ -142,7 +147,7 @@ def has_only_costs(table: Table, options: LogOptions) -> bool:
     return bool(measures) and not is_named and all(map(names.is_lower_better, measures))
 
 
-def _looks_like_rewards(table: Table, options: LogOptions) -> bool:
+def looks_like_rewards(table: Table, options: LogOptions) -> bool:
     return has_measure(table, options) or any(
         map(_OF_THE_REWARD.search, [table.name, *table.columns])
     )
@@ -304,7 +309,7 @@ def choose_reward(rewards: Table, used: set[str], options: LogOptions) -> Reward
         return Reward(known[0], known[0])
     # A list of users has ids too, and is no list of successes.
     is_meant = options.join is not None or any(map(is_event_id, used))
-    is_meant |= _looks_like_rewards(rewards, options)
+    is_meant |= looks_like_rewards(rewards, options)
     if is_meant and not (kinds or known or numeric):
         return Reward("reward")
     refunds = list(filter(_PAID_BACK.search, kinds))

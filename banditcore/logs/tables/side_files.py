@@ -8,7 +8,13 @@ from typing import Any
 from banditcore.errors import InputError
 from banditcore.logs import names
 from banditcore.logs.cells.numbers import as_text, distinct
-from banditcore.logs.joins.columns import arm_column, has_arm, has_measure, key_choices
+from banditcore.logs.joins.columns import (
+    arm_column,
+    has_arm,
+    has_measure,
+    key_choices,
+    looks_like_rewards,
+)
 from banditcore.logs.options import LogOptions
 from banditcore.logs.tables.table import NotALog, Table
 
@@ -70,7 +76,8 @@ def _goes_with(table: Table, log: Table, options: LogOptions) -> bool:
         and len(own) == len(usual)
         and any(re.fullmatch(r"[\d.]+_*", name) for name in table.columns)
     )
-    return is_headless or (not has_arm(log, options) and bool(key_choices(table, log)))
+    may_join = not has_arm(log, options) or looks_like_rewards(table, options)
+    return is_headless or (may_join and bool(key_choices(table, log)))
 
 
 def copies(tables: list[Table]) -> dict[Table, Table]:

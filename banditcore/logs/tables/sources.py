@@ -203,7 +203,7 @@ class _Opener:
         return [table for table in tables if table not in sides]
 
     def _of_file(self, file: LogFile) -> list[Table]:
-        tables, option = open_file(file, self.options.sheet)
+        tables, option = open_file(file, self.options.each("sheet"))
         if not tables:
             raise EmptyFile(f"{file.name} is empty.")
         drops_footer = self.options.totals_row != ""
@@ -228,17 +228,19 @@ class _Opener:
         filled = {title: table for title, table in tables.items() if _has_rows(table)} or tables
         if self.decisions:
             return self._titles_of_rewards(filled, self.decisions, file)
-        named = getattr(self.options, option)
-        if named not in (None, _EVERY_TITLE):
-            if named in tables:
-                return [named]
-            raise InputError(f"{file} has no {option} “{named}”. It has {_listed(list(tables))}.")
+        named = self.options.each(option)
+        if named and _EVERY_TITLE not in named:
+            for title in named:
+                if title not in tables:
+                    listing = _listed(list(tables))
+                    raise InputError(f"{file} has no {option} “{title}”. It has {listing}.")
+            return named
         titles = self._likeliest(filled)
         # A sheet of notes shares no heading with the sheets that are arms or parts.
         uses = Counter(names.plain(name) for title in titles for name in filled[title].columns)
         alike = [t for t in titles if any(uses[names.plain(n)] > 1 for n in filled[t].columns)]
         parts = alike if len(alike) > 1 else titles
-        if self.options.file_arms or named == _EVERY_TITLE:
+        if self.options.file_arms or named:
             return parts
         if len(titles) == 1:
             return titles
@@ -250,9 +252,12 @@ class _Opener:
             each_an_arm: Answers = {f"each {option} is an arm": {"file_arms": True}}
             is_likelier = all(has_measure(filled[title], self.options) for title in titles)
             answers = each_an_arm | answers if is_likelier else answers | each_an_arm
-        if len({tuple(filled[title].columns) for title in parts}) == 1:
-            which = "all of them" if parts == titles else _listed(parts)
-            answers[f"{which}, as parts of one log"] = {option: _EVERY_TITLE}
+        for header in dict.fromkeys(tuple(filled[title].columns) for title in titles):
+            same = [title for title in titles if tuple(filled[title].columns) == header]
+            if same == titles:
+                answers["all of them, as parts of one log"] = {option: _EVERY_TITLE}
+            elif len(same) > 1:
+                answers[f"{_listed(same)}, as parts of one log"] = {option: same}
         raise Question(f"Which {option} of {file} holds the log?", answers)
 
     def _likeliest(self, tables: dict[str, Table]) -> list[str]:

@@ -426,7 +426,41 @@ def test_sheets_that_are_parts_of_one_log_beside_a_codebook(tmp_path, totals):
             pd.DataFrame(rows).to_excel(book, sheet_name=site, index=False)
         codes = {"Variable": ["Arm", "Infected"], "Meaning": ["Preparation", "By day 30"]}
         pd.DataFrame(codes).to_excel(book, sheet_name="Codebook", index=False)
-    assert {"sheet": "*"} in answers(path)
-    assert totals(bc.read_log(path, sheet="*", reward="Infected")) == {"A": (20, 5), "B": (20, 5)}
-    with pytest.raises(bc.InputError, match="takes one name"):
-        bc.read_log(path, sheet=["York", "Hull"])
+    assert {"sheet": ["York", "Hull"]} in answers(path)
+    for sheet in ("*", ["York", "Hull"]):
+        history = bc.read_log(path, sheet=sheet, reward="Infected")
+        assert totals(history) == {"A": (20, 5), "B": (20, 5)}
+
+
+@pytest.mark.parametrize("heading", ["STOP replies", "accidental_clicks", "Disputed orders"])
+def test_an_unknown_word_may_turn_a_good_one_round(heading):
+    log = pd.DataFrame({"variant": ["A", "B"], "delivered": [2992, 3046], heading: [19, 40]})
+    assert {each.get("goal") for each in answers(log)} == {"maximize", "minimize"}
+
+
+def test_marks_out_of_ten_are_amounts(read, totals):
+    rows = "".join(f"{'AB'[n % 2]},{4 + n % 4} / 10\n" for n in range(40))
+    history = read(f"variant,Score\n{rows}", reward="Score")
+    assert history.is_amount
+    assert totals(history) == {"A": (20, 100), "B": (20, 120)}
+
+
+def test_a_column_of_lifts_in_rates_is_no_arm(read, totals):
+    log = "Metric,Original,New,Uplift\nVisitors,1820,1933,\nPurchases,61,74,14.2%\n"
+    log += "Clicks,200,230,8.3%\n"
+    history = read(log, pulls="Visitors", successes="Purchases")
+    assert totals(history) == {"Original": (1820, 61), "New": (1933, 74)}
+
+
+def test_decisions_with_an_amount_are_joined_to_their_outcomes(tmp_path, totals):
+    ids = {"payment_id": [f"p{n}" for n in range(60)]}
+    files = [tmp_path / "outcomes.csv", tmp_path / "routing.csv"]
+    pd.DataFrame(ids | {"status": ["authorized"] * 40 + ["declined"] * 20}).to_csv(
+        files[0], index=False
+    )
+    routed = {"gateway": ["x", "y"] * 30, "amount": np.arange(60) + 0.5}
+    pd.DataFrame(ids | routed).to_csv(files[1], index=False)
+    for options in ({}, {"arm": "gateway"}):
+        assert {"reward": "status=authorized"} in answers(files, **options)
+    history = bc.read_log(tmp_path, arm="gateway", reward="status=authorized")
+    assert totals(history) == {"x": (30, 20), "y": (30, 20)}

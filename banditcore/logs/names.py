@@ -123,7 +123,7 @@ _LOWER_IS_BETTER = re.compile(
     r"|duration|elapsed|(response|load|run|processing) ?time)\b"
 )
 _HIGHER_IS_BETTER = re.compile(
-    r"\b(reward\w*|payoffs?|success\w*|wins?|won|click\w*|conver\w+|purchas\w+|sign ?ups?|signed"
+    r"\b(reward\w*|payoffs?|success\w*|wins?|won|click\w*|conv(er\w+)?|purchas\w+|sign ?ups?|signed"
     r"|opens?|opened|orders?|transactions?|installs?|installed|subscri\w+|retained|retention"
     r"|likes?|liked|revenue|profit|sales|gmv|earnings|ctr|cvr|arpu|aov|accuracy|correct|solved"
     r"|leads|bookings?|booked|activat(ed|ions?)|registrations?|replies|replied|downloads?"
@@ -325,7 +325,7 @@ def is_test_name(column: str) -> bool:
 
 def marks_rows(column: str) -> bool:
     """Whether the name is of a flag or a stage by which rows are often left out."""
-    return bool(_FLAGS.search(" ".join(words(column.rpartition(".")[2] or column))))
+    return bool(_FLAGS.search(_last_field(column)))
 
 
 def marks_outsiders(column: str) -> bool:
@@ -438,16 +438,21 @@ def lists_metrics(column: str) -> bool:
     return column == TITLE_COLUMN or not marks.isdisjoint(words(column))
 
 
+def _last_field(column: str) -> str:
+    """The words of `clicks` in `stats.clicks`. A full stop before a space only shortens a word."""
+    return " ".join(words(re.split(r"\.(?=\S)", column)[-1]))
+
+
 def is_higher_better(column: str) -> bool:
     """Whether the name says so. Any other outcome may be one to avoid."""
-    text = " ".join(words(column.rpartition(".")[2] or column))
+    text = _last_field(column)
     is_reversed = is_lower_better(column) or _REVERSALS.search(text) or is_duration(column)
     return bool(_HIGHER_IS_BETTER.search(text)) and not is_reversed
 
 
 def is_surely_a_gain(column: str) -> bool:
     """Any word that we do not know may turn a good one round, as in `STOP replies`."""
-    rest = _HIGHER_IS_BETTER.sub("", " ".join(words(column.rpartition(".")[2] or column)))
+    rest = _HIGHER_IS_BETTER.sub("", _last_field(column))
     return is_higher_better(column) and all(
         word in _STATISTICS or _NEUTRAL.fullmatch(word) or is_known(word) or is_known(f"{word}s")
         for word in rest.split()

@@ -216,7 +216,7 @@ def _keys_by_value(decisions: Table, rewards: Table) -> list[Key]:
             for name in table.columns[:25]
             if _never_repeats(table, name)
             and (_ID.search(name) or not names.is_known(name) or names.tiers("unit", [name]))
-            and not clock_of(cells[name], False)
+            and (holds_numbers(table, name) or not clock_of(cells[name], False))
         }
 
     of_rewards, found = labels(rewards), []
@@ -224,6 +224,7 @@ def _keys_by_value(decisions: Table, rewards: Table) -> list[Key]:
         is_text = not holds_numbers(decisions, one)
         for other, others in of_rewards.items():
             is_alike = names.plain(one) == names.plain(other) and all(map(str.isdigit, values))
+            is_alike &= not _TIME.search(one)
             if (is_text or is_alike) and len(values & others) > min(len(values), len(others)) / 4:
                 found.append(Key(one, other))
     return found

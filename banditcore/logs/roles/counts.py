@@ -325,7 +325,9 @@ def _outcome_question(columns: Columns) -> InputError:
             means += [Outcome("rate", name)] if is_share else []
         elif values.min() >= 0 and not (columns.numbers(name) > columns.counts(pulls)).any():
             # A sum with fractions is of money or points, whose spread no count gives.
-            counted += [Outcome("successes", name)] * columns.is_count(name)
+            counted += [Outcome("successes", name)] * (
+                columns.is_count(name) and not names.has_unit(name)
+            )
     answers = _answers(counted + means)
     for name in columns.unknown if "pulls" not in columns.given else ():
         keys = columns.keys("group", "arm", "segment", "time", "step")

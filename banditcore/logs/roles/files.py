@@ -18,6 +18,7 @@ from banditcore.logs.tables.table import NotALog, Table
 from banditcore.text.options import Message, Option
 
 _COLUMN = "file or sheet"
+_NUMBER = re.compile(r"(\.log)?\.\d+$|\d+")  # as in part-2, or a rotated access.log.2
 _EACH_AN_ARM: Answers = {"each file or sheet is an arm": {"file_arms": True}}
 
 
@@ -26,6 +27,8 @@ def choose_layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
         layouts = _layouts(tables, options)
     except Question as question:
         raise in_both_directions(question, options) from None
+    except InputError as error:
+        raise _with_other_columns(error, tables) from None
     _check_alike(tables, layouts)
     used = [each.column for layout in layouts for each in layout.conditions]
     for text in options.each("where"):
@@ -36,15 +39,33 @@ def choose_layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
     return layouts
 
 
+def _with_other_columns(error: InputError, tables: list[Table]) -> InputError:
+    """Files that each lack some of the other's columns are seldom parts of one log."""
+    first = set(map(names.plain, tables[0].columns))
+    for table in tables[1:]:
+        if (own := set(map(names.plain, table.columns))) - first and first - own:
+            return InputError(
+                Message(
+                    f"{tables[0].name} and {table.name} have different columns. If one holds "
+                    "decisions and the other their rewards, name the id that they share with ",
+                    Option("on"),
+                    ". If they hold different counts of the same arms, put those side by side in "
+                    "one table. Read as parts of one log, they fail: ",
+                    error.message,
+                )
+            )
+    return error
+
+
 def _layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
     if options.file_arms:
         labelled = zip(tables, _arm_names(tables), strict=True)
         return [_as_an_arm(table, label, options) for table, label in labelled]
     may_be_arms = len(tables) > 1 and options.file_arms is None and options.arm is None
-    if not may_be_arms or any(names.tiers("arm", table.columns) for table in tables):
+    if not may_be_arms or any(map(_names_its_arms, tables)):
         return [choose_layout(table, options) for table in tables]
     asked = f"No column of {tables[0].name} has a usual name for the arm. What are the arms?"
-    are_numbered = len({re.sub(r"\d+", "#", label) for label in _arm_names(tables)}) == 1
+    are_numbered = len({_NUMBER.sub("", label) for label in _arm_names(tables)}) == 1
     try:
         layouts = [choose_layout(table, options) for table in tables]
     except NotALog:
@@ -58,6 +79,12 @@ def _layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
     if layouts[0].view or are_numbered or has_arm_labels(tables[0].sample.columns[column]):
         return layouts
     raise Question(asked, {column: {"arm": column}} | _EACH_AN_ARM)
+
+
+def _names_its_arms(table: Table) -> bool:
+    """A `label` or a `name` may be of anything, such as the page that a load test asked for."""
+    named = (name for tier in names.tiers("arm", table.columns) for name in tier)
+    return any(names.plain(name) not in ("label", "name", "key") for name in named)
 
 
 def _arm_names(tables: list[Table]) -> list[str]:

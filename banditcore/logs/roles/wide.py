@@ -20,7 +20,7 @@ from banditcore.text.names import listed
 
 _SAMPLE_CELLS = 40_000
 _MAX_SETS = 100  # of arms that the names may hold
-_SEPARATOR = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z0-9])")
+_SEPARATOR = re.compile(r"(?!(?<=\d)\.\d)[\W_]+|(?<=[a-z])(?=[A-Z0-9])")
 _SHORT_NAMES = {"c": "control", "t": "treatment"}
 
 
@@ -56,7 +56,7 @@ def column_per_arm(columns: list[str]) -> Grid:
 def _halves(column: str) -> Iterator[tuple[str, str]]:
     """Each way to read a name as a measure and an arm."""
     for mark in _SEPARATOR.finditer(column):
-        first, last = column[: mark.start()], column[mark.end() :].rstrip(")]")
+        first, last = column[: mark.start()], column[mark.end() :].rstrip(')]}"')
         if first and last:
             yield from ((first, last), (last, first))
 

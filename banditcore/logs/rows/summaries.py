@@ -206,8 +206,8 @@ def _matching(counts: _Counts, pattern: Integers, is_marked: Flags) -> Flags:
     for bits in np.unique(pattern[is_marked]).tolist():
         rows = is_marked & (pattern == bits)
         fixed = [key for place, key in enumerate(counts.keys) if not bits >> place & 1]
-        # A label in another column may stand beside a date that means nothing.
-        for loose in ("", "time") if (rows & counts.says_sum).any() else ("",):
+        # A total's date may mean nothing, or be the first of the days that it covers.
+        for loose in ("", "time") if (rows & (counts.says_sum | counts.is_lost)).any() else ("",):
             shared = [key.codes for key in fixed if key.role != loose]
             for sums, parts in _parts_of(counts, shared, ~is_marked, is_marked):
                 own = counts.values[rows]

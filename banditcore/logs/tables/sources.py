@@ -258,6 +258,9 @@ class _Opener:
                 answers["all of them, as parts of one log"] = {option: _EVERY_TITLE}
             elif len(same) > 1:
                 answers[f"{_listed(same)}, as parts of one log"] = {option: same}
+                if not any(has_arm(filled[title], self.options) for title in same):
+                    as_arms = {option: same, "file_arms": True}
+                    answers = {f"{_listed(same)} are each an arm": as_arms} | answers
         raise Question(f"Which {option} of {file} holds the log?", answers)
 
     def _likeliest(self, tables: dict[str, Table]) -> list[str]:

@@ -464,3 +464,42 @@ def test_decisions_with_an_amount_are_joined_to_their_outcomes(tmp_path, totals)
         assert {"reward": "status=authorized"} in answers(files, **options)
     history = bc.read_log(tmp_path, arm="gateway", reward="status=authorized")
     assert totals(history) == {"x": (30, 20), "y": (30, 20)}
+
+
+def saved(folder, **frames):
+    for name, columns in frames.items():
+        pd.DataFrame(columns).to_csv(folder / f"{name}.csv", index=False)
+    return [folder / f"{name}.csv" for name in frames]
+
+
+def test_files_that_share_a_column_of_serial_numbers_are_joined(tmp_path, totals):
+    ids = {"hhid": range(11000, 11060)}
+    arms, results = {"treatment": ["call", "sms"] * 30}, {"vaccinated": [1] * 20 + [0] * 40}
+    files = saved(tmp_path, endline=ids | results, plan=ids | arms)
+    history = bc.read_log(files, **answers(files, reward="vaccinated")[0], reward="vaccinated")
+    assert totals(history) == {"call": (30, 10), "sms": (30, 10)}
+
+
+def test_files_of_different_counts_are_refused_for_that(tmp_path):
+    keys = {"Date": ["2025-09-01"] * 2, "Variant": ["A", "B"]}
+    files = saved(
+        tmp_path, traffic=keys | {"Sessions": [825, 792]}, leads=keys | {"Leads": [24, 13]}
+    )
+    with pytest.raises(bc.InputError, match="side by side in one table"):
+        bc.read_log(files)
+
+
+def test_files_may_be_the_arms_beside_a_column_of_labels(tmp_path):
+    run = {"label": ["GET /cart", "GET /home"] * 20, "success": [1, 1, 1, 0] * 10}
+    assert {"file_arms": True} in answers(saved(tmp_path, baseline=run, pooled=run))
+
+
+def test_a_version_in_a_heading_stays_whole(read, totals):
+    log = "views_v1.41,views_v1.42,clicks_v1.41,clicks_v1.42\n900,910,52,19\n"
+    assert totals(read(log)) == {"v1.41": (900, 52), "v1.42": (910, 19)}
+
+
+def test_a_total_with_no_arm_may_carry_the_first_date(read):
+    days = "".join(f"2025-09-0{day},{arm},{900 + day},{day}\n" for day in (1, 2, 3) for arm in "AB")
+    history = read(f"date,variant,views,clicks\n2025-09-01,,5412,12\n{days}", cumulative=False)
+    assert not bc.analyze(history).faults

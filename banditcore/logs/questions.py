@@ -101,22 +101,22 @@ class _Trials:
         return self.results.get(key)
 
     def ending(self, settings: Settings, depth: int = 0) -> History | InputError | None:
-        """The first reading that further answers reach, or else the first refusal."""
+        """The first sound reading that further answers reach, or else what the first meets."""
         result = self.attempt(settings)
         if not isinstance(result, Question):
             return result
         if depth == _MAX_QUESTIONS:
             return None
-        refusal = None
+        failure = None
         onward = [answer for answer in result.answers.values() if _goes_on(settings, answer)]
         if not onward:
             return _Loop(result.question)
         for answer in onward:
             ending = self.ending(settings | answer, depth + 1)
-            if not isinstance(ending, InputError):
+            if not (isinstance(ending, InputError) or _is_absurd(ending)):
                 return ending
-            refusal = refusal or ending
-        return refusal
+            failure = failure or ending
+        return failure
 
     def tried(self, question: Question, settings: Settings) -> InputError:
         endings = {

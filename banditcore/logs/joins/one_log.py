@@ -8,7 +8,7 @@ import numpy as np
 
 from banditcore.arrays import Flags
 from banditcore.logs import names
-from banditcore.logs.cells.numbers import distinct, is_missing, tidied
+from banditcore.logs.cells.numbers import distinct, is_missing, is_text, tidied
 from banditcore.logs.joins.columns import EVERY_ROW, arm_column, find_column, key_choices
 from banditcore.logs.options import LogOptions
 from banditcore.logs.roles.event_types import event_types
@@ -20,17 +20,22 @@ def split_by_event(
 ) -> tuple[list[Table], list[Table], LogOptions] | None:
     """The pulls, the successes, and the options to join them with."""
     first = tables[0]
-    arm, kinds = arm_column(first, options), names.candidates("kind", first.columns)
-    if not (arm and kinds) or any(kinds[0] not in table.columns for table in tables):
+    if not (arm := arm_column(first, options)):
+        return None
+    is_armless = is_missing(first.sample.columns[arm])
+    kinds = names.candidates("kind", first.columns) or _types_by_value(first, is_armless, options)
+    if not kinds or any(kinds[0] not in table.columns for table in tables):
         return None
     types = event_types(first.sample.columns[kinds[0]], options)
-    is_armless = is_missing(first.sample.columns[arm])
-    if not types.success.any() or not is_armless[types.success].all():
+    is_result = types.success | types.outcome
+    if not is_result.any() or not is_armless[is_result].all():
         return None
+    results = tidied(distinct(first.sample.columns[kinds[0]].filter(is_result))[0])
+    results = set(results.to_pylist()) - {""}
     # Where several types could count, the reader asks first.
-    if len(types.decision_types) != 1 or len(types.success_types) != 1 or types.outcome.any():
+    if len(types.decision_types) != 1 or len(results) != 1:
         return None
-    (success,) = types.success_types
+    (success,) = results
     pulls: list[Table] = [_OfType(table, kinds[0], options, None) for table in tables]
     successes: list[Table] = [_OfType(table, kinds[0], options, success) for table in tables]
     if not all(set(each.columns) - {kinds[0]} for each in (*pulls, *successes)):
@@ -40,10 +45,21 @@ def split_by_event(
     visitors = [find_column(first, options.unit), *names.candidates("unit", shared)]
     if not (key := options.on or next(filter(None, visitors + shared[: len(shared) == 1]), None)):
         return None
-    has_values = names.candidates("reward", _filled(first.sample, types.success))
+    has_values = names.candidates("reward", _filled(first.sample, is_result))
     reward = options.reward or (None if has_values else EVERY_ROW)
     joining = replace(options, on=key, reward=reward, pull_event=None, success_event=None)
     return pulls, successes, joining
+
+
+def _types_by_value(table: Table, is_armless: Flags, options: LogOptions) -> list[str]:
+    """Columns, such as a service's `msg`, that call just the rows with an arm decisions."""
+    if not is_armless.any():
+        return []
+    return [
+        name
+        for name, cells in table.sample.columns.items()
+        if is_text(cells) and np.array_equal(event_types(cells, options).decision, ~is_armless)
+    ]
 
 
 def successes_in(table: Table) -> "_OfType | None":
@@ -67,8 +83,9 @@ class _OfType(WrappedTable):
         sample = self._own(self.inner.columns, self._head)
         types = event_types(sample.columns[self.kind], self.options)
         filled = _filled(sample, np.ones(len(sample.lines), bool))
+        is_result = types.success | types.outcome
         # None of these is the reward.
-        self.of_other_types = {self.kind, *set(filled).difference(_filled(sample, types.success))}
+        self.of_other_types = {self.kind, *set(filled).difference(_filled(sample, is_result))}
         kept = (name for name in filled if self.success or name != self.kind)
         return replace(sample, columns={name: sample.columns[name] for name in kept})
 

@@ -277,8 +277,13 @@ def _check_for_a_log(columns: Columns) -> None:
             raise
         in_names: Answers = {"none: the arms are side by side": {"wide": True}}
         if not (grid or columns.options.goal):
-            less = {"wide": True, "goal": "minimize"}
-            in_names["none: the arms are side by side, and less is better"] = less
+            in_names = {
+                "none: the arms are side by side, and more is better": {"wide": True},
+                "none: the arms are side by side, and less is better": {
+                    "wide": True,
+                    "goal": "minimize",
+                },
+            }
         is_likelier = all(map(columns.is_numeric, columns.unknown))
         named = {
             label: answer

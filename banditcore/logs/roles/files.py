@@ -71,7 +71,7 @@ def _layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
     except NotALog:
         raise Question(asked, _EACH_AN_ARM) from None
     except Question as question:
-        if not any("arm" in answer for answer in question.answers.values()):
+        if not any(answer.keys() & {"arm", "wide"} for answer in question.answers.values()):
             raise
         parts = question.answers if are_numbered else {}  # of one log, likelier than arms
         raise Question(asked, parts | _EACH_AN_ARM | question.answers) from None

@@ -19,6 +19,7 @@ Kind = Literal["states", "events", "counts"]
 
 _MAX_PAIRED = 6  # unknown columns that are offered two at a time
 _MIN_FLAGS = 30  # rows; over fewer, a count of successes may never pass 1
+_MIN_REPLICATES = 3
 _RESULT = re.compile("(?i)outcome|result|status|response|verdict")
 
 
@@ -239,6 +240,12 @@ def unnamed_measures(columns: Columns) -> Answers:
     if are_single:
         varied = [name for name in shares + offered if np.ptp(columns.finite(name))]
         answers |= {name: {"reward": name} for name in varied}
+    elif columns.rows >= _MIN_REPLICATES * columns.cardinality(*columns.keys("group", "arm")):
+        # Fractions are no counts, and several to an arm are likely to be single measurements.
+        measured = (
+            name for name in offered if columns.cardinality(name) > 1 and not columns.is_whole(name)
+        )
+        answers |= {name: {"reward": name} for name in measured if not names.is_rate(name)}
     for pulls in counts[:_MAX_PAIRED]:
         for name in [name for name in counts + few_rows if name != pulls][:_MAX_PAIRED]:
             if not (columns.numbers(name) > columns.numbers(pulls)).any():

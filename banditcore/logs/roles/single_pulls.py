@@ -207,6 +207,8 @@ def _frequencies(columns: Columns, reward: str) -> list[str]:
     counts = [name for name in counts if columns.finite(name).max() > 1]
     if not counts or (values := columns.cardinality(reward)) < 2:
         return []
+    if values > max(_MAX_STATUSES, columns.rows / 2):  # measurements, which seldom repeat anyway
+        return []
     keys = [name for name in list(columns.cells)[:MAX_EXAMINED] if name not in (reward, *counts)]
     keys = [columns["arm"], *(name for name in keys if columns.cardinality(name) < columns.rows)]
     is_full = columns.rows >= _LEAST_FULL * columns.cardinality(*keys) * values

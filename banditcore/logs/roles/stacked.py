@@ -114,7 +114,7 @@ def with_rows_as_measures(error: InputError, table: Table, options: LogOptions) 
             if not (np.nan_to_num(numbers[:, kinds == kind]) % 1).any()
         }
         for whole, part in permutations(sorted(sizes, key=lambda kind: -sizes[kind].sum()), 2):
-            if (sizes[part] < sizes[whole]).all():
+            if (sizes[part] < sizes[whole]).all() and not names.is_money(whole):
                 answers[f"{part} among {whole}"] = {"pulls": whole, "successes": part}
         for wins, losses in permutations(sizes, 2) if len(sizes) == 2 else ():
             answers[f"{wins} successes, {losses} failures"] = {

@@ -503,3 +503,23 @@ def test_a_total_with_no_arm_may_carry_the_first_date(read):
     days = "".join(f"2025-09-0{day},{arm},{900 + day},{day}\n" for day in (1, 2, 3) for arm in "AB")
     history = read(f"date,variant,views,clicks\n2025-09-01,,5412,12\n{days}", cumulative=False)
     assert not bc.analyze(history).faults
+
+
+def test_a_service_log_whose_rewards_name_no_arm(totals):
+    served = [("arm selected", "AB"[n % 2], f"t{n}", None) for n in range(60)]
+    earned = [("reward received", None, f"t{n}", int(n < 9)) for n in range(60)]
+    log = pd.DataFrame(served + earned, columns=["msg", "arm", "trace_id", "reward"])
+    assert totals(bc.read_log(log)) == {"A": (30, 5), "B": (30, 4)}
+
+
+def test_a_few_measurements_an_arm_are_offered_before_counts():
+    rows = [("AB"[n % 2], n // 2, 3600 + 7 * n, 0.41 + n / 100) for n in range(20)]
+    log = pd.DataFrame(rows, columns=["variant", "seed", "Runtime", "val/loss"])
+    assert answers(log)[0] == {"reward": "val/loss"}
+
+
+def test_files_whose_columns_could_be_arms_may_each_be_an_arm(tmp_path):
+    run = {"episode_score": np.arange(40) * 1.5, "episode_length": np.arange(40) + 500}
+    assert {"file_arms": True} in answers(
+        saved(tmp_path, ppo=run, sac=run | {"episode_score": 2.5})
+    )

@@ -17,6 +17,7 @@ _FLATTENED_LEVELS = 3
 _SETTINGS = ("prior", "priors", "config", "settings", "defaults")
 _DETAILS = ("state", "stats", "posterior", "params")
 _HISTORIES = re.compile("histor|state|snapshot|traject|update|timeline|series|event|log|rewards")
+_LONG_LIST = 30
 _PAIR = ("item 1", "item 2")
 
 
@@ -65,8 +66,7 @@ def nested_records(root: Any) -> list[tuple[Record, Record]]:
     The keys above an entry name its arm and group, and fields beside them, such as a time, pass
     down to it.
     """
-    entries = list(_walk(root, (), {}, strict=True)) or list(_walk(root, (), {}, strict=False))
-    entries = _without_past_rewards(entries)
+    entries = _without_past_rewards(_entries(root))
     depths = Counter(len(entry.path) for entry in entries)
     depth = max(depths, key=lambda depth: (depths[depth], depth), default=0)
     main = [entry for entry in entries if len(entry.path) == depth]
@@ -86,6 +86,17 @@ def nested_records(root: Any) -> list[tuple[Record, Record]]:
         )
         for entry in entries
     ]
+
+
+def _entries(root: Any) -> list[_Entry]:
+    """Those with fields that we know, unless they stand alone around a long list of rows."""
+    known = list(_walk(root, (), {}, strict=True))
+    if len({len(entry.path) for entry in known}) < len(known):
+        return known
+    others = list(_walk(root, (), {}, strict=False))
+    rows = [entry for entry in others if any(isinstance(key, int) for key in entry.path)]
+    is_envelope = len(rows) >= _LONG_LIST and not any(_field("arm", e.fields) for e in known)
+    return rows if is_envelope else known or others
 
 
 def _is_summary(entry: _Entry) -> bool:
@@ -213,7 +224,7 @@ def _name_of(item: Any) -> str | None:
 
 
 def _walk(node: Any, path: tuple[str | int, ...], above: Record, strict: bool) -> Iterator[_Entry]:
-    """Without `strict`, any innermost object is an entry, whatever its fields are called."""
+    """Without `strict`, an innermost object or its holder is an entry, whatever its fields."""
     if isinstance(node, list):
         if not strict and node and all(type(item) in (int, float, bool) for item in node):
             yield from _entries_of_numbers(node, path, above)
@@ -229,7 +240,7 @@ def _walk(node: Any, path: tuple[str | int, ...], above: Record, strict: bool) -
         return
     holder, node = node, _with_values_unwrapped(node)
     own = scalars(node)
-    is_entry = names.describes_an_arm(tuple(own)) if strict else bool(own) and own == node
+    is_entry = names.describes_an_arm(tuple(own)) if strict else bool(own)
     inner = []
     if len(own) < len(node):
         is_item = bool(path) and isinstance(path[-1], int)

@@ -285,6 +285,7 @@ def _check_for_a_log(columns: Columns) -> None:
                 },
             }
         is_likelier = all(map(columns.is_numeric, columns.unknown))
+        is_likelier &= "group" not in map(names.plain, question.answers)
         named = {
             label: answer
             for label, answer in question.answers.items()

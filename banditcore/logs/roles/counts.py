@@ -337,8 +337,8 @@ def _outcome_question(columns: Columns) -> InputError:
             label = f"none: “{pulls}” counts the pulls with each {name}"
             answers = {label: {"weight": pulls, "reward": name}} | answers
     if answers:
-        question = f"Which column of {columns.name} gives the successes among “{pulls}”?"
-        return Question(question, answers)
+        what = "the mean reward over" if means and not counted else "the successes among"
+        return Question(f"Which column of {columns.name} gives {what} “{pulls}”?", answers)
     return NotALog(
         Message(
             f"{columns.name} counts pulls in “{pulls}”, but no column fits as their successes or "

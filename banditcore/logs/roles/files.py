@@ -7,9 +7,11 @@ from pathlib import PurePosixPath
 
 from banditcore.errors import InputError
 from banditcore.logs import names
+from banditcore.logs.cells.numbers import distinct
 from banditcore.logs.conditions import Condition, conditions_on
 from banditcore.logs.options import Answers, LogOptions, Question
 from banditcore.logs.roles import choose_layout
+from banditcore.logs.roles.columns import MAX_EXAMINED
 from banditcore.logs.roles.keys import has_arm_labels
 from banditcore.logs.roles.layout import Layout, View
 from banditcore.logs.roles.meaning import in_both_directions
@@ -69,12 +71,14 @@ def _layouts(tables: list[Table], options: LogOptions) -> list[Layout]:
     try:
         layouts = [choose_layout(table, options) for table in tables]
     except NotALog:
-        raise Question(asked, _EACH_AN_ARM) from None
+        raise Question(asked, _partitions(tables) | _EACH_AN_ARM) from None
     except Question as question:
         if not any(answer.keys() & {"arm", "wide"} for answer in question.answers.values()):
             raise
         parts = question.answers if are_numbered else {}  # of one log, likelier than arms
-        raise Question(asked, parts | _EACH_AN_ARM | question.answers) from None
+        raise Question(
+            asked, _partitions(tables) | parts | _EACH_AN_ARM | question.answers
+        ) from None
     column = layouts[0].roles["arm"]
     if layouts[0].view or are_numbered or has_arm_labels(tables[0].sample.columns[column]):
         return layouts
@@ -85,6 +89,21 @@ def _names_its_arms(table: Table) -> bool:
     """A `label` or a `name` may be of anything, such as the page that a load test asked for."""
     named = (name for tier in names.tiers("arm", table.columns) for name in tier)
     return any(names.plain(name) not in ("label", "name", "key") for name in named)
+
+
+def _partitions(tables: list[Table]) -> Answers:
+    """Columns with one word a file, which no single file shows to be the arm."""
+
+    def values(table: Table, name: str) -> set[str]:
+        return set(distinct(table.sample.columns[name])[0].to_pylist()) - {""}
+
+    return {
+        name: {"arm": name}
+        for name in tables[0].columns[:MAX_EXAMINED]
+        if all(name in table.columns and len(values(table, name)) == 1 for table in tables)
+        and len(set().union(*(values(table, name) for table in tables))) > 1
+        and not (names.is_clock(name) or names.is_id(name) or names.tiers("unit", [name]))
+    }
 
 
 def _arm_names(tables: list[Table]) -> list[str]:

@@ -523,3 +523,20 @@ def test_files_whose_columns_could_be_arms_may_each_be_an_arm(tmp_path):
     assert {"file_arms": True} in answers(
         saved(tmp_path, ppo=run, sac=run | {"episode_score": 2.5})
     )
+
+
+def test_counts_in_an_envelope_do_not_hide_its_rows(read, totals):
+    hits = [
+        {"_id": f"h{n}", "_source": {"flags": {"lazy": ["off", "on"][n % 2]}, "lcp": 100.5 + n % 2}}
+        for n in range(40)
+    ]
+    answer = {"_shards": {"total": 3, "successful": 3, "failed": 0}, "hits": {"hits": hits}}
+    history = read(json.dumps(answer), arm="_source.flags.lazy", reward="_source.lcp")
+    assert totals(history) == {"off": (20, 2010), "on": (20, 2030)}
+    assert not bc.analyze(history).faults
+
+
+def test_a_column_with_one_word_a_file_is_offered_as_the_arm(tmp_path):
+    run = {"region": ["eu", "us"] * 20, "success": [1, 1, 1, 0] * 10}
+    files = saved(tmp_path, first=run | {"cc": "bbr"}, second=run | {"cc": "cubic"})
+    assert answers(files)[0] == {"arm": "cc"}

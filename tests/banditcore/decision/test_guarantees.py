@@ -218,7 +218,9 @@ def test_an_outage_and_a_new_arm_after_a_planned_end_change_nothing():
     later = analysed(pd.concat([table, table[-1:].assign(variant="new")]), end, cumulative=False)
     pd.testing.assert_frame_equal(later.arms, analysed(table[:28], end, cumulative=False).arms)
     assert later.verdicts[0].ship == "B"
-    assert later.verdicts[0].scope == "This leaves out all after 15 Mar."
+    assert later.verdicts[0].scope == (
+        "This leaves out all after 15 Mar. The test is taken to have reached its planned end."
+    )
 
 
 def test_each_group_ends_on_its_own_day_even_one_with_no_rows():

@@ -62,7 +62,8 @@ def test_a_threshold_is_typed_beside_its_answer(page, write):
 
 
 def test_a_name_in_an_answer_stays_text(page, write):
-    tab = page("/upload").upload(write("arm,**x**,:red[y]\n![](a),1,0\n![](a),0,1\n"))
+    rows = "![](a),1,0\n![](a),0,1\n![](a),1,0\n"
+    tab = page("/upload").upload(write(f"arm,**x**,:red[y]\n{rows}"))
     assert tab.app.radio[0].options[:4] == [
         f"` {name}, and {way} is better `"
         for name in ("**x**", ":red[y]")

@@ -40,6 +40,9 @@ def show(page: StreamlitPage, heading: str) -> None:
         for name in sorted(state.unclaimed):
             state.reject(name, state.view.settings[name], "this page has no such setting")
         state.unset(*state.unclaimed)
+    state.has_been_drawn, state.is_replaying = True, bool(early_change)
+    if early_change:  # before the address is written, or the old one could land after the new
+        unpublished.rerun_with(early_change)
     if state.link_problems:
         with problems:
             display.notice("problem", " ".join(state.link_problems[:5]), _NOT_AS_SENT)
@@ -50,9 +53,6 @@ def show(page: StreamlitPage, heading: str) -> None:
     with top:
         share.share(state, query)
     warmup.begin()
-    state.has_been_drawn, state.is_replaying = True, bool(early_change)
-    if early_change:
-        unpublished.rerun_with(early_change)
 
 
 def _point_to_sidebar(state: visit.Visit) -> None:

@@ -38,8 +38,10 @@ class _Key(NamedTuple):
 
     def says(self, pattern: str) -> Flags:
         """What every row is called tells none apart."""
-        found = np.array([bool(re.search(pattern, label)) for label in self.labels] + [False])
-        rows: Flags = found[self.codes if self.labels else np.full(len(self.codes), -1)]
+        found = np.array([bool(re.search(pattern, label)) for label in self.labels])
+        if not found.any():
+            return np.zeros(len(self.codes), bool)
+        rows: Flags = found[self.codes]
         return rows & ~rows.all()
 
     def is_open(self) -> Flags:
@@ -104,7 +106,7 @@ def _counts(buffer: RowBuffer, is_rounded: bool) -> _Counts:
     lost = [e for e in buffer.unusable if not e.name[1] and np.isfinite(e.outcomes[:, 0]).any()]
     sizes = [len(each.lines) for each in lost]
     line = np.concatenate([buffer["line"], *(each.lines for each in lost)])
-    order = np.argsort(line, kind="stable")
+    order = np.argsort(line, kind="stable").astype(np.int32)
 
     def padded(field: str, kind: type) -> np.ndarray:
         own = buffer.fields.get(field, np.zeros(len(buffer), kind))
@@ -112,25 +114,27 @@ def _counts(buffer: RowBuffer, is_rounded: bool) -> _Counts:
 
     def key(role: str, labels: Iterable[str], places: Integers) -> _Key:
         codes, distinct = pd.factorize(np.array(list(labels), object))
-        return _Key(role, codes[places], distinct.tolist())
+        return _Key(role, codes.astype(np.int32)[places], distinct.tolist())
 
     groups, arms = zip(*buffer.names, *(each.name for each in lost), strict=True)
     arm = np.r_[buffer["arm"], np.repeat(len(buffer.names) + np.arange(len(lost)), sizes)][order]
-    keys, segment = [key("group", groups, arm), key("arm", arms, arm)], padded("segment", int)
+    segment = padded("segment", np.int32)
+    series = combined([arm, segment], len(arm))  # first, as it needs much memory for a moment
+    keys = [key("group", groups, arm), key("arm", arms, arm)]
     if "segment" in buffer:
         columns = zip_longest(*(label.split(" / ") for label in buffer.segments), fillvalue="")
         keys += [key("segment", labels, segment) for labels in columns]
     is_lost = order >= len(buffer)
     if clock := next((name for name in ("time", "step") if name in buffer), None):
         times = np.concatenate([buffer[clock], *(getattr(each, clock) for each in lost)])
-        keys.append(_Key("time", pd.factorize(times)[0][order], []))
+        keys.append(_Key("time", pd.factorize(times)[0].astype(np.int32)[order], []))
         is_lost |= keys[-1].codes < 0
     values = np.vstack([np.c_[buffer["pulls"], buffer["successes"]], *(e.outcomes for e in lost)])
     return _Counts(
         line=line[order],
         values=values[order],
         keys=keys,
-        series=combined([arm, segment], len(arm)),
+        series=series,
         is_lost=is_lost,
         says_sum=padded("says sum", bool),
         says_mean=padded("says mean", bool),
@@ -339,10 +343,10 @@ def _summing_names(counts: _Counts, key: _Key, left: Flags, options: LogOptions)
     found, rows = np.zeros(len(left), bool), left & (counts.place >= 0)
     if len(key.labels) < 3 or not rows.any():
         return found
-    within = 0 if key.role == "group" else counts.keys[0].codes[rows]
+    within = 0 if key.role == "group" else counts.keys[0].codes[rows].astype(np.int64)
     cell, pairs = pd.factorize(within * len(key.labels) + key.codes[rows])
     group, label = np.divmod(pairs, len(key.labels))
-    own = _added(cell, np.nan_to_num(counts.values[rows]).T)
+    own = _added(cell, np.nan_to_num(counts.values[rows], copy=False).T)
     every, size = _sums_by(group, own, np.ones(len(own), bool))
     others, has_others = every - own, (size > 2) & (own[:, 0] > 0)
     sums_pulls = np.isclose(own[:, 0], others[:, 0], 2e-4, 0) & has_others

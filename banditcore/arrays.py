@@ -11,6 +11,11 @@ Flags: TypeAlias = NDArray[np.bool_]
 Times: TypeAlias = NDArray[np.datetime64]
 
 
+def has_fractions(values: Floats) -> bool:
+    """NaN is none. This is several times faster than taking a remainder."""
+    return bool((np.floor(values) < values).any())
+
+
 def sum_by(index: Integers, values: NDArray[np.generic], size: int = 0) -> Floats:
     """The sum of the values at each index, for at least `size` indexes."""
     return np.bincount(index, values, size).astype(float, copy=False)

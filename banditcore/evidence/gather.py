@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from banditcore.arrays import Flags, Floats, Integers, sum_by
+from banditcore.arrays import Flags, Floats, Integers, has_fractions, sum_by
+from banditcore.compiled import in_parallel
 from banditcore.evidence.periods import edge_times, last_stamps, period_edges, period_of
 from banditcore.evidence.propensities import confounded_arms, has_every_propensity, tilts
 from banditcore.evidence.reduced import KeptCells, stored_name, within_span
@@ -186,8 +187,12 @@ class _Tally:
         as_amount = history.is_amount or (is_pooled(history) and _is_graded(main, trials))
         others = [_counted_like(main, each) for each in records.outcomes]
         self.metrics = (main.metric, *(each.metric for each in others))
-        self.cells = [self._cells(trials, main, as_amount)]
-        self.cells += [self._cells(trials, each, _is_graded(each, trials)) for each in others]
+
+        def cells(outcome: Outcome) -> Totals:
+            is_graded = as_amount if outcome is main else _is_graded(outcome, trials)
+            return self._cells(trials, outcome, is_graded)
+
+        self.cells = list(in_parallel(cells, [main, *others])) if others else [cells(main)]
         self.tables: dict[str, Any] = {"traffic": self._table(trials.traffic)}
         if visitors and visitors.sticky.any():
             self.tables["views"] = self._cells(trials.each_pull(), main, as_amount)
@@ -256,7 +261,7 @@ def _is_graded(outcome: Outcome, trials: Trials) -> bool:
         return True
     if trials.records.unit is not None and outcome.metric.combine in ("sum", "mean"):
         return True
-    return trials.has_single_pulls and bool((outcome.sums % 1 > 0).any())
+    return trials.has_single_pulls and has_fractions(outcome.sums)
 
 
 def _are_purchases(records: Records) -> bool:

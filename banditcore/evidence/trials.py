@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from banditcore.arrays import Flags, Floats, Integers, sum_by
+from banditcore.arrays import Flags, Floats, Integers, has_fractions, sum_by
 from banditcore.errors import InputError
 from banditcore.evidence.covariates import predictable_part
 from banditcore.evidence.totals import Totals
@@ -69,16 +69,16 @@ class Trials:
         """The rows less what covariates predict, and for each arm the number of independent trials
         that one pull is worth (1 / design effect)."""
         rows, arm = self.rows(outcome, as_amount), self.records.arm
-        arms = rows.map(lambda values: sum_by(arm, values))
         weight = 1.0 if self.weight is None else self.weight
         is_ratio = self.rows_are_units and bool((rows.pulls > weight).any())
-        is_graded = not as_amount and self.has_single_pulls and bool((rows.sums % 1).any())
+        is_graded = not as_amount and self.has_single_pulls and has_fractions(rows.sums)
         is_measured = is_ratio or is_graded or self.weight is not None
         has_repeats = self.once is not None and not self.once.all()
         covariates = self.records.covariates if self.rows_are_units else {}
         if not (is_measured or has_repeats or covariates):
-            return rows, np.ones(len(arms.pulls))
+            return rows, np.ones(arm.max(initial=-1) + 1)
 
+        arms = rows.map(lambda values: sum_by(arm, values))
         counted = rows.pulls > 0
         residual = rows.sums - arms.mean[arm] * rows.pulls
         nominal = actual = arms.pulls * arms.variance
@@ -128,7 +128,8 @@ class Trials:
         metric, count = outcome.metric, len(visitors.pulls)
         seen, total = (sum_by(visitors.of_row, each, count) for each in (pulls, sums))
         trials, mean = (seen > 0).astype(np.float64), total / np.maximum(seen, 1)
-        rule = metric.visitor_rule if metric.is_amount or not (sums % 1).any() else metric.combine
+        is_graded = not metric.is_amount and has_fractions(sums)
+        rule = metric.combine if is_graded else metric.visitor_rule
         if not (self.has_single_pulls or metric.combine) and seen.max() > 1:
             trials, reward = np.where(visitors.is_dominant, trials, seen), total  # a ratio metric
         elif rule in ("max", "first", "last"):

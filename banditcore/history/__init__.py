@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from banditcore.arrays import Floats, Integers, Times
+from banditcore.arrays import Floats, Integers, Times, has_fractions
 from banditcore.compiled import kernel
 from banditcore.errors import InputError
 from banditcore.families.beliefs import Beliefs
@@ -378,7 +378,7 @@ def _rows_say_more(counts: list[Floats], arms: int, reading: Reading) -> bool:
     """Whether to keep the rows, because they show a variance that totals cannot. That is so for
     single amounts or fractions, and for counts with a row per visitor."""
     if reading.shape == "events":
-        return len(counts) > 2 or bool((counts[1] % 1).any())
+        return len(counts) > 2 or has_fractions(counts[1])
     return reading.shape == "counts" and len(counts[0]) >= MIN_VISITOR_ROWS * arms
 
 

@@ -245,7 +245,7 @@ class _Finisher:
 
     def _check_news(self, outcome: Outcome, other: Other) -> None:
         sums, main = outcome.sums, self.buffer["successes"]
-        if not np.nan_to_num(sums).any():
+        if not ((sums > 0).any() or (sums < 0).any()):
             raise _Unused("It is always 0.")
         if other.is_filled and other.is_given and np.array_equal(sums, main != 0):
             raise text_refusal(other.column, [])

@@ -104,7 +104,10 @@ class GrowingFields:
         for name in fields.keys() - self.data.keys():
             self.data[name] = fields[name].dtype, bytearray(_blanks(fields[name].dtype, self.rows))
         for name, (kind, data) in self.data.items():
-            data += fields[name].astype(kind).tobytes() if name in fields else _blanks(kind, added)
+            if name in fields:
+                data += np.ascontiguousarray(fields[name], kind).view(np.uint8).data
+            else:
+                data += _blanks(kind, added)
         self.rows += added
 
     def finished(self) -> dict[str, np.ndarray]:

@@ -10,8 +10,10 @@ import pytest
 import banditcore as bc
 from banditcore import compiled, interpreted
 from banditcore.families.beta import distribution, rises, rulers
+from banditcore.families.beta.chart import make_chart
 from banditcore.geometry import window
 from banditcore.inference.changepoints import Streams
+from banditcore.interpreted import source_of
 from banditcore.simulation import blocks
 from banditcore.simulation.moment import moment
 from banditcore.simulation.policies import POLICIES
@@ -139,3 +141,8 @@ def test_geometry_and_change_points_agree_in_python():
     with in_python():
         plain = results()
     assert plain == pytest.approx(results(), rel=1e-7)
+
+
+def test_beliefs_with_equal_means_get_their_chart_in_python():
+    ends = 2.0, 6.0, 50.0, 150.0
+    assert source_of(make_chart)(*ends, 1.0) == pytest.approx(make_chart(*ends, 1.0))

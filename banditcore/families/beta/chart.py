@@ -37,7 +37,7 @@ def make_chart(a1: float, b1: float, a2: float, b2: float, stretch: float) -> Ch
     m1, m2 = a1 * (b1 / n1), a2 * (b2 / n2)
     du = math.log((a2 / a1) * (b1 / b2))
     # κ matches the model's ratio g_uu / g_ww to the true one at the path's smallest m.
-    low = min(m1, m2, 8 / (du * du))
+    low = min(m1, m2, 8 / max(du * du, 1e-300))  # in Python, dividing by 0 would raise
     pq = m1 / n1 if abs(du) < 1e-3 else abs((a2 / n2 - a1 / n1) / du)
     kappa = math.sqrt((1 + 1.5 * pq / low) ** stretch * (low + 0.5) / (2 * (low + 1)))
     kappa = math.copysign(kappa, du)

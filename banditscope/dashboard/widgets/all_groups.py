@@ -3,6 +3,7 @@
 import html
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from banditcore.history.recency import is_dated_by_day
@@ -23,6 +24,7 @@ _COLOURS = {
 }
 _HEADING_LENGTH = 120
 _OPEN, _BAR = "Open", "Bar"
+_LETTER_WIDTH = 7
 _BAR_WIDTH, _NOTE_WIDTH = 120, 270
 _ROWS_IN_VIEW = 15
 _ROW_HEIGHT = 35
@@ -68,16 +70,25 @@ def _grid(table: SummaryTable) -> None:
 
     config, history = st.column_config, table.analysis.history
     colours = {line.decision: _COLOURS[line.tone] for line in reversed(lines)}
+
+    def fitted(name: str) -> int:
+        """The grid would measure only the first rows, where those in doubt have empty cells."""
+        longest = max(map(len, [name, *frame.get(name, pd.Series()).dropna()]))
+        return min(_LETTER_WIDTH * longest + 16, _NOTE_WIDTH)
+
     columns: dict[str, Any] = {
         _OPEN: config.ButtonColumn(
             "", width=40, type="tertiary", on_click=open_by_button, key="open-group"
         ),
         "Decision": config.MultiselectColumn(options=list(colours), color=list(colours.values())),
         "Group": config.TextColumn(table.heading),
-        "Lift": config.NumberColumn(format="%+g%%"),
+        "Lift": config.NumberColumn(format="%+g%%", width=_LETTER_WIDTH * len("+10.5%") + 24),
         "Difference": config.NumberColumn(format="%+.3g"),
         _BAR: config.ImageColumn("← {} · {} →".format(*table.sides), width=_BAR_WIDTH + 16),
-        "95% interval": config.TextColumn(help="It stays valid however often you look."),
+        "95% interval": config.TextColumn(
+            help="It stays valid however often you look.", width=fitted("95% interval")
+        ),
+        "Compared": config.TextColumn(width=fitted("Compared")),
         "Note": config.TextColumn(width=_NOTE_WIDTH),
         "Days left": config.NumberColumn(format="localized", help=_FORECAST),
         "Pulls left": config.NumberColumn(

@@ -12,7 +12,7 @@ Times: TypeAlias = NDArray[np.datetime64]
 
 
 def has_fractions(values: Floats) -> bool:
-    """NaN is none. This is several times faster than taking a remainder."""
+    """Whether any value other than NaN is not whole. Several times faster than `values % 1`."""
     return bool((np.floor(values) < values).any())
 
 

@@ -41,8 +41,8 @@ class Harm(Fact):
         share = abs(change.difference[0] / change.means[1]) if change.means[1] else 0
         share = abs(change.lift[0]) if change.has_lift else share
         margin = Option("guardrail", [f"{better}:{np.ceil(150 * share):.0f}%"])
-        advice = "If the harm is a price worth paying, allow it, and half as much again for chance"
-        allow = f"{advice}, with ", margin, ". "
+        advice = "If the harm is a price worth paying, allow 1.5 times as much, to leave room for"
+        allow = f"{advice} chance, with ", margin, ". "
         return Description(
             f"{builder.names(True)} {builder.one_or_many('is', 'are')} worse on "
             f"{board.words.outcomes(metric)}",

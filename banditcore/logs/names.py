@@ -119,8 +119,8 @@ _NEUTRAL = re.compile(
 )
 _LOWER_IS_BETTER = re.compile(
     r"\b(costs?|spend|latenc(y|ies)|loss(es)?|errors?|bounc\w+|regret|churn\w*|unsubscrib\w+"
-    r"|refund\w*|declined|declines|fail\w*|crash\w*|timeouts?|complaints?|delay|cpa|cpc|r?mse|mae|ttfb|wait\w*"
-    r"|duration|elapsed|(response|load|run|processing) ?time)\b"
+    r"|refund\w*|declined|declines|fail\w*|crash\w*|timeouts?|complaints?|delay|cpa|cpc|r?mse|mae"
+    r"|ttfb|wait\w*|duration|elapsed|(response|load|run|processing) ?time)\b"
 )
 _HIGHER_IS_BETTER = re.compile(
     r"\b(reward\w*|payoffs?|success\w*|wins?|won|click\w*|conv(er\w+)?|purchas\w+|sign ?ups?|signed"
@@ -460,7 +460,7 @@ def is_surely_a_gain(column: str) -> bool:
 
 
 def may_be_harm(column: str) -> bool:
-    """Whether less is the likelier to be better. It only puts the answers in order."""
+    """Whether less is the likelier to be better. It shapes a question, and never answers one."""
     text = " ".join(words(column))
     is_delay = is_duration(column) and not _HIGHER_IS_BETTER.search(text)  # unlike `click_time`
     return is_delay or bool(_HARMS.search(text) or _REVERSALS.search(text))

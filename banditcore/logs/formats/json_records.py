@@ -91,12 +91,12 @@ def nested_records(root: Any) -> list[tuple[Record, Record]]:
 def _entries(root: Any) -> list[_Entry]:
     """Those with fields that we know, unless they stand alone around a long list of rows."""
     known = list(_walk(root, (), {}, strict=True))
-    if len({len(entry.path) for entry in known}) < len(known):
+    have_peers = len({len(entry.path) for entry in known}) < len(known)
+    if have_peers or any(_field("arm", entry.fields) for entry in known):
         return known
     others = list(_walk(root, (), {}, strict=False))
     rows = [entry for entry in others if any(isinstance(key, int) for key in entry.path)]
-    is_envelope = len(rows) >= _LONG_LIST and not any(_field("arm", e.fields) for e in known)
-    return rows if is_envelope else known or others
+    return rows if len(rows) >= _LONG_LIST else known or others
 
 
 def _is_summary(entry: _Entry) -> bool:

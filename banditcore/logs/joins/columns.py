@@ -107,11 +107,12 @@ def split_by_kind(
 
 
 def _decisions_first(pair: list[Table], options: LogOptions) -> list[Table] | None:
-    """By the first sign that tells the two apart."""
+    """The table of decisions and then that of rewards, or None if no sign tells them apart."""
     has_arms = any(_has_few_arms(table, options) for table in pair)
     is_bare = not (has_arms or any(has_measure(table, options) for table in pair))
 
     def signs(table: Table) -> tuple[int, ...]:
+        """Strongest first. Each is larger for the table of decisions."""
         arm = arm_column(table, options)
         return (
             bool(options.arm and arm),

@@ -27,10 +27,9 @@ def split_by_event(
     if not kinds or any(kinds[0] not in table.columns for table in tables):
         return None
     types = event_types(first.sample.columns[kinds[0]], options)
-    is_result = types.success | types.outcome
-    if not is_result.any() or not is_armless[is_result].all():
+    if not types.result.any() or not is_armless[types.result].all():
         return None
-    results = tidied(distinct(first.sample.columns[kinds[0]].filter(is_result))[0])
+    results = tidied(distinct(first.sample.columns[kinds[0]].filter(types.result))[0])
     results = set(results.to_pylist()) - {""}
     # Where several types could count, the reader asks first.
     if len(types.decision_types) != 1 or len(results) != 1:
@@ -45,14 +44,15 @@ def split_by_event(
     visitors = [find_column(first, options.unit), *names.candidates("unit", shared)]
     if not (key := options.on or next(filter(None, visitors + shared[: len(shared) == 1]), None)):
         return None
-    has_values = names.candidates("reward", _filled(first.sample, is_result))
+    has_values = names.candidates("reward", _filled(first.sample, types.result))
     reward = options.reward or (None if has_values else EVERY_ROW)
     joining = replace(options, on=key, reward=reward, pull_event=None, success_event=None)
     return pulls, successes, joining
 
 
 def _types_by_value(table: Table, is_armless: Flags, options: LogOptions) -> list[str]:
-    """Columns, such as a service's `msg`, that call just the rows with an arm decisions."""
+    """Columns, such as a service's `msg`, whose words mark a decision on every row that
+    names an arm, and on no other."""
     if not is_armless.any():
         return []
     return [
@@ -83,9 +83,8 @@ class _OfType(WrappedTable):
         sample = self._own(self.inner.columns, self._head)
         types = event_types(sample.columns[self.kind], self.options)
         filled = _filled(sample, np.ones(len(sample.lines), bool))
-        is_result = types.success | types.outcome
         # None of these is the reward.
-        self.of_other_types = {self.kind, *set(filled).difference(_filled(sample, is_result))}
+        self.of_other_types = {self.kind, *set(filled).difference(_filled(sample, types.result))}
         kept = (name for name in filled if self.success or name != self.kind)
         return replace(sample, columns={name: sample.columns[name] for name in kept})
 

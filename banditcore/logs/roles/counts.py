@@ -313,7 +313,6 @@ def _outcome_question(columns: Columns) -> InputError:
     pulls = columns["pulls"]
     counted, means = list[Outcome](), list[Outcome]()
     for name in filterfalse(names.spread_in, columns.offered()):
-        values = columns.finite(name)
         is_share = columns.is_share(name)
         if names.standard_error_of(name) is not None:
             continue
@@ -323,11 +322,10 @@ def _outcome_question(columns: Columns) -> InputError:
             means += [Outcome("successes", name)] * is_total + [Outcome("rate", name)]
         elif names.is_percent(name):
             means += [Outcome("rate", name)] if is_share else []
-        elif values.min() >= 0 and not (columns.numbers(name) > columns.counts(pulls)).any():
-            # A sum with fractions is of money or points, whose spread no count gives.
-            counted += [Outcome("successes", name)] * (
-                columns.is_count(name) and not names.has_unit(name)
-            )
+        elif columns.is_count(name) and not names.has_unit(name):
+            # A sum with fractions or a unit is an amount, whose spread no count gives.
+            fits = not (columns.numbers(name) > columns.counts(pulls)).any()
+            counted += [Outcome("successes", name)] if fits else []
     answers = _answers(counted + means)
     for name in columns.unknown if "pulls" not in columns.given else ():
         keys = columns.keys("group", "arm", "segment", "time", "step")

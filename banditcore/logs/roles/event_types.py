@@ -29,6 +29,10 @@ class EventTypes(NamedTuple):
     decision_types: frozenset[str]
     success_types: frozenset[str]
 
+    @property
+    def result(self) -> Flags:
+        return self.success | self.outcome
+
 
 def event_types(column: pa.Array, options: LogOptions) -> EventTypes:
     texts, places = distinct(column)

@@ -93,17 +93,15 @@ def _names_its_arms(table: Table) -> bool:
 
 def _partitions(tables: list[Table]) -> Answers:
     """Columns with one word a file, which no single file shows to be the arm."""
-
-    def values(table: Table, name: str) -> set[str]:
-        return set(distinct(table.sample.columns[name])[0].to_pylist()) - {""}
-
-    return {
-        name: {"arm": name}
-        for name in tables[0].columns[:MAX_EXAMINED]
-        if all(name in table.columns and len(values(table, name)) == 1 for table in tables)
-        and len(set().union(*(values(table, name) for table in tables))) > 1
-        and not (names.is_clock(name) or names.is_id(name) or names.tiers("unit", [name]))
-    }
+    answers = Answers()
+    for name in tables[0].columns[:MAX_EXAMINED]:
+        is_key = names.is_clock(name) or names.is_id(name) or names.tiers("unit", [name])
+        if is_key or any(name not in table.columns for table in tables):
+            continue
+        values = [set(distinct(each.sample.columns[name])[0].to_pylist()) - {""} for each in tables]
+        if all(len(own) == 1 for own in values) and len(set().union(*values)) > 1:
+            answers[name] = {"arm": name}
+    return answers
 
 
 def _arm_names(tables: list[Table]) -> list[str]:

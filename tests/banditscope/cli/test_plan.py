@@ -21,7 +21,8 @@ def test_it_prints_a_recommendation_and_names_its_own_options(cli):
 def test_it_saves_its_settings_but_never_over_another_file(cli, tmp_path):
     path = tmp_path / "test.toml"
     options = "plan --days 14 --design even --planned-end --starts 2026-03-02 --save-settings"
-    assert f"Wrote {path}" in cli(*options.split(), path).err
+    result = cli(*options.split(), path)
+    assert result.status == 0 and f"Wrote {path}" in result.err
     saved = tomllib.loads(path.read_text())
     assert saved == {"version": 1, "design": "even", "ends": "2026-03-15"}
     assert "--force" in cli(*options.split(), path).err

@@ -75,9 +75,10 @@ def choose_stream(columns: Columns) -> Stream | None:
             return "successes" if options.missing_as_zero else "outcomes"
         if types.success.any() or is_given:
             return "outcomes" if (rewards[types.success] == 0).any() else "successes"
-        if np.isnan(rewards[types.decision]).all() and np.isfinite(rewards).any():
+        are_apart = np.isnan(rewards[types.decision]).all() and np.isfinite(rewards).any()
+        if are_apart and (answers := unnamed_types(columns)):
             question = f"Only some events of {columns.name} have a reward. Which ones count?"
-            raise Question(question, unnamed_types(columns))
+            raise Question(question, answers)
     columns.pop("kind")
     return None
 

@@ -167,8 +167,9 @@ def _metrics_are_gains(columns: Columns, layout: Layout, is_open: bool) -> bool:
 
 def _says_more_is_better(columns: Columns, column: str) -> bool:
     """By its name, by cells such as `won`, or by standing beside a count of failures."""
-    # No one direction holds for a bare `mean` that is of another metric on each row.
-    if not names.subject(column) and any("metric" in names.words(name) for name in columns.cells):
+    # Metrics that are only numbered say nothing to ask about. Named ones give their own direction.
+    metrics = (name for name in columns.cells if "metric" in names.words(name))
+    if not names.subject(column) and any(map(columns.is_numeric, metrics)):
         return True
     has_words = matches(columns.cells[column], "(?i)succe|w[io]n|click|conver|pass|thumbs").any()
     return names.is_surely_a_gain(column) or bool(has_words) or "failures" in columns

@@ -540,3 +540,15 @@ def test_a_column_with_one_word_a_file_is_offered_as_the_arm(tmp_path):
     run = {"region": ["eu", "us"] * 20, "success": [1, 1, 1, 0] * 10}
     files = saved(tmp_path, first=run | {"cc": "bbr"}, second=run | {"cc": "cubic"})
     assert answers(files)[0] == {"arm": "cc"}
+
+
+def test_a_bare_mean_of_a_named_metric_is_not_maximised_unasked():
+    rows = [("blood pressure", arm, 80, mean, 9.0) for arm, mean in (("A", 141.5), ("B", 132.5))]
+    log = pd.DataFrame(rows, columns=["metric", "variant", "n", "mean", "sd"])
+    assert {each["goal"] for each in answers(log)} == {"maximize", "minimize"}
+
+
+def test_rewards_on_rows_of_no_type_get_a_clear_error():
+    rows = [("view", "AB"[n % 2], None) for n in range(60)] + [(None, None, 5.5)] * 9
+    with pytest.raises(bc.InputError, match="revenue"):
+        bc.read_log(pd.DataFrame(rows, columns=["event", "variant", "revenue"]))
